@@ -11,9 +11,9 @@ from chromaloop.io.tracks import read_track
 from chromaloop.workflows.annotate import annotate
 
 STATES = {
-    "P": "1_TssA 2_TssAFlnk 10_TssBiv 11_BivFlnk TssFlnkU 2_PromU PromD1 22_PromP PromBiv 1_Active_Promoter",
-    "E": "6_EnhG 7_Enh 12_EnhBiv EnhA1 EnhWk 9_TxReg 10_TxEnh5' EnhAc 4_Strong_Enhancer",
-    "N": "3_TxFlnk 4_Tx TxWk Tx3' 8_ZNF/Rpts Het ReprPC 19_DNase Quies 8_Insulator",
+    "P": "1_TssA 2_TssAFlnk 10_TssBiv 11_BivFlnk TssFlnkU 2_PromU PromD1 22_PromP PromBiv 1_Active_Promoter TSS PF PLS",
+    "E": "6_EnhG 7_Enh 12_EnhBiv EnhA1 EnhWk 9_TxReg 10_TxEnh5' EnhAc 4_Strong_Enhancer E WE dELS",
+    "N": "3_TxFlnk 4_Tx TxWk Tx3' 8_ZNF/Rpts Het ReprPC 19_DNase Quies 8_Insulator CTCF T R Elon E7",
 }
 
 
@@ -74,6 +74,15 @@ def test_annotate_writes_each_loops_facts(tmp_path, cli):
     ]
     again = annotate(table, peaks={"CTCF": tmp_path / "marks.csv"}, padding="10kb")
     assert (set(again.columns), again.CTCF_peaks1.tolist()) == (set(table.columns), [1, 1])
+
+
+def test_annotate_makes_no_score_from_q_values(tmp_path):
+    changes = loops_at([(1, 20), (2, 30)]).drop(columns="score", errors="ignore").assign(qvalue=[0.5, 0.001])
+    changes.to_csv(tmp_path / "changes.tsv", sep="\t", index=False)
+    annotate(tmp_path / "changes.tsv", tmp_path / "out.tsv", genes=marks_in((1, "A", "+")))
+    written = pd.read_table(tmp_path / "out.tsv")
+    assert (written.score.tolist(), written.qvalue.tolist()) == ([".", "."], [0.5, 0.001])
+    assert read_loops(tmp_path / "out.tsv").attrs["ranked_by"] == "-log10 of qvalue"
 
 
 def test_annotate_refuses_what_would_give_nothing_or_lose_an_input(tmp_path):

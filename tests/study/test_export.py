@@ -42,7 +42,7 @@ def test_juicebox_has_a_header_as_wide_as_its_rows_and_colour_in_column_11(expor
 def test_ucsc_follows_the_schema_and_a_name_cannot_leave_its_quotes(exported):
     track, *rows = exported("ucsc", name='x" url=http://e\ntrack')
     settings = dict(word.split("=", 1) for word in shlex.split(track)[1:])
-    assert settings.keys() == {"type", "name", "description", "visibility", "maxHeightPixels"}
+    assert settings.keys() == {"type", "name", "description", "visibility", "maxHeightPixels", "useScore"}
     assert [INTERACT.fullmatch(row).groups() for row in rows] == [
         ("chr7", "100000", "910000", "1000"),
         ("chr7", "300000", "510000", "250"),
@@ -69,6 +69,8 @@ def test_changes_get_their_own_colours_and_values(exported):
     lost, gained = (row.split("\t") for row in exported("ucsc", changes)[1:])
     assert (lost[5], gained[5]) == ("-1.5", "2")
     assert lost[7] != gained[7]
+    assert "useScore" not in exported("ucsc", changes)[0]
+    assert [row.split("\t")[6:] for row in exported("higlass", changes)] == [["lost", "1.5"], ["a_b__i_", "2"]]
 
 
 @pytest.mark.parametrize(("to", "lines"), [("juicebox", 1), ("ucsc", 1), ("washu", 0), ("igv", 2), ("higlass", 0)])

@@ -34,6 +34,7 @@ def test_sheets_as_people_save_them(tmp_path, content):
     [
         ("sample,map\na,a.cool\n", "no column condition"),
         ("sample,condition,map,batch\na,x,a.cool,\nb,x,b.cool,1\nc,y,c.cool,1\n", "line 2: the batch is missing"),
+        ("sample,condition,map,Batch A,Batch B\na,x,a.cool,1,2\n", "call the one to test with `batch`"),
         ("sample,condition,map\n", "0 samples"),
         ("sample,condition,map\na,x,a.cool\nb,,b.cool\n", "line 3: the condition is missing"),
         ("sample,condition,map\na,x,a.cool\nA,y,b.cool\n", "line 3: the sample 'A' is listed twice"),
@@ -46,6 +47,19 @@ def test_faulty_sheets_are_refused_by_line(tmp_path, text, message):
     (tmp_path / "sheet.csv").write_text(text)
     with pytest.raises(ChromaloopError, match=message):
         read_sample_sheet(tmp_path / "sheet.csv")
+
+
+@pytest.mark.parametrize("name", ["Batch ID", "batch_no", "Library batch"])
+def test_batches_under_a_longer_name(tmp_path, caplog, name):
+    (tmp_path / "sheet.csv").write_text(SHEET.replace("batch", name))
+    assert [sample.batch for sample in read_sample_sheet(tmp_path / "sheet.csv")] == ["1", "2"]
+    assert not caplog.text
+
+
+def test_unused_rows_and_columns_are_named(tmp_path, caplog):
+    (tmp_path / "sheet.csv").write_text("sample,condition,map,Donor\n#1,x,a.cool,p\n2,x,b.cool,q\n#3,y,c.cool,r\n")
+    assert [sample.name for sample in read_sample_sheet(tmp_path / "sheet.csv")] == ["2"]
+    assert all(part in caplog.text for part in ("2 ('#1')", "4 ('#3')", "column 'Donor' not used"))
 
 
 def test_a_first_row_of_words_above_numbers_is_a_sample(tmp_path):

@@ -25,6 +25,12 @@ CALLERS = {
     "bedpe": ("", "b 3 + -", "a 12 + -"),
     "numbered_bedpe": ("", "2 3", "1 12"),
     "pet_counts": ("", "4", "27"),
+    "hicexplorer": ("", "0.021", "0.0004"),
+    "fanc": ("", ". 0.31", ". 2.5e-11"),
+    "named_p_values": ("", "a 0.04 + -", "b 0 + -"),
+    "mustache_without_header": ("", "0.18 3.2", "0.0001 2.1"),
+    "correlations": ("", ". 0.31", ". 0.7"),
+    "sip": ("chromosome1 x1 x2 chromosome2 y1 y2 color APScoreAvg value", "0,0,0 1.9 9", "0,0,0 3.2 4"),
 }
 
 
@@ -42,11 +48,53 @@ def test_the_better_loop_gets_the_higher_score(tmp_path, caller):
 
 
 @pytest.mark.parametrize(
-    ("weak", "strong"), [("0.1 3.2", "0.001 2.1"), ("1 9 0 0 0.3", "3 20 0 0 0.6")], ids=["mustache", "chromosight"]
+    ("header", "one", "two", "doubt"),
+    [
+        ("", "1 9 0 0 0.3", "3 20 0 0 0.6", "which column"),
+        ("", "0.0001", "0.97", "column 7 holds scores or p-values"),
+        ("", ". 0.08", ". 0.11", "column 8 holds scores or p-values"),
+        (f"{BEDPE} qvalue", "0.5", "30", "not between 0 and 1"),
+    ],
 )
-def test_a_lost_header_is_not_guessed_around(tmp_path, caplog, weak, strong):
-    assert read_loops(written(tmp_path, f"{WEAK} {weak}", f"{STRONG} {strong}")).score.isna().all()
-    assert "cannot tell which column" in caplog.text
+def test_an_unclear_ranking_stops_only_what_needs_it(tmp_path, header, one, two, doubt):
+    path = written(tmp_path, header, f"{WEAK} {one}", f"{STRONG} {two}")
+    with pytest.raises(ChromaloopError, match=f"{doubt}.*`score`"):
+        read_loops(path)
+    loops = read_loops(path, ranked=False)
+    assert loops.score.isna().all()
+    assert loops.iloc[1, -1] == float(two.split()[-1])
+
+
+@pytest.mark.parametrize(("name", "best"), [("score", 1), ("pvalue", 0)])
+def test_a_header_settles_the_direction(tmp_path, name, best):
+    assert read_loops(written(tmp_path, f"{BEDPE} {name}", f"{WEAK} 0.0001", f"{STRONG} 0.97")).score.idxmax() == best
+
+
+FITHIC = ["chr1 15000 chr1 95000 50 1e-3 0.01", "chr1 35000 chr1 205000 9 1e-9 1e-7"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["chr1 fragmentMid1 chr2 fragmentMid2 contactCount p-value q-value", *FITHIC],
+        FITHIC,
+        ["chr1,10000,20000 chr1,90000,100000 2", "chr1,30000,40000 chr1,200000,210000 7"],
+        ["a b score", "chr1:10000-20000 chr1:90000-100000 2", "chr1:30000-40000 chr1:200000-210000 7"],
+        ["chr1 10000 20000 chr1:90000-100000,2 1 .", "chr1 200000 210000 chr1:30000-40000,7 2 ."],
+    ],
+    ids=["fithic", "fithic_without_header", "washu", "regions", "longrange"],
+)
+def test_anchors_as_midpoints_or_regions(tmp_path, lines):
+    loops = read_loops(written(tmp_path, *lines))
+    assert [" ".join(map(str, row)) for row in loops.iloc[:, :6].to_numpy()] == [WEAK, STRONG]
+    assert loops.score.tolist() == [2, 7]
+
+
+def test_real_lists_of_sip_and_washu(shared):
+    sip, washu = (shared / f"data/hard/{name}_loops.txt" for name in ("sip", "washu"))
+    assert read_loops(sip).score.tolist() == pytest.approx(pd.read_table(sip).APScoreAvg.tolist())
+    raw = pd.read_csv(washu, sep="[,\t]", header=None, engine="python")
+    assert read_loops(washu).iloc[:, :7].to_numpy().tolist() == raw.to_numpy().tolist()
 
 
 @pytest.mark.parametrize(

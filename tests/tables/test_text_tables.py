@@ -176,6 +176,14 @@ def test_written_loops_read_back_the_same(tmp_path, name):
     assert read_loops(tmp_path / name)[loops.columns].to_dict() == loops.to_dict()
 
 
+@pytest.mark.parametrize("text", ["=1", "-a", "+b", "@c", "'=d", "'e", "-"])
+@pytest.mark.parametrize("name", ["loops.bedpe", "loops.csv"])
+def test_text_that_looks_like_a_formula_reads_back(tmp_path, name, text):
+    loops = pd.DataFrame([[text, 0, 10, text, 50, 60, text, 0.25, 3]], columns=[*HEADER, f"{text}_peaks"])
+    write_loops(loops, tmp_path / name)
+    assert read_loops(tmp_path / name)[loops.columns].to_dict() == loops.to_dict()
+
+
 def test_files_are_named_by_the_user_or_after_themselves(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fdr=0.1.tsv").touch()

@@ -14,6 +14,8 @@ GENES = {
     '1\ts\texon\t301\t400\t.\t-\t.\tgene_id "B"; transcript_id "b";\n',
     "gff3": "##gff-version 3\n1\ts\tgene\t101\t200\t.\t+\t.\tID=g1;Name=A\n"
     "1\ts\tgene\t301\t400\t.\t-\t.\tID=g2;Name=B\n",
+    "gff3_with_sequence": "1\ts\tgene\t101\t200\t.\t+\t.\tName=A\n1\ts\tgene\t301\t400\t.\t-\t.\tName=B\n"
+    "##FASTA\n>1 a chromosome, whole\n" + "ACGT\n" * 100,
     "bed": "1\t100\t200\tA\t0\t+\n1\t300\t400\tB\t0\t-\n",
 }
 
@@ -36,10 +38,42 @@ def test_summits(tmp_path, rest, summit):
     assert peaks.summit.tolist() == read_bed(peaks).summit.tolist() == [summit]
 
 
-def test_a_bedgraph_is_not_taken_for_peaks(tmp_path):
-    (tmp_path / "signal").write_text("".join(f"chr1\t{at}\t{at + 10}\t{at / 7}\n" for at in range(0, 100, 10)))
-    with pytest.raises(ChromaloopError, match="bedGraph"):
-        read_track(tmp_path / "signal")
+@pytest.mark.parametrize(
+    ("rest", "summit"),
+    [
+        (". 9 . 4.5 -1 2 10 2.5 2.9 100 190 3.1 12 105 200 4.4 7", 110),
+        (". 9 . 4.5 -1 2 2.5 2.9 100 190 3.1 105 200 4.4", 150),
+        ("a 9 + 100 200 0 2 10,20, 0,80,", 150),
+    ],
+    ids=["idr_narrowPeak", "idr_broadPeak", "bed12"],
+)
+def test_summits_in_wider_files(tmp_path, rest, summit):
+    (tmp_path / "peaks").write_text(f"chr1 100 200 {rest}\n".replace(" ", "\t"))
+    assert read_bed(tmp_path / "peaks").summit.tolist() == [summit]
+
+
+@pytest.mark.parametrize(("attribute", "name"), [("Name=tRNA%3AAla%2C1", "tRNA:Ala,1"), ('gene_name "5%3A"', "5%3A")])
+def test_only_gff3_has_escapes(tmp_path, attribute, name):
+    (tmp_path / "genes").write_text(f"1\ts\tgene\t101\t200\t.\t+\t.\t{attribute}\n")
+    assert read_genes(tmp_path / "genes").name.tolist() == [name]
+
+
+def four_columns(path, values, step):
+    path.write_text("".join(f"chr1\t{n * step}\t{n * step + 10}\t{value}\n" for n, value in enumerate(values)))
+    return path
+
+
+@pytest.mark.parametrize("step", [10, 50], ids=["adjoining", "gaps"])
+@pytest.mark.parametrize(("name", "values"), [("a", [0.5, 1.5]), ("a", [1, 2, 1]), ("a", [5, 3, 9]), ("a.bg", [1, 2])])
+def test_a_bedgraph_is_not_taken_for_peaks(tmp_path, name, values, step):
+    for read in (read_track, read_bed):
+        with pytest.raises(ChromaloopError, match="bedGraphToBigWig"):
+            read(four_columns(tmp_path / name, values, step))
+
+
+@pytest.mark.parametrize("names", [[2, 1, 3], range(0, 900, 3), ["a", "b"], [".", "."]])
+def test_numbered_peaks_are_not_taken_for_a_bedgraph(tmp_path, names):
+    assert len(read_track(four_columns(tmp_path / "peaks", names, 50))) == len(names)
 
 
 def test_bigwig_means_count_gaps_as_zero_and_the_outside_as_missing(tmp_path):

@@ -20,8 +20,9 @@ from chromaloop.io.tracks import Track, TrackSource, as_bed
 LOOP_CLASSES = ("P-P", "E-P", "E-E", "N-P", "E-N", "N-N")
 ORIENTATIONS = ("convergent", "tandem", "divergent", "ambiguous", "none")
 
-_PROMOTER = re.compile(r"tss|prom|bivflnk", re.IGNORECASE)
-_ENHANCER = re.compile(r"enh|txreg", re.IGNORECASE)
+# ChromHMM's words, then the codes of ENCODE's combined segmentation and of its candidate regulatory elements.
+_PROMOTER = re.compile(r"tss|prom|bivflnk|^(\d+_)?(PF|PLS)\b", re.IGNORECASE)
+_ENHANCER = re.compile(r"enh|txreg|^(\d+_)?(W?E|[pd]?ELS)\b", re.IGNORECASE)
 
 
 def anchor_genes(loops: pd.DataFrame, genes: pd.DataFrame, padding: Length = 0) -> pd.DataFrame:
@@ -103,7 +104,7 @@ def convergence(orientations: pd.DataFrame) -> pd.DataFrame:
 
 
 def state_kinds(states: pd.DataFrame) -> pd.Series:
-    """P, E or N for each ChromHMM segment, from its name in the 15-, 18- or 25-state models."""
+    """P, E or N for each segment, from its name in ChromHMM's 15-, 18- or 25-state model or in ENCODE's."""
     names = states.name.unique()
     kinds = {name: "P" if _PROMOTER.search(name) else "E" if _ENHANCER.search(name) else "N" for name in names}
     if set(kinds.values()) == {"N"}:

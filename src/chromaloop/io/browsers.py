@@ -43,7 +43,10 @@ def write_for_browser(loops: pd.DataFrame, path: StrPath, browser: str, track: s
 
 
 def _features(loops: pd.DataFrame) -> pd.DataFrame:
-    """The anchors in order of position, with a `name`, a finite `value`, a `shade` from 0 to 1000 and a `colour`."""
+    """The anchors in order of position, with a `name`, a finite `value`, a `shade` from 0 to 1000 and a `colour`.
+
+    `size` is the value, but without its sign if it is a change.
+    """
     change, log2 = find_column(loops, "change"), find_column(loops, "log2_fold_change")
     scores = pd.Series(numbers(loops, log2, missing=True), loops.index) if log2 else loops.score
     finite = scores[np.isfinite(scores)]
@@ -51,15 +54,22 @@ def _features(loops: pd.DataFrame) -> pd.DataFrame:
     sizes = values.abs() if log2 else values
     shades = sizes if not log2 and values.between(0, 1).all() else sizes.rank(pct=True)
     names = loops["name"].fillna(".").astype(str) if "name" in loops else pd.Series(".", loops.index)
+    if change:
+        names = names.mask(names == ".", loops[change].fillna(".").astype(str))
     features = loops[ANCHOR_COLUMNS].assign(
         end1=np.maximum(loops.end1, loops.start1 + 1),
         end2=np.maximum(loops.end2, loops.start2 + 1),
         name=[_plain(name).replace(" ", "_") for name in names],
-        value=[np.format_float_positional(value, 6, fractional=False, trim="-") for value in values],
+        value=_digits(values),
+        size=_digits(sizes),
         shade=(1000 * shades).round().astype(np.int64),
         colour=loops[change].map(CHANGE_COLOURS).fillna(PLAIN_COLOUR) if change else PLAIN_COLOUR,
     )
     return features.sort_values(["chrom1", "start1", "start2"], kind="stable")
+
+
+def _digits(values: pd.Series) -> list[str]:
+    return [np.format_float_positional(value, 6, fractional=False, trim="-") for value in values]
 
 
 def _plain(text: str) -> str:
@@ -94,11 +104,15 @@ def _igv(features: pd.DataFrame, track: str) -> Lines:
 
 
 def _higlass(features: pd.DataFrame, track: str) -> Lines:
-    return _rows(features[[*ANCHOR_COLUMNS, "name", "value"]])
+    """Zoomed out, HiGlass keeps the loops with the highest column 8, so a loss must count as much as a gain."""
+    return _rows(features[[*ANCHOR_COLUMNS, "name", "size"]])
 
 
 def _ucsc(features: pd.DataFrame, track: str) -> Lines:
-    yield (f'track type=interact name="{track}" description="{track}" visibility=full maxHeightPixels=200:100:20',)
+    settings = f'name="{track}" description="{track}" visibility=full maxHeightPixels=200:100:20'
+    # UCSC draws an arc in its shade or in its colour, not both.
+    shading = " useScore=on" if (features.colour == PLAIN_COLOUR).all() else ""
+    yield (f"track type=interact {settings}{shading}",)
     table = _with_chr(features).assign(
         start=np.minimum(features.start1, features.start2), end=np.maximum(features.end1, features.end2), none="."
     )

@@ -1,33 +1,37 @@
 """Which column ranks a loop list, and in which direction."""
 
-import logging
 import re
 
 import numpy as np
 import pandas as pd
 
+from chromaloop.errors import ChromaloopError
 from chromaloop.io.table_layout import column_key
 from chromaloop.io.tables import find_column, numbers, parse_numbers, source_of
-
-log = logging.getLogger(__name__)
 
 # In order of preference: a pattern for the column keys, and whether low values are the good ones.
 # Where several columns match, as the four neighbourhoods of HiCCUPS and cooltools do, the worst counts.
 _RANKINGS = (
     ("score", False),
+    ("apscoreavg", False),
     ("prob|probability", False),
     ("fdr(bl|donut|h|v)", True),
     ("laexp.+qval", True),
     ("qvaluebias", True),
     ("fdr|q|qval|qvalue|padj|adjustedpvalue", True),
     ("p|pval|pvalue|pvaluebias", True),
-    ("pets?|petcounts?|counts?|cc", False),
+    ("pets?|petcounts?|(contact)?counts?|cc", False),
 )
 _MANGLED_NUMBER = r"\([\d.,]+\)|[\d.,]+ ?[-%]|[1-9]\d{0,2},\d{3}"
 
 
+class UnclearRankingError(ChromaloopError):
+    """The list has values, but does not say which rank it, or which way."""
+
+
 def score_by_header(table: pd.DataFrame) -> tuple[np.ndarray, str | None]:
     """Scores, higher for better loops, and what they were made from. P- and q-values become -log10."""
+    misnamed = None
     for pattern, low_is_good in _RANKINGS:
         columns = [column for column in table.columns if re.fullmatch(pattern, column_key(column))]
         values = np.array([numbers(table, column, missing=True) for column in columns])
@@ -39,33 +43,52 @@ def score_by_header(table: pd.DataFrame) -> tuple[np.ndarray, str | None]:
         if np.nanmin(worst) >= 0 and np.nanmax(worst) <= 1:
             label = columns[0] if len(columns) == 1 else f"the worst of {', '.join(columns)}"
             return 0 - np.log10(np.maximum(worst, np.finfo(float).tiny)), f"-log10 of {label}"
-        log.warning("%s: %s is not between 0 and 1, so it does not rank the loops", source_of(table), columns[0])
+        misnamed = misnamed or columns[0]
+    if misnamed:
+        raise UnclearRankingError(
+            f"{source_of(table)}: {misnamed} is not between 0 and 1, so it cannot rank the loops; "
+            "if it is a -log10, with the highest best, call it `score`"
+        )
     return np.full(len(table), np.nan), find_column(table, "score") if table.empty else None
 
 
-def score_column(table: pd.DataFrame) -> int | None:
-    """The column that ranks a list without a header: BEDPE's eighth, or a count or probability in the seventh."""
-    seventh, eighth = _mostly_numbers(table, 6), _mostly_numbers(table, 7)
-    column = 6 if seventh is not None else None
-    if eighth is not None:
-        column = 7 if seventh is None or _are_names(seventh) else 6
-        # Without their headers, Mustache's FDR and Chromosight's bin numbers would pass for scores.
-        if seventh is not None and (
-            (column == 6 and seventh.max() <= 1 and np.median(seventh) < 0.5) or _mostly_numbers(table, 8) is not None
-        ):
-            log.warning(
-                "%s: cannot tell which column ranks the loops; add a header that calls one `score` or `fdr`",
-                source_of(table),
-            )
-            return None
-    values = seventh if column == 6 else eighth
-    if column and values is not None and values.min() >= 0 and values.max() <= 1 and np.median(values) < 0.05:
-        log.warning(
-            "%s: ranked by column %d, highest first; if those are p-values, add a header that calls it `pvalue`",
-            source_of(table),
-            column + 1,
-        )
-    return column
+def ranking_column(table: pd.DataFrame) -> dict[int, str]:
+    """For a list without a header, the place of the column that ranks it and its kind, `score` or `pvalue`.
+
+    That is BEDPE's eighth column, or the seventh if it holds values and not names. Empty if neither has numbers.
+    """
+    seventh, eighth, ninth = (_mostly_numbers(table, column) for column in (6, 7, 8))
+    if seventh is not None and eighth is not None and ninth is not None:
+        raise _unclear(table, "which column ranks the loops")
+    column, values = (7, eighth) if eighth is not None and (seventh is None or _are_names(seventh)) else (6, seventh)
+    if values is None:
+        return {}
+    if _are_p_values(values):
+        return {column: "pvalue"}
+    if _are_scores(values):
+        return {column: "score"}
+    raise _unclear(table, f"whether column {column + 1} holds scores or p-values")
+
+
+def _are_p_values(values: np.ndarray) -> bool:
+    """Those of called loops stop at a threshold and reach far below it."""
+    low, high = values.min(), values.max()
+    return bool(low >= 0 and ((0 < high <= 0.05 and low <= high / 10) or (0 < high <= 0.5 and low <= high / 100)))
+
+
+def _are_scores(values: np.ndarray) -> bool:
+    """Whatever cannot be the p-values of loops. FAN-C adds up four q-values, so its sums can reach 4."""
+    low, high = values.min(), values.max()
+    if low < 0 or high > 4 or low == high:
+        return True
+    return bool(np.median(values) > 0.1 and (high > 1 or (low >= 0.01 and high > 0.25)))
+
+
+def _unclear(table: pd.DataFrame, doubt: str) -> UnclearRankingError:
+    return UnclearRankingError(
+        f"{source_of(table)}: cannot tell {doubt}; add a header line that calls the column `score` if the highest "
+        "is best, or `pvalue` if the lowest is"
+    )
 
 
 def _mostly_numbers(table: pd.DataFrame, column: int) -> np.ndarray | None:

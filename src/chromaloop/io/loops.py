@@ -8,14 +8,15 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import chromosome_key
 from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals
-from chromaloop.io.loop_scores import score_by_header, score_column
+from chromaloop.io.loop_anchors import ANCHOR_COLUMNS as ANCHOR_COLUMNS
+from chromaloop.io.loop_anchors import with_six_anchor_columns
+from chromaloop.io.loop_scores import UnclearRankingError, ranking_column, score_by_header
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, numbers, parse_numbers, read_table, row_error, source_of, write_table
 
 log = logging.getLogger(__name__)
 
 LoopSource = StrPath | pd.DataFrame
-ANCHOR_COLUMNS = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
 
 _SPELLINGS = {
     "chrom1": ("chrom1", "chr1", "chromosome1", "seqnames1", "bin1_chr", "chromA", "chrA"),
@@ -33,6 +34,7 @@ def read_loops(
     other: str = "the map",
     *,
     drop_out_of_bounds: bool = False,
+    ranked: bool = True,
 ) -> pd.DataFrame:
     """A loop list from any caller's file, or from a DataFrame, in its own order.
 
@@ -41,12 +43,19 @@ def read_loops(
     the left one. Trans rows are dropped, and of duplicates the best is kept: `attrs["counts"]` has the
     numbers, and `attrs["ranked_by"]` the origin of the score. With `chromosomes`, the names or sizes of
     `other`, the loops take those names: ones elsewhere are left out, and one past an end is an error.
+
+    A list whose ranking is unclear is an error too. If the ranking is not needed, `ranked=False` accepts such a
+    list, and makes no score from p-values.
     """
     if isinstance(source, pd.DataFrame):
         table = source.reset_index(drop=True)
     else:
-        table = read_table(source, expect=_SPELLINGS["start1"])
-    loops = _tidy(_standard_columns(table))
+        table = read_table(source, expect=[*_SPELLINGS["start1"], "fragmentMid1"])
+    loops = _tidy(_standard_columns(with_six_anchor_columns(table), ranked))
+    if not ranked and str(loops.attrs["ranked_by"]).startswith("-log10"):
+        loops["score"], loops.attrs["ranked_by"] = np.nan, None
+    elif table.attrs.get("ranked_by") and ranked:
+        loops.attrs["ranked_by"] = table.attrs["ranked_by"]
     if loops.empty and not isinstance(source, pd.DataFrame):
         log.warning("%s holds no loops", source)
     if chromosomes is not None:
@@ -66,7 +75,7 @@ def write_loops(loops: pd.DataFrame, path: StrPath) -> None:
     write_table(table.rename(columns={"chrom1": "#chrom1"}), path, missing=".")
 
 
-def _standard_columns(table: pd.DataFrame) -> pd.DataFrame:
+def _standard_columns(table: pd.DataFrame, ranked: bool) -> pd.DataFrame:
     if table.empty and table.shape[1] == 0:
         table = table.reindex(columns=ANCHOR_COLUMNS)
     if table.shape[1] < 6:
@@ -78,21 +87,39 @@ def _standard_columns(table: pd.DataFrame) -> pd.DataFrame:
         raise ChromaloopError(f"{source_of(table)} holds single intervals, not loops; check the order of the files")
     anchors = [*read_intervals(table, *columns[:3]), *read_intervals(table, *columns[3:])]
     rest = table.drop(columns=columns)
-    if isinstance(table.columns[0], str):
-        score, ranked_by = score_by_header(rest)
-        rest = rest.drop(columns=find_column(rest, "score") or [])
-    else:
-        column = score_column(table)
-        score = numbers(table, column, missing=True) if column else np.full(len(table), np.nan)
-        ranked_by = f"column {column + 1}" if column else None
-        bedpe = {} if column == 6 else {6: "name"}
-        if 9 in table and table[8].isin(["+", "-", "."]).all():
-            bedpe |= {8: "strand1", 9: "strand2"}
-        rest = rest.drop(columns=column or []).rename(columns=lambda place: bedpe.get(place, f"column{place + 1}"))
+    ranking: dict[int, str] = {}
+    has_header = isinstance(table.columns[0], str)
+    try:
+        if not has_header:
+            ranking = ranking_column(table)
+            for place in ranking:
+                numbers(table, place, missing=True)
+        score, ranked_by = score_by_header(rest if has_header else rest[list(ranking)].rename(columns=ranking))
+    except UnclearRankingError:
+        if ranked:
+            raise
+        score, ranked_by = np.full(len(table), np.nan), None
+    if not has_header:
+        rest = rest.rename(columns=_bedpe_names(rest) | ranking)
+    for place, kind in ranking.items():
+        ranked_by = str(ranked_by).replace(kind, f"column {place + 1}")
+        if kind == "pvalue":
+            log.info("%s: column %d holds p-values, so the lowest is best", source_of(table), place + 1)
+    rest = rest.drop(columns=find_column(rest, "score") or [])
     loops = pd.DataFrame(dict(zip(ANCHOR_COLUMNS, anchors, strict=True)) | {"score": score})
     loops = pd.concat([loops, *(_typed(rest[name]) for name in rest.columns if name not in loops)], axis=1)
-    loops.attrs = {"source": source_of(table), "ranked_by": table.attrs.get("ranked_by") or ranked_by}
+    loops.attrs = {"source": source_of(table), "ranked_by": ranked_by}
     return loops
+
+
+def _bedpe_names(rest: pd.DataFrame) -> dict[int, str]:
+    """Names for the columns after the anchors in a list without a header."""
+    names = {place: f"column{place + 1}" for place in map(int, rest.columns)}
+    if 6 in names and not (parse_numbers(rest[6].head(100))[0] % 1 > 0).any():
+        names[6] = "name"
+    if 9 in names and rest[8].isin(["+", "-", "."]).all():
+        names |= {8: "strand1", 9: "strand2"}
+    return names
 
 
 def _typed(cells: pd.Series) -> pd.Series:

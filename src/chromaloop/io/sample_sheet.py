@@ -1,6 +1,7 @@
 """The sample sheet of a study."""
 
 import hashlib
+import logging
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -11,13 +12,15 @@ from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, read_table, row_error, source_of
 
+log = logging.getLogger(__name__)
+
 MAX_SAMPLES = 200
 LONGEST_STEM = 60
 
 _SPELLINGS = {
     "sample": ("sample", "sample_id", "sample_name"),
-    "condition": ("condition", "group"),
-    "map": ("map", "file", "path"),
+    "condition": ("condition", "group", "condition_id", "condition_name", "group_id", "group_name"),
+    "map": ("map", "file", "path", "map_file", "map_path", "file_name", "file_path"),
     "batch": ("batch",),
 }
 
@@ -36,15 +39,19 @@ def read_sample_sheet(source: StrPath | pd.DataFrame) -> list[Sample]:
     if isinstance(source, pd.DataFrame):
         table, folder = source, Path.cwd()
     else:
-        table = read_table(source, [name for names in _SPELLINGS.values() for name in names])
+        table = read_table(source, [name for names in _SPELLINGS.values() for name in names], name_comments=True)
         folder = Path(source).absolute().parent
     found = {field: column for field, names in _SPELLINGS.items() if (column := find_column(table, *names))}
+    if "batch" not in found:
+        found |= _batch_column(table)
     if missing := [field for field in ("sample", "condition", "map") if field not in found]:
         raise ChromaloopError(
             f"{source_of(table)} has no column {listing(missing)}; its header must name sample, condition and map"
         )
     if not 0 < len(table) <= MAX_SAMPLES:
         raise ChromaloopError(f"{source_of(table)} has {len(table):,} samples; give from 1 to {MAX_SAMPLES}")
+    if unused := [repr(column) for column in table.columns if column not in found.values()]:
+        log.warning("%s: column %s not used", source_of(table), listing(unused, len(unused)))
     cells = {field: table[column].astype("string").fillna("").str.strip() for field, column in found.items()}
     if "batch" in cells and (cells["batch"] == "").all():
         del cells["batch"]
@@ -61,6 +68,14 @@ def file_stem(name: str) -> str:
     """A name as part of a file name. One that had to change gets a digest, so that different names stay different."""
     stem = re.sub(r"[^A-Za-z0-9._-]|^[.-]", "_", name)[:LONGEST_STEM]
     return stem if stem == name else f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def _batch_column(table: pd.DataFrame) -> dict[str, str]:
+    """The one column with `batch` in its name, such as `Batch ID` or `Library batch`."""
+    columns = [column for column in table.columns if "batch" in str(column).lower()]
+    if len(columns) > 1:
+        raise ChromaloopError(f"{source_of(table)} has columns {listing(columns)}; call the one to test with `batch`")
+    return {"batch": columns[0]} if columns else {}
 
 
 def _absolute(text: str, folder: Path) -> str:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, TypeVar
 
+from chromaloop.io.tsv import from_text
+
 T = TypeVar("T")
 
 MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "none", "null")
@@ -70,7 +72,7 @@ def find_layout(lines: Sequence[str], expect: Collection[str]) -> Layout:
     names = names[1:] if names[0] == "#" and separator == " " else [names[0].lstrip("# "), *names[1:]]
     if len(names) == width - 1 and header in body and _are_row_numbers([row[0] for row in rows]):
         names.insert(0, "")
-    names = [keys.get(column_key(name), name) or f"column{place + 1}" for place, name in enumerate(names)]
+    names = [keys.get(column_key(name), from_text(name)) or f"column{place + 1}" for place, name in enumerate(names)]
     return Layout(separator, first, lines[header], names, max(fields, len(names)), passed_over)
 
 

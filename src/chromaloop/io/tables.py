@@ -17,7 +17,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.table_layout import MISSING, NOT_A_ROW, Layout, column_key, find_layout
-from chromaloop.io.tsv import as_text, separator_for, text_file
+from chromaloop.io.tsv import as_text, from_text, separator_for, text_file
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +30,12 @@ LINES_THAT_SET_THE_LAYOUT = 200
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 
 
-def read_table(path: StrPath, expect: Collection[str] = ()) -> pd.DataFrame:
-    """A whole table of at most MAX_TABLE_BYTES of text. See `read_chunks` for its form."""
-    with closing(_chunks(path, expect, numeric=False, limit=MAX_TABLE_BYTES)) as chunks:
+def read_table(path: StrPath, expect: Collection[str] = (), *, name_comments: bool = False) -> pd.DataFrame:
+    """A whole table of at most MAX_TABLE_BYTES of text. See `read_chunks` for its form.
+
+    `name_comments` warns of each `#` line among the rows, for tables in which a row could be meant to start so.
+    """
+    with closing(_chunks(path, expect, False, MAX_TABLE_BYTES, name_comments)) as chunks:
         return pd.concat(chunks)
 
 
@@ -118,7 +121,7 @@ def _as_text(cells: pd.Series) -> pd.Series:
 
 
 def _chunks(
-    path: StrPath, expect: Collection[str], numeric: bool, limit: int | None
+    path: StrPath, expect: Collection[str], numeric: bool, limit: int | None, name_comments: bool = False
 ) -> Generator[pd.DataFrame, None, None]:
     with closing(_blocks(path, limit)) as blocks:
         head = next(blocks, "")
@@ -137,10 +140,19 @@ def _chunks(
             log.warning("%s: took line %s for a title or header, not a row", path, places)
         line = layout.skip + 1
         for block in chain(head.split("\n", layout.skip)[layout.skip :] or [""], blocks):
+            if name_comments:
+                _name_comments(path, block, line, layout)
             chunk = _parse(path, block, line, layout, numeric)
             chunk.attrs["source"] = str(path)
             yield chunk
             line += block.count("\n")
+
+
+def _name_comments(path: StrPath, block: str, line: int, layout: Layout) -> None:
+    rows = enumerate(block.split("\n"), line)
+    comments = [f"{number} ({row.split(layout.separator)[0][:30]!r})" for number, row in rows if NOT_A_ROW.match(row)]
+    if comments:
+        log.warning("%s: line %s not used, since # starts a comment", path, listing(comments, len(comments)))
 
 
 def _blocks(path: StrPath, limit: int | None) -> Generator[str, None, None]:
@@ -162,7 +174,11 @@ def _blocks(path: StrPath, limit: int | None) -> Generator[str, None, None]:
                     raise ChromaloopError(too_big)
                 if "\0" in block:
                     raise UnicodeError
-                yield (block + rest).removesuffix("\n") + "\n"
+                # A GFF3 file can end with the genome's sequence.
+                rows, sequence, _ = (block + rest).partition("##FASTA\n")
+                yield rows.removesuffix("\n") + "\n"
+                if sequence:
+                    return
     except UnicodeError:
         raise ChromaloopError(f"{path} is not UTF-8 text; save it as tab-separated text or CSV UTF-8") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -209,12 +225,18 @@ def _parse(path: StrPath, block: str, line: int, layout: Layout, numeric: bool) 
     table.index = pd.RangeIndex(line, line + len(table), name="line")
     if " " in block and layout.separator != " ":
         table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else cells.str.strip().replace("", None))
+    if re.search("'[-=+@' ]", block):
+        table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else _unguarded(cells))
     if table.iloc[:, 0].hasnans:
         table = table.dropna(how="all")
     spare = table.iloc[:, len(layout.names) :].notna().any(axis=1)
     if spare.any():
         raise ChromaloopError(f"{path}, line {spare.idxmax()}: {_too_wide(layout)}")
     return table.iloc[:, : len(layout.names)].set_axis(layout.names, axis=1)
+
+
+def _unguarded(cells: pd.Series) -> pd.Series:
+    return cells.map(from_text, na_action="ignore").astype(cells.dtype)
 
 
 def _too_wide(layout: Layout) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -38,10 +40,7 @@ def read_track(
 ) -> Track:
     """A bigWig or a table of intervals, whichever the file holds."""
     if isinstance(source, pd.DataFrame) or not is_bigwig(source):
-        peaks = read_bed(source, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds)
-        if _is_bedgraph(peaks):
-            raise ChromaloopError(f"{source_of(peaks)} is a bedGraph, not peaks; convert it with bedGraphToBigWig")
-        return peaks
+        return read_bed(source, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds)
     return open_bigwig(source, chromosomes, other, drop_out_of_bounds)
 
 
@@ -60,7 +59,13 @@ def read_bed(
     if not isinstance(source, pd.DataFrame) and is_bigwig(source):
         raise ChromaloopError(f"{source} is a bigWig; intervals are needed here, as BED, narrowPeak or broadPeak")
     table = source if isinstance(source, pd.DataFrame) else read_table(source, _SPELLINGS["start"])
-    return _matched(_bed(table), chromosomes, other, drop_out_of_bounds)
+    bed = _bed(table)
+    if _is_bedgraph(table, bed):
+        raise ChromaloopError(
+            f"{source_of(table)} has values in column 4, like a bedGraph; convert a signal with bedGraphToBigWig, "
+            "or for peaks keep the first three columns"
+        )
+    return _matched(bed, chromosomes, other, drop_out_of_bounds)
 
 
 def read_genes(
@@ -113,10 +118,10 @@ def _bed(table: pd.DataFrame) -> pd.DataFrame:
     if not {"chrom", "start", "end"} <= columns.keys():
         places = {"chrom": 0, "start": 1, "end": 2} | _NARROWPEAK
         columns = {key: table.columns[place] for key, place in places.items() if place < table.shape[1]}
-        if table.shape[1] != 10:
+        if not _has_summits(table):
             columns.pop("peak", None)
-        if table.shape[1] not in (9, 10):
-            columns.pop("signal", None)
+            if table.shape[1] not in (9, 10):
+                columns.pop("signal", None)
     chrom, start, end = read_intervals(table, columns["chrom"], columns["start"], columns["end"])
     bed = pd.DataFrame({"chrom": chrom, "start": start, "end": end})
     for key in ("name", "score", "strand", "signal", "peak"):
@@ -156,12 +161,25 @@ def _gtf_rows(rows: pd.DataFrame) -> pd.DataFrame:
     for key in ("Name", "gene", "gene_id", "ID"):
         if name.hasnans:
             name = name.fillna(_attribute(rows[8], key))
-    start = (start - 1).clip(lower=0)
+    chrom, start = chrom.map(unquote), (start - 1).clip(lower=0)
     return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "name": name.fillna("."), "strand": rows[6]})
 
 
 def _attribute(attributes: pd.Series, key: str) -> pd.Series:
-    return attributes.str.extract(rf'(?:^|;)\s*{key}[ =]"?([^";]+)', expand=False)
+    """GTF's `key "value"`, or GFF3's `key=value`, in which `%3A` stands for a colon."""
+    found = attributes.str.extract(rf'(?:^|;)\s*{key}([ =])"?([^";]+)')
+    return found[1].mask(found[0] == "=", found[1].map(unquote, na_action="ignore"))
+
+
+def _has_summits(table: pd.DataFrame) -> bool:
+    """Whether the first ten columns are narrowPeak's. IDR and `bedtools intersect` add more after them."""
+    if table.shape[1] <= 10:
+        return table.shape[1] == 10
+    head = table.head(1000)
+    tenth = parse_numbers(head.iloc[:, 9])[0]
+    # BED12 and gappedPeak count their blocks there, and list the blocks' sizes next.
+    blocks = head.iloc[:, 10].astype(str).str.rstrip(",").str.count(",") + 1
+    return bool((tenth == np.rint(tenth)).all() and (tenth != blocks).any())
 
 
 def _is_bedpe(table: pd.DataFrame) -> bool:
@@ -172,8 +190,18 @@ def _is_bedpe(table: pd.DataFrame) -> bool:
     return bool(2 * (head.iloc[:, 0].astype(str) == head.iloc[:, 3].astype(str)).sum() > len(head))
 
 
-def _is_bedgraph(bed: pd.DataFrame) -> bool:
-    """Values in place of names, on intervals that mostly follow on from each other."""
-    head = bed.head(1000)
-    adjoining = head.start.to_numpy()[1:] == head.end.to_numpy()[:-1]
-    return bool(2 * adjoining.sum() > len(head) and np.isfinite(parse_numbers(head.name)[0]).all())
+def _is_bedgraph(table: pd.DataFrame, bed: pd.DataFrame) -> bool:
+    """Four columns, the last of them numbers that are not the intervals' serial numbers."""
+    if table.shape[1] != 4 or table.columns[3] == find_column(table, *_SPELLINGS["name"], "summit", "peak"):
+        return False
+    values, words = parse_numbers(table.iloc[:1000, 3])
+    if words.any() or np.isnan(values).all():
+        return False
+    if {".bedgraph", ".bdg", ".bg"} & set(Path(source_of(table).lower()).suffixes):
+        return True
+    adjoining = (bed.start.to_numpy()[1:] == bed.end.to_numpy()[:-1]).any()
+    if table.columns[3] == find_column(table, "score"):
+        return bool(adjoining)
+    distinct = (values == np.rint(values)).all() and len(np.unique(values)) == len(values)
+    # A few values can all differ by chance, but then they seldom count up in ones.
+    return not (distinct and (len(values) >= 100 or np.ptp(values) == len(values) - 1))

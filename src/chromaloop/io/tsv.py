@@ -12,13 +12,19 @@ import numpy as np
 
 from chromaloop.io.output import StrPath, check_suffix, format_suffix, whole_file
 
-_FORMULA = re.compile(r"^(?![-+]$|[-+]?[\d.]+(?:[eE][-+]?\d+)?$)(?=\s*[-=+@])")
+_FORMULA = re.compile(r"^(?![-+]$|[-+]?[\d.]+(?:[eE][-+]?\d+)?$)(?='*\s*[-=+@])")
+_GUARD = re.compile(r"^'(?='*\s*[-=+@])")
 _BREAKS = re.compile(r"[\t\r\n]+")
 
 
 def as_text(cell: str) -> str:
     """On one line, and with a `'` in front if a spreadsheet would run it as a formula."""
     return _FORMULA.sub("'", _BREAKS.sub(" ", cell))
+
+
+def from_text(cell: str) -> str:
+    """Without the `'` that `as_text` puts in front."""
+    return _GUARD.sub("", cell)
 
 
 def separator_for(path: StrPath) -> str:
@@ -39,7 +45,7 @@ def text_file(path: StrPath) -> Iterator[io.TextIOWrapper]:
 
 def write_bedpe(columns: Mapping[str, np.ndarray], path: StrPath) -> None:
     """Columns with no missing value, under one `#` header line."""
-    cells = (map(as_text, each) if each.dtype == object else each.tolist() for each in columns.values())
+    cells = (map(as_text, each) if each.dtype.kind in "OU" else each.tolist() for each in columns.values())
     with text_file(path) as file:
         file.write("#" + separator_for(path).join(columns) + "\n")
         csv.writer(file, delimiter=separator_for(path), lineterminator="\n").writerows(zip(*cells, strict=True))

@@ -32,7 +32,7 @@ def annotate(
         raise ChromaloopError("there is nothing to annotate with; add --genes, --peaks, --motifs or --states")
     if output is not None:
         check_output(output, files_among(loops, genes, motifs, states, *peaks.values()))
-    table = read_loops(loops)
+    table = read_loops(loops, ranked=False)
     parts = [pd.DataFrame({"span": spans(table)})]
     if genes is not None:
         parts.append(anchor_genes(table, read_genes(genes), padding))

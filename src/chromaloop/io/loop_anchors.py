@@ -1,0 +1,57 @@
+"""Loop lists that do not give each anchor three columns, rewritten so that they do."""
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.io.tables import find_column, numbers, row_error
+
+ANCHOR_COLUMNS = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
+
+_FITHIC_COLUMNS = ["chr1", "fragmentMid1", "chr2", "fragmentMid2", "contactCount", "p-value", "q-value"]
+_REGION = r"^([^:,\s]+)[:,](\d+)[-,](\d+)"
+
+
+def with_six_anchor_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Fit-Hi-C's and WashU's lists with the anchors in their first six columns; any other table as it is."""
+    if table.empty or table.shape[1] < 2:
+        return table
+    has_header = isinstance(table.columns[0], str)
+    cells = table.head(100).astype(str)
+    if not has_header and table.shape[1] >= 4 and (cells[0] == cells[2]).mean() > 0.5 > (cells[0] == cells[3]).mean():
+        return _from_midpoints(table.rename(columns=lambda n: (_FITHIC_COLUMNS[n:] or [f"column{n + 1}"])[0]))
+    if table.shape[1] >= 4 and table.columns[1] == find_column(table, "fragmentMid1", "mid1"):
+        return _from_midpoints(table)
+    # A list may name each loop after its anchors and still have the six columns.
+    if find_column(table, "start1", "x1") is None:
+        is_region = cells.iloc[:, :4].apply(lambda column: column.str.match(_REGION, na=False).any()).tolist()
+        if is_region[:2] == [True, True]:
+            parts = [_regions(table, 0, "$"), _regions(table, 1, "$"), table.iloc[:, 2:]]
+            return _joined(table, parts, [*ANCHOR_COLUMNS, *table.columns[2:]] if has_header else None)
+        if is_region == [False, False, False, True] and cells.iloc[:, 3].str.match(_REGION + ",", na=False).any():
+            return _joined(table, [table.iloc[:, :3], _regions(table, 3, ",(.+)")], None)
+    return table
+
+
+def _from_midpoints(table: pd.DataFrame) -> pd.DataFrame:
+    """Anchors as wide as the grid that the midpoints lie on. Restriction fragments lie on none, and become points."""
+    middles = np.array([numbers(table, table.columns[place], whole=True) for place in (1, 3)])
+    width = np.gcd(np.gcd.reduce(middles.ravel() - middles.min()), 2 * middles.min())
+    starts = np.maximum(middles - width // 2, 0)
+    sides = [
+        pd.DataFrame({0: table.iloc[:, 2 * side], 1: starts[side], 2: starts[side] + width}, table.index)
+        for side in (0, 1)
+    ]
+    return _joined(table, [*sides, table.iloc[:, 4:]], [*ANCHOR_COLUMNS, *table.columns[4:]])
+
+
+def _regions(table: pd.DataFrame, place: int, ending: str) -> pd.DataFrame:
+    parts = table.iloc[:, place].astype(str).str.extract(_REGION + ending)
+    if parts[0].hasnans:
+        raise row_error(table, parts[0].isna(), f"column {place + 1} is not an anchor such as chr1:10000-20000")
+    return parts
+
+
+def _joined(table: pd.DataFrame, parts: list[pd.DataFrame], names: list[str] | None) -> pd.DataFrame:
+    joined = pd.concat(parts, axis=1, ignore_index=True)
+    joined.attrs = table.attrs
+    return joined.set_axis(names, axis=1) if names else joined
