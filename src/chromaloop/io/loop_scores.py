@@ -86,8 +86,9 @@ def _are_scores(values: np.ndarray) -> bool:
 
 def _unclear(table: pd.DataFrame, doubt: str) -> UnclearRankingError:
     return UnclearRankingError(
-        f"{source_of(table)}: cannot tell {doubt}; add a header line that calls the column `score` if the highest "
-        "is best, or `pvalue` if the lowest is"
+        f"{source_of(table)}: cannot tell {doubt}; add a header line that names all {table.shape[1]} columns "
+        "(chrom1 start1 end1 chrom2 start2 end2 ...), with `score` for one whose highest is best or `pvalue` for one "
+        "whose lowest is"
     )
 
 

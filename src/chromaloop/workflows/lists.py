@@ -61,7 +61,7 @@ def find_hubs(
     check_fdr(fdr)
     if output is not None:
         check_output(output, files_among(loops))
-    table = hub_table(read_loops(loops), parse_tolerance(tolerance), fdr, seed, progress)
+    table = hub_table(read_loops(loops, ranked=False), parse_tolerance(tolerance), fdr, seed, progress)
     if output is not None:
         write_table(table, output)
     return table

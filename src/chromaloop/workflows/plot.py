@@ -62,7 +62,7 @@ def plot(
     bounds, drop = contact_map.bounds, {"drop_out_of_bounds": drop_out_of_bounds}
     where = parse_region(region, contact_map.chromsizes)
     marks = [
-        Marks(name, read_loops(loops[name], bounds, "the map", **drop), colour, above=place == 0)
+        Marks(name, read_loops(loops[name], bounds, "the map", ranked=False, **drop), colour, above=place == 0)
         for place, (name, colour) in enumerate(colours(loops).items())
     ]
     size = parse_length(resolution) if resolution else _usual_resolution(contact_map, where.chrom)

@@ -105,6 +105,6 @@ def resolution_of_loops(loops: pd.DataFrame, maps: Sequence[ContactMap], coarses
 def loops_on(source: LoopSource, contact_map: ContactMap, drop_out_of_bounds: bool) -> pd.DataFrame:
     """The list under the map's chromosome names. Loops on chromosomes that the map lacks keep their rows."""
     loops = match_chromosomes(
-        read_loops(source), contact_map.bounds, drop_out_of_bounds=drop_out_of_bounds, keep_others=True
+        read_loops(source, ranked=False), contact_map.bounds, drop_out_of_bounds=drop_out_of_bounds, keep_others=True
     )
     return loops.reset_index(drop=True)

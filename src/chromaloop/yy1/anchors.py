@@ -20,7 +20,7 @@ def anchors_of(loops: pd.DataFrame) -> pd.DataFrame:
 
 def read_narrow_loops(source: LoopSource) -> pd.DataFrame:
     """A loop list that is not empty and whose anchors are narrow enough to search."""
-    loops = read_loops(source)
+    loops = read_loops(source, ranked=False)
     if loops.empty:
         raise ChromaloopError(f"{source_of(loops)} holds no loops within a chromosome; check that it is the right file")
     wide = np.maximum(loops.end1 - loops.start1, loops.end2 - loops.start2) > MAX_ANCHOR_BP

@@ -65,7 +65,9 @@ def make_dataset(
         )
     others = table[belief == 0][ANCHOR_COLUMNS]
     if negatives is not None:
-        others = pd.concat([others, read_loops(negatives, set(table.chrom1), source_of(table))[ANCHOR_COLUMNS]])
+        others = pd.concat(
+            [others, read_loops(negatives, set(table.chrom1), source_of(table), ranked=False)[ANCHOR_COLUMNS]]
+        )
     elif others.empty:
         log.info("no loop has confidence 0, so the negatives are the positives shifted along their chromosomes")
         others = _shifted(positives, table, rng)

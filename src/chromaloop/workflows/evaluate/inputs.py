@@ -90,7 +90,7 @@ def read_inputs(
             )
             for place, (name, source) in enumerate(calls.items())
         },
-        {name: read_loops(source, chromosomes, other, **drop) for name, source in references.items()},
+        {name: read_loops(source, chromosomes, other, ranked=False, **drop) for name, source in references.items()},
         {name: read_track(source, chromosomes, other, **drop) for name, source in peaks.items()},
         None if motifs is None else read_bed(motifs, chromosomes, other, **drop),
         None if states is None else read_bed(states, chromosomes, other, **drop),
