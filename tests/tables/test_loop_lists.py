@@ -70,6 +70,10 @@ def test_a_header_settles_the_direction(tmp_path, name, best):
     assert read_loops(written(tmp_path, f"{BEDPE} {name}", f"{WEAK} 0.0001", f"{STRONG} 0.97")).score.idxmax() == best
 
 
+def test_a_lone_p_value_is_one_too(tmp_path):
+    assert read_loops(written(tmp_path, f"{WEAK} 1e-9")).score.tolist() == [9]
+
+
 FITHIC = ["chr1 15000 chr1 95000 50 1e-3 0.01", "chr1 35000 chr1 205000 9 1e-9 1e-7"]
 
 

@@ -73,7 +73,9 @@ def ranking_column(table: pd.DataFrame) -> dict[int, str]:
 def _are_p_values(values: np.ndarray) -> bool:
     """Those of called loops stop at a threshold and reach far below it."""
     low, high = values.min(), values.max()
-    return bool(low >= 0 and ((0 < high <= 0.05 and low <= high / 10) or (0 < high <= 0.5 and low <= high / 100)))
+    if low < 0 or not 0 < high <= 0.5:
+        return False
+    return bool(low <= high / 10 or low == high) if high <= 0.05 else bool(low <= high / 100)
 
 
 def _are_scores(values: np.ndarray) -> bool:
