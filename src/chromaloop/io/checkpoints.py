@@ -15,7 +15,7 @@ from chromaloop.io.output import whole_file
 
 Arrays = dict[str, np.ndarray]
 
-_OURS = re.compile(r"(\.[0-9a-f]{8}\.)?([0-9a-f]{32})\.npz")
+_OURS = re.compile(r"([0-9a-f]{32})\.npz")
 
 
 def digest(*parts: object) -> str:
@@ -55,7 +55,6 @@ class Checkpoints:
             np.savez(draft, allow_pickle=False, **arrays)
 
     def keep_only(self, keys: Collection[str]) -> None:
-        """Also removes the drafts that a killed run left."""
         for file in self._folder.iterdir():
-            if (match := _OURS.fullmatch(file.name)) and (match[1] or match[2] not in keys):
+            if (match := _OURS.fullmatch(file.name)) and match[1] not in keys:
                 file.unlink()

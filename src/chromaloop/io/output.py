@@ -2,14 +2,16 @@
 
 import errno
 import os
-import secrets
+import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.io.drafts import draft_in, drafts_in
 from chromaloop.io.map_paths import bins_file, split_source
 
 StrPath = str | os.PathLike[str]
@@ -46,11 +48,13 @@ def format_suffix(path: StrPath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def check_output_folder(path: StrPath) -> None:
-    """Refuse a folder that could be neither made nor written to."""
+def check_output_folder(path: StrPath, study: bool = False) -> None:
+    """Refuse a folder that could be neither made nor written to, or that holds a study and is not for a `study`."""
     path = Path(path)
     if path.exists() and not path.is_dir():
         raise ChromaloopError(f"{path} is a file; give a folder for the output")
+    if not study and all((path / name).exists() for name in ("report.html", "consensus.bedpe", "scores.tsv", "calls")):
+        raise ChromaloopError(f"{path} holds a study, whose report would be replaced; choose another folder")
     _check_writable(path if path.exists() else path.resolve().parent, path)
 
 
@@ -65,25 +69,33 @@ def report_folder(output: Path) -> Path:
 def whole_file(path: StrPath) -> Iterator[Path]:
     """A draft to write to, with the same suffixes, which takes the place of `path` if the block succeeds."""
     path = Path(path)
-    if _is_stream(path):
-        try:
-            yield path
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise _unwritable(path, error) from error
-        return
-    target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(4)}.{path.name[-60:]}")
+    stream, target = _is_stream(path), path.resolve()
     try:
-        yield draft
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        with draft_in(Path(tempfile.gettempdir()) if stream else target.parent) as folder:
+            draft = folder / path.name
+            yield draft
+            if stream:
+                _send(draft, path)
+                return
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise _unwritable(path, error) from error
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def _send(draft: Path, stream: Path) -> None:
+    """Opening /dev/stdout by name would start a second position in the file behind it, and the two would collide."""
+    descriptor = _descriptor(stream)
+    if descriptor == 1:
+        sys.stdout.flush()
+    with (
+        draft.open("rb") as source,
+        stream.open("ab") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as sink,
+    ):
+        shutil.copyfileobj(source, sink)
 
 
 @contextmanager
@@ -94,27 +106,32 @@ def whole_folder(path: StrPath, inputs: Iterable[StrPath | None] = (), earlier: 
     pass for this run's. No file in `inputs` is replaced or removed.
     """
     target = Path(path).resolve()
-    draft = (target if target.exists() else target.parent) / f".{secrets.token_hex(4)}.draft"
-    sources = list(inputs)
+    place = target if target.exists() else target.parent
     try:
-        draft.mkdir()
-        yield draft
-        if not target.exists():
-            draft.rename(target)
-            return
-        moves = {file: target / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
-        for destination in moves.values():
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            _check_place(destination, sources)
-        for file, destination in moves.items():
-            file.replace(destination)
-        for file in set(target.glob("*/*")) - set(moves.values()):
-            if file.relative_to(target).as_posix() in earlier and not _is_among(file, sources):
-                file.unlink()
+        with draft_in(place) as folder:
+            draft = folder / (target.name or "root")
+            draft.mkdir()
+            if any((other / draft.name).is_dir() for other in drafts_in(place) if other != folder):
+                raise ChromaloopError(f"another run is writing to {path}; wait for it, or choose another folder")
+            yield draft
+            if target.exists():
+                _move_into(target, draft, list(inputs), earlier)
+            else:
+                draft.rename(target)
     except OSError as error:
         raise _unwritable(Path(path), error) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_into(target: Path, draft: Path, inputs: list[StrPath | None], earlier: Container[str]) -> None:
+    moves = {file: target / file.relative_to(draft) for file in draft.rglob("*") if file.is_file()}
+    for destination in moves.values():
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        _check_place(destination, inputs)
+    for file, destination in moves.items():
+        file.replace(destination)
+    for file in set(target.glob("*/*")) - set(moves.values()):
+        if file.relative_to(target).as_posix() in earlier and not _is_among(file, inputs):
+            file.unlink()
 
 
 def _is_among(path: Path, inputs: Iterable[StrPath | None]) -> bool:
@@ -125,7 +142,13 @@ def _is_among(path: Path, inputs: Iterable[StrPath | None]) -> bool:
 
 def _is_stream(path: Path) -> bool:
     """Pipes and devices, such as /dev/stdout, must be written to and never replaced."""
-    return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
+    return _descriptor(path) is not None or (path.exists() and not path.is_file())
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a name like /dev/stdout or /dev/fd/3 stands for."""
+    match = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
+    return int(match[1]) if match else {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}.get(str(path))
 
 
 def _check_writable(folder: Path, output: Path) -> None:

@@ -36,8 +36,7 @@ def text_file(path: StrPath) -> Iterator[io.TextIOWrapper]:
     """UTF-8 that appears whole or not at all; gzipped if the name ends in `.gz`."""
     check_suffix(path)
     with whole_file(path) as draft, ExitStack() as stack:
-        # Appending spares what a shell's >> has put behind /dev/stdout.
-        sink: io.BufferedWriter | gzip.GzipFile = stack.enter_context(draft.open("ab"))
+        sink: io.BufferedWriter | gzip.GzipFile = stack.enter_context(draft.open("wb"))
         if Path(path).suffix.lower() == ".gz":
             sink = stack.enter_context(gzip.GzipFile("", "wb", 6, sink, mtime=0))
         yield stack.enter_context(io.TextIOWrapper(sink, "utf-8", newline=""))
