@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chromaloop.analysis.consensus import consensus
+from chromaloop.analysis.overlap import overlap_by_rank, overlap_counts
+from chromaloop.analysis.support import recovery_efficiency, support_by_rank
 from chromaloop.calling.call import call_loops
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.loops import ANCHOR_COLUMNS, read_loops, write_loops
-from chromaloop.workflows.lists import merge_loops
+from chromaloop.workflows.lists import find_hubs, merge_loops
 from chromaloop.workflows.samples import named_maps
 from chromaloop.workflows.score import score_loops
 
@@ -22,12 +24,42 @@ def as_lists(pixels):
     return {f"s{number}": frame for number, frame in enumerate(frames)}
 
 
-def test_a_call_keeps_its_score_and_enrichment(experiment):
+def test_a_call_keeps_its_score_also_from_a_bin_away(experiment):
     calls = call_loops(experiment.wt1, threads=1)
     scores = score_loops(calls, experiment.wt1, threads=1)
     assert len(calls) >= 8
-    for column in ("score", "observed", "enrichment"):
-        np.testing.assert_allclose(scores[f"wt1_{column}"].astype(float), calls[column], atol=2e-6)
+    np.testing.assert_allclose(scores.wt1_score, calls.score, atol=2e-6)
+    strong = calls.nlargest(8, "score")
+    beside = strong.assign(start1=strong.start1 + 10_000, end1=strong.end1 + 10_000)
+    np.testing.assert_allclose(score_loops(beside, experiment.wt1).wt1_score, strong.score, atol=2e-6)
+
+
+def test_a_window_without_a_loop_is_not_enriched(plain_map):
+    rows = np.arange(10, 150, 3)
+    loops = pd.concat([as_loops(rows, rows + span, chrom) for span in (20, 40, 60) for chrom in ("chr1", "chr2")])
+    assert score_loops(loops, {"x": plain_map("x.cool")}).x_enrichment.mean() == pytest.approx(1, abs=0.05)
+
+
+def test_a_consensus_one_bin_from_a_call_invents_no_loss_at_sox9(shared):
+    maps = {name: shared / f"data/maps/other/mouse_sox9_10kb_{name}.5.cool" for name in ("E10", "E13")}
+    scores = score_loops(as_loops([11_153, 11_154], [11_277, 11_277], "chr11"), maps)
+    assert (scores[["E10_enrichment", "E13_enrichment"]] > 1.6).all(axis=None)
+    assert scores.E13_score.nunique() == 1
+
+
+@pytest.mark.parametrize(("size", "bins"), [(5_000, 2), (10_000, 1), (20_000, 1), (25_000, 1)])
+def test_the_default_tolerance_is_a_bin_and_at_least_10_kb(size, bins):
+    def loops(shift):
+        one, two = (np.array([100, 100, 200]) + shift) * size, np.array([200, 300, 300]) * size
+        return pd.DataFrame(dict(zip(ANCHOR_COLUMNS, ["chr1", one, one + size, "chr1", two, two + size], strict=True)))
+
+    for shift, shared in ((bins, 3), (bins + 1, 0)):
+        a, b = loops(0), loops(shift)
+        assert (merge_loops({"a": a, "b": b}).n_samples == 2).sum() == shared
+        assert support_by_rank(a, b).supported.iloc[-1] == recovery_efficiency(a, b).recovered.iloc[-1] == shared
+        assert overlap_by_rank(a, b).shared.iloc[-1] == 6 - overlap_counts({"a": a, "b": b}).loops.sum() == shared
+        assert find_hubs(pd.concat([a[:1], b[1:2]])).attrs["graph"]["anchors"] == (3 if shared else 4)
+    assert merge_loops({"a": loops(0), "b": loops(1)}, tolerance=0).n_samples.max() == 1
 
 
 def test_scores_follow_the_maps(experiment, cli, tmp_path):
@@ -37,7 +69,8 @@ def test_scores_follow_the_maps(experiment, cli, tmp_path):
     assert run.returncode == 0, run.stderr
     table, lost = pd.read_table(tmp_path / "out.tsv"), loops.change == "lost"
     matrix = cooler.Cooler(str(experiment.ko1)).matrix(balance=False).fetch("chr1")
-    assert list(table.ko_observed[:5]) == list(matrix[loops.start1[:5] // 10_000, loops.start2[:5] // 10_000])
+    bins = zip(loops.start1[:5] // 10_000, loops.start2[:5] // 10_000, strict=True)
+    assert list(table.ko_observed[:5]) == [matrix[i - 1 : i + 2, j - 1 : j + 2].sum() for i, j in bins]
     assert (table.wt1_score > table.ko_score)[lost].all()
     assert (table.wt1_enrichment[lost] > 3).all()
     np.testing.assert_allclose(table.ko_observed / table.ko_expected, table.ko_enrichment, atol=0.01)

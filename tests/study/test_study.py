@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,12 @@ import pytest
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.loops import read_loops
+from chromaloop.io.sample_sheet import read_sample_sheet
 from chromaloop.workflows.compare import compare_maps
+from chromaloop.workflows.evaluate import evaluate
 from chromaloop.workflows.score import score_loops
 from chromaloop.workflows.study import results, run_study, runners
+from chromaloop.workflows.study.folder import claim, describe_inputs
 
 TASKS = 4 * 2 * 2
 
@@ -63,7 +67,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(experiment, local, tmp_pat
     with pytest.raises(KeyboardInterrupt):
         run_study(sheet_of(experiment.maps), tmp_path, progress=interrupt)
     assert outputs(tmp_path) == {}
-    damaged = min((tmp_path / "work").iterdir())
+    damaged = min((tmp_path / "work").glob("*.npz"))
     damaged.write_bytes(damaged.read_bytes()[:100])
     assert run_study(sheet_of(experiment.maps), tmp_path).tasks_reused == 9
     assert outputs(tmp_path) == outputs(local)
@@ -86,6 +90,54 @@ def test_only_what_changed_is_redone(experiment, local, tmp_path, no_figures):
     assert run_study(renamed, folder, fdr=0.01).tasks_run == 0
     assert (folder / "scores.tsv").exists()
     assert run_study(renamed, folder, max_distance="1Mb").tasks_run == TASKS
+
+
+@pytest.mark.parametrize("record", ["inputs.json", "metrics.json alone"])
+def test_another_sheet_is_refused_and_the_first_study_stays(experiment, local, plain_map, tmp_path, record):
+    folder, first = shutil.copytree(local, tmp_path / "study"), sheet_of(experiment.maps)
+    others = {"wt1, wt2": sheet_of({"aa": plain_map("a.cool"), "bb": plain_map("b.cool")}), "for ko2 ": first[:3]}
+    first.replace({"ko": "mutant"}).to_csv(tmp_path / "regrouped.csv", index=False)
+    others["for ko1, ko2"] = tmp_path / "regrouped.csv"
+    if record == "inputs.json":
+        others["wt1, wt2, "] = sheet_of({name: plain_map(f"{name}.cool") for name in experiment.maps})
+    else:
+        (folder / "inputs.json").unlink()
+    before = outputs(folder)
+    for lost, sheet in others.items():
+        with pytest.raises(ChromaloopError, match=f"holds another study.*{lost}"):
+            run_study(sheet, folder)
+    with pytest.raises(ChromaloopError, match="holds a study"):
+        evaluate(folder / "consensus.bedpe", experiment.wt1, folder)
+    assert outputs(folder) == before
+    with claim(folder, describe_inputs(first, read_sample_sheet(first))):
+        assert outputs(folder) == before
+
+
+def test_a_sample_can_be_given_up_and_a_report_is_not_overwritten(experiment, local, tmp_path, no_figures):
+    folder = shutil.copytree(local, tmp_path / "study")
+    (folder / "calls/ko2.bedpe").unlink()
+    assert run_study(sheet_of(experiment.maps)[:3], folder).consensus.n_samples.max() == 3
+    (tmp_path / "metrics.json").write_text('{"files": []}')
+    with pytest.raises(ChromaloopError, match="not a study's"):
+        run_study(sheet_of(experiment.maps), tmp_path)
+
+
+def test_a_second_run_at_once_is_refused_and_the_first_finishes(experiment, tmp_path):
+    sheet, refusals = sheet_of({"wt1": experiment.wt1}), []
+
+    def intrude(doing, share):
+        with pytest.raises(ChromaloopError, match="another study is running"):
+            run_study(sheet, tmp_path)
+        refusals.append(doing)
+
+    assert run_study(sheet, tmp_path, progress=intrude).tasks_run == 4
+    assert refusals[-1] == "comparing"
+    assert run_study(sheet, tmp_path).tasks_run == 0
+
+
+def test_the_tolerance_follows_the_bins(experiment, tmp_path):
+    run_study(sheet_of({"wt1": experiment.wt1}), tmp_path, resolution="20kb")
+    assert json.loads((tmp_path / "metrics.json").read_text())["settings"]["tolerance"] == 20_000
 
 
 def test_bad_samples_are_reported_and_cost_the_others_nothing(experiment, local, plain_map, refused, tmp_path):
@@ -136,32 +188,20 @@ def test_a_bad_scheduler_address_gets_one_line(experiment, tmp_path):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """The address of a real scheduler on loopback, and the processes of its two workers."""
-    from distributed import Client
+    from distributed import Client, LocalCluster
 
     folder = tmp_path_factory.mktemp("dask")
-    common = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "s.json",
-    ]
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", "."]
     with ExitStack() as stack:
-
-        def start(*arguments):
-            process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", "dask", *arguments, *common], cwd=folder)
-            )
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        workers = [start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".") for _ in range(2)]
-        with Client(scheduler_file=folder / "s.json", timeout=120, set_as_default=False) as client:
+        # No scheduler file: a client gives up on one that stays empty for 0.1 s, as it can on a busy machine.
+        scheduler = stack.enter_context(LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"))
+        address, workers = scheduler.scheduler_address, []
+        for _ in range(2):
+            command = [sys.executable, "-m", "dask", "worker", address, "--nthreads", "1", "--no-nanny", *quiet]
+            workers.append(stack.enter_context(subprocess.Popen(command, cwd=folder)))
+            stack.callback(workers[-1].kill)
+        with Client(address, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
         yield address, workers
 
 

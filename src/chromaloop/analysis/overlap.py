@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.analysis.pairs import (
-    TOLERANCE,
     Neighbours,
     among_first,
     as_points,
@@ -14,19 +13,22 @@ from chromaloop.analysis.pairs import (
     list_lengths,
     one_to_one,
     require_shared_chromosome,
+    tolerance_for,
 )
 from chromaloop.genome import Length, parse_length
 from chromaloop.io.loops import LoopSource, as_loops
 from chromaloop.io.named import Named, by_name
 
 
-def overlap_counts(lists: Named, tolerance: Length = TOLERANCE, *, resolution: Length = 1) -> pd.DataFrame:
+def overlap_counts(lists: Named, tolerance: Length | None = None, *, resolution: Length = 1) -> pd.DataFrame:
     """The bars of an UpSet plot, tallest first: `members`, a tuple of names, and the `loops` that only they have.
 
     Each list in turn is matched one to one, closest pairs first, with the loops of the lists before it, so every
     call is counted once. With `resolution`, midpoints are first put in bins: a tolerance of 0 then means one pixel.
+    The default `tolerance` is one bin of the coarsest list, and at least 10 kb.
     """
     tables = {name: as_loops(source) for name, source in by_name(lists, "loops").items()}
+    tolerance = tolerance_for(tables.values(), tolerance)
     loops = np.zeros((0, 3), np.int64)
     found_by = np.zeros((0, len(tables)), bool)
     for column, points in enumerate(as_points(*tables.values())):
@@ -48,7 +50,7 @@ def overlap_counts(lists: Named, tolerance: Length = TOLERANCE, *, resolution: L
 def overlap_by_rank(
     calls: LoopSource,
     other: LoopSource,
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     *,
     tops: int | Iterable[int] | None = None,
     seed: int = 0,
@@ -57,7 +59,7 @@ def overlap_by_rank(
     calls, other = as_loops(calls), as_loops(other)
     require_shared_chromosome(calls, other)
     points, others = as_points(best_first(calls, seed), other)
-    rows, _, _ = Neighbours(others, tolerance).of(points)
+    rows, _, _ = Neighbours(others, tolerance_for([calls, other], tolerance)).of(points)
     lengths = list_lengths(len(calls), tops)
     table = pd.DataFrame({"calls": lengths, "shared": among_first(np.isin(np.arange(len(points)), rows), lengths)})
     return table.assign(rate=table.shared / table.calls)

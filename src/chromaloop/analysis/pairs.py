@@ -63,6 +63,23 @@ def require_shared_chromosome(loops: pd.DataFrame, other: pd.DataFrame) -> None:
     match_names(other.chrom1.unique(), loops.chrom1.unique(), source_of(other), source_of(loops))
 
 
+def bin_size(loops: pd.DataFrame, coarsest: float = np.inf) -> int | None:
+    """The commonest width in bp of the anchors that are bins up to `coarsest`; None unless most anchors are."""
+    starts, widths = loops.start1.to_numpy(np.int64), (loops.end1 - loops.start1).to_numpy(np.int64)
+    binned = widths[(widths > 0) & (widths <= coarsest) & (starts % np.maximum(widths, 1) == 0)]
+    return int(pd.Series(binned).mode().iloc[-1]) if 2 * len(binned) > len(widths) else None
+
+
+def tolerance_for(lists: Iterable[pd.DataFrame], asked: Length | None = None) -> int:
+    """In bp: the tolerance `asked` for, or else one bin of the coarsest list and at least 10 kb.
+
+    Two calls of one loop often fall in neighbouring bins, which any less would keep apart.
+    """
+    if asked is not None:
+        return parse_tolerance(asked)
+    return max([TOLERANCE, *(bin_size(loops, MAX_TOLERANCE) or 0 for loops in lists)])
+
+
 def parse_tolerance(tolerance: Length) -> int:
     if (bp := parse_length(tolerance)) > MAX_TOLERANCE:
         raise ChromaloopError(f"--tolerance must be between 0 and {format_length(MAX_TOLERANCE)}")

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.analysis.pairs import (
-    TOLERANCE,
     Neighbours,
     among_first,
     as_points,
@@ -14,6 +13,7 @@ from chromaloop.analysis.pairs import (
     list_lengths,
     one_to_one,
     require_shared_chromosome,
+    tolerance_for,
 )
 from chromaloop.genome import Length
 from chromaloop.io.loops import LoopSource, as_loops
@@ -25,7 +25,7 @@ CONTROL_SHIFTS = (100_000, 1_000_000)
 def support_by_rank(
     calls: LoopSource,
     reference: LoopSource,
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     *,
     tops: int | Iterable[int] | None = None,
     seed: int = 0,
@@ -35,10 +35,11 @@ def support_by_rank(
     A call is supported if both anchor midpoints are within `tolerance` bp of a reference loop's. So that padding a
     list cannot help, a reference loop supports one call only, and a call that close to a better one is a miss.
     `chance` is the mean count in ten lists with each call moved 100 kb to 1 Mb along its chromosome.
+    The default `tolerance` is one bin of the calls, and at least 10 kb.
     """
     calls, reference = as_loops(calls), as_loops(reference)
     require_shared_chromosome(calls, reference)
-    calls = best_first(calls, seed)
+    calls, tolerance = best_first(calls, seed), tolerance_for([calls], tolerance)
     points, known = as_points(calls, reference)
     widths = np.maximum((calls.end1 - calls.start1).to_numpy(np.int64), 1)
     known = np.unique(known, axis=0)
@@ -61,7 +62,7 @@ def support_by_rank(
 def recovery_efficiency(
     calls: LoopSource,
     reference: LoopSource,
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     *,
     tops: int | Iterable[int] | None = None,
     seed: int = 0,
@@ -73,7 +74,7 @@ def recovery_efficiency(
     calls, reference = as_loops(calls), as_loops(reference)
     require_shared_chromosome(calls, reference)
     points, known = as_points(best_first(calls, seed), reference)
-    rows, partners, _ = Neighbours(known, tolerance).of(points)
+    rows, partners, _ = Neighbours(known, tolerance_for([calls], tolerance)).of(points)
     found_at = np.full(len(known), len(points))
     np.minimum.at(found_at, partners, rows)
     lengths = list_lengths(len(calls), tops)

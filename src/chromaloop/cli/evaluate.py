@@ -27,7 +27,7 @@ def command(
             "--top", metavar="N", min=1, help="Compare lists at their best N calls. Default: near the median length."
         ),
     ] = None,
-    tolerance: options.Tolerance = "10kb",
+    tolerance: options.Tolerance = None,
     min_distance: options.MinDistance = "30kb",
     max_distance: options.MaxDistance = "3Mb",
     min_score: Annotated[

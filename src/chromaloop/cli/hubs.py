@@ -1,9 +1,5 @@
 """`chromaloop hubs`."""
 
-from typing import Annotated
-
-from typer import Option
-
 from chromaloop.cli import options
 from chromaloop.cli.console import progress_bar, say
 
@@ -11,9 +7,7 @@ from chromaloop.cli.console import progress_bar, say
 def command(
     loops: options.Loops,
     output: options.Output,
-    tolerance: Annotated[
-        str, Option("--tolerance", metavar="SIZE", help="Two anchors are one if their midpoints are this close.")
-    ] = "10kb",
+    tolerance: options.Tolerance = None,
     fdr: options.Fdr = 0.05,
     seed: options.Seed = 0,
 ) -> None:

@@ -11,7 +11,7 @@ from chromaloop.cli.console import say
 def command(
     calls: Annotated[list[str], Argument(metavar="[NAME=]CALLS...", help="A loop list for each sample.")],
     output: options.Output,
-    tolerance: options.Tolerance = "10kb",
+    tolerance: options.Tolerance = None,
     min_samples: options.MinSamples = 1,
 ) -> None:
     """Merge loop lists into one, with which samples called each loop.

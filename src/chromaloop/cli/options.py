@@ -59,7 +59,12 @@ States = Annotated[Path | None, Option("--states", metavar="BED", help="ChromHMM
 Genes = Annotated[Path | None, Option("--genes", metavar="GTF|BED", help="Genes: GTF, GFF3, or BED with names.")]
 Padding = Annotated[str, Option("--padding", metavar="SIZE", help="Widen anchors by this much on each side.")]
 Tolerance = Annotated[
-    str, Option("--tolerance", metavar="SIZE", help="Two loops match if both anchor midpoints are this close.")
+    str | None,
+    Option(
+        "--tolerance",
+        metavar="SIZE",
+        help="Two anchors match if their midpoints are this close. Default: one bin of the calls, and at least 10kb.",
+    ),
 ]
 Loops = Annotated[Path, Argument(metavar="LOOPS", help="Loop list from any caller.")]
 Fdr = Annotated[float, Option("--fdr", metavar="Q", help="A result counts as significant below this q-value.")]

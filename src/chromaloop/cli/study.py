@@ -21,7 +21,7 @@ def command(
     min_score: options.MinScore = None,
     min_distance: options.MinDistance = "30kb",
     max_distance: options.MaxDistance = "3Mb",
-    tolerance: options.Tolerance = "10kb",
+    tolerance: options.Tolerance = None,
     min_samples: options.MinSamples = 1,
     fdr: options.Fdr = 0.05,
     scheduler: Annotated[

@@ -6,7 +6,7 @@ import pandas as pd
 
 from chromaloop.analysis.consensus import consensus
 from chromaloop.analysis.fdr import FDR, check_fdr
-from chromaloop.analysis.pairs import TOLERANCE, parse_tolerance, require_shared_chromosome
+from chromaloop.analysis.pairs import require_shared_chromosome, tolerance_for
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Length
 from chromaloop.io.browsers import check_format, write_for_browser
@@ -21,12 +21,13 @@ def merge_loops(
     calls: Named,
     output: StrPath | None = None,
     *,
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     min_samples: int = 1,
 ) -> pd.DataFrame:
     """One consensus list, with `n_samples`, `samples` and `NAME_called` for each list; written as BEDPE to `output`.
 
-    Two calls are one loop if both their anchors' midpoints are within `tolerance`.
+    Two calls are one loop if both their anchors' midpoints are within `tolerance`: by default one bin of the coarsest
+    list, and at least 10 kb.
     """
     sources = by_name(calls, "calls")
     if not sources:
@@ -37,7 +38,7 @@ def merge_loops(
     longest = max(lists.values(), key=len)
     for loops in lists.values():
         require_shared_chromosome(longest, loops)
-    merged = consensus(lists, parse_tolerance(tolerance), min_samples)
+    merged = consensus(lists, tolerance_for(lists.values(), tolerance), min_samples)
     if output is not None:
         write_loops(merged, output)
     return merged
@@ -47,7 +48,7 @@ def find_hubs(
     loops: LoopSource,
     output: StrPath | None = None,
     *,
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     fdr: float = FDR,
     seed: int = 0,
     progress: Progress = no_progress,
@@ -61,7 +62,8 @@ def find_hubs(
     check_fdr(fdr)
     if output is not None:
         check_output(output, files_among(loops))
-    table = hub_table(read_loops(loops, ranked=False), parse_tolerance(tolerance), fdr, seed, progress)
+    calls = read_loops(loops, ranked=False)
+    table = hub_table(calls, tolerance_for([calls], tolerance), fdr, seed, progress)
     if output is not None:
         write_table(table, output)
     return table

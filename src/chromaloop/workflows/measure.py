@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.analysis.counting import Counts, count_loops
-from chromaloop.analysis.pairs import midpoints, spans
+from chromaloop.analysis.pairs import TOLERANCE, midpoints, spans
+from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT
 from chromaloop.calling.plan import offsets_between, pieces_of
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.table import SCORE_DIGITS
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.enrichment import local_background
+from chromaloop.contacts.enrichment import local_background, peak_radius
 from chromaloop.contacts.load import load_band
 from chromaloop.contacts.thinning import not_raw
 from chromaloop.genome import Region, format_length
@@ -63,12 +65,38 @@ def stretches(
 
 
 def scores_in(stretch: Stretch, scorer: Scorer, threads: int) -> np.ndarray:
-    """(n, 4) in the order of SCORE_COLUMNS; NaN for a loop whose pixel the map does not observe."""
+    """(n, 4) in the order of SCORE_COLUMNS; NaN for a loop whose central pixel the map does not observe.
+
+    Contacts are summed over a square that the bin size alone sets. One pixel would miss a dot that sits a bin away in
+    this map, and the map's own highest pixel would show enrichment in mere noise.
+    """
     band, _, rows, columns = stretch
-    observed, expected = local_background(band, rows, columns)
-    observed, expected = (np.where(expected > 0, values, np.nan) for values in (observed, expected))
-    scores = scorer.score(band, rows, columns, threads).astype(np.float64).round(SCORE_DIGITS)
-    return np.column_stack([scores, np.rint(observed), expected.round(3), (observed / expected).round(3)])
+    radius = window_radius(band.resolution)
+    counts, usual = band.windows(rows - radius, columns - radius, 2 * radius + 1)
+    centre = np.where(usual[:, radius, radius] > 0, usual[:, radius, radius], np.nan)
+    level = local_background(band, rows, columns)[1] / centre
+    observed, expected = counts.sum((1, 2), dtype=np.float64), level * usual.sum((1, 2), dtype=np.float64)
+    scores = _call_scores(stretch, radius, scorer, threads).round(SCORE_DIGITS)
+    values = np.column_stack([scores, np.rint(observed), expected.round(3), (observed / expected).round(3)])
+    return np.where(np.isnan(centre)[:, None], np.nan, values)
+
+
+def window_radius(resolution: int) -> int:
+    """In bins: as far as `merge` moves a call by default, but short of the background ring."""
+    return int(np.clip(TOLERANCE // resolution, 1, peak_radius(resolution)))
+
+
+def _call_scores(stretch: Stretch, radius: int, scorer: Scorer, threads: int) -> np.ndarray:
+    """(n,) the model's score of the pixel within `radius` bins at which calling would put the loop: the densest."""
+    band, _, rows, columns = stretch
+    down, across = np.mgrid[-radius - 1 : radius + 2, -radius - 1 : radius + 2]
+    i, j = rows[:, None, None] + down, columns[:, None, None] + across
+    scores = scorer.score(band, i.ravel(), j.ravel(), threads).astype(np.float64).reshape(i.shape)
+    weights = NEIGHBOUR_WEIGHT ** (down**2 + across**2)[radius : radius + 3, radius : radius + 3]
+    density = (sliding_window_view(np.nan_to_num(scores), (3, 3), axis=(1, 2)) * weights).sum((3, 4))
+    inner = scores[:, 1:-1, 1:-1].reshape(len(rows), -1)
+    densest = np.where(np.isnan(inner), -1, density.reshape(inner.shape)).argmax(1)
+    return inner[np.arange(len(rows)), densest]
 
 
 def score_columns(name: str, values: np.ndarray) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chromaloop.analysis.pairs import bin_size
 from chromaloop.calling.plan import chosen_resolutions
 from chromaloop.contacts.depth import COARSEST, measure_depth, usable_resolutions
 from chromaloop.contacts.load import read_counts, stored_resolution
@@ -92,13 +93,8 @@ def one_resolution(maps: Sequence[ContactMap], asked: Length) -> int:
 
 def resolution_of_loops(loops: pd.DataFrame, maps: Sequence[ContactMap], coarsest: int | None = COARSEST) -> int | None:
     """The bin size that most of the loops were called at, if they are binned and all maps can be read at it."""
-    widths = (loops.end1 - loops.start1).to_numpy()
-    binned = widths[
-        (widths > 0) & (widths <= (coarsest or np.inf)) & (loops.start1.to_numpy() % np.maximum(widths, 1) == 0)
-    ]
-    if 2 * len(binned) <= len(widths):
+    if (size := bin_size(loops, coarsest or np.inf)) is None:
         return None
-    size = int(pd.Series(binned).mode().iloc[-1])
     return size if all(any(size % stored == 0 for stored in each.resolutions) for each in maps) else None
 
 

@@ -46,8 +46,8 @@ def score_loops(
 ) -> pd.DataFrame:
     """The loops in their own order, with `NAME_score`, `_observed`, `_expected` and `_enrichment` for each map.
 
-    All are of the pixel under the anchors' midpoints, and missing where the map does not observe it. `expected` is
-    what the pixel's surroundings predict. The table is written as TSV to `output`.
+    All are of one window around the anchors' midpoints, the same in every map, and missing where the map does not
+    observe its centre. `expected` is what the window's surroundings predict. The table is written as TSV to `output`.
     """
     longest, threads, sources = parse_length(max_distance), thread_count(threads), named_maps(maps)
     opened = open_alike(list(sources.values()))

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from chromaloop import __version__
-from chromaloop.analysis.pairs import TOLERANCE, parse_tolerance
+from chromaloop.analysis.pairs import parse_tolerance, tolerance_for
 from chromaloop.analysis.pileup import shortest_span
 from chromaloop.analysis.support import CONTROL_DRAWS, CONTROL_SHIFTS
 from chromaloop.calling.plan import chosen_regions
@@ -53,7 +53,7 @@ def evaluate(
     resolution: Length | None = None,
     provenance: Mapping[str, Any] | None = None,
     top: int | None = None,
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     min_distance: Length = 30_000,
     max_distance: Length = 3_000_000,
     min_score: float | None = None,
@@ -75,7 +75,8 @@ def evaluate(
     """
     calls, references, peaks = by_name(calls, "calls"), by_name(references, "reference"), by_name(peaks, "track")
     distances = parse_length(min_distance), parse_length(max_distance)
-    tolerance, padding, threads = parse_tolerance(tolerance), parse_length(padding), thread_count(threads)
+    tolerance = None if tolerance is None else parse_tolerance(tolerance)
+    padding, threads = parse_length(padding), thread_count(threads)
     _check_settings(top, distances)
     check_output_folder(output)
     maps = open_maps(contact_map)
@@ -109,7 +110,7 @@ def evaluate(
         resolution=resolution,
         weights=balance,
         top=top,
-        tolerance=tolerance,
+        tolerance=tolerance_for(inputs.lists.values(), tolerance),
         min_distance=distances[0],
         max_distance=distances[1],
         min_score=min_score,

@@ -1,5 +1,6 @@
 """`run_study`: from a sample sheet to calls, a consensus, scores, comparisons and one report."""
 
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import pandas as pd
 from chromaloop.analysis.consensus import check_min_samples, consensus
 from chromaloop.analysis.differential import design_matrix
 from chromaloop.analysis.fdr import FDR, check_fdr
-from chromaloop.analysis.pairs import TOLERANCE, parse_tolerance
+from chromaloop.analysis.pairs import parse_tolerance, tolerance_for
 from chromaloop.calling.call import DEFAULT_MODEL
 from chromaloop.calling.plan import check_min_score, chosen_regions, offsets_between, pieces_of
 from chromaloop.calling.scorers import scorer_for
@@ -24,6 +25,7 @@ from chromaloop.io.output import StrPath, check_output, check_output_folder, who
 from chromaloop.io.sample_sheet import Sample, read_sample_sheet
 from chromaloop.models.file import bundled_names, load_model
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+from chromaloop.workflows.study.folder import INPUTS_FILE, Record, claim, describe_inputs
 from chromaloop.workflows.study.results import Results
 from chromaloop.workflows.study.roster import Roster
 from chromaloop.workflows.study.runners import Runner, runner
@@ -58,7 +60,7 @@ def run_study(
     min_score: float | None = None,
     min_distance: Length = "30kb",
     max_distance: Length = "3Mb",
-    tolerance: Length = TOLERANCE,
+    tolerance: Length | None = None,
     min_samples: int = 1,
     fdr: float = FDR,
     scheduler: str | None = None,
@@ -70,14 +72,16 @@ def run_study(
 
     Work that an earlier run finished is reused if its inputs and settings are the same. A sample that cannot be used
     is left out and named in the result. `scheduler` is the address of a Dask scheduler; by default all runs here.
+    A folder that another run is using, or that holds the results of another sheet, is refused.
     """
-    shortest, longest, tolerance = parse_length(min_distance), parse_length(max_distance), parse_tolerance(tolerance)
+    shortest, longest = parse_length(min_distance), parse_length(max_distance)
+    tolerance = None if tolerance is None else parse_tolerance(tolerance)
     samples, folder, threads = read_sample_sheet(sheet), Path(output), thread_count(threads)
     inputs = files_among(sheet, model, *(sample.map for sample in samples))
     _check_request(samples, min_score, min_samples, fdr)
-    check_output_folder(folder)
+    check_output_folder(folder, study=True)
     if folder.exists():
-        for name in ("scores.tsv", "consensus.bedpe"):
+        for name in ("scores.tsv", "consensus.bedpe", INPUTS_FILE):
             check_output(folder / name, inputs)
     loaded = load_model(model, "map")
     scorer_for(loaded, "cpu" if scheduler else device)
@@ -96,13 +100,15 @@ def run_study(
     }
     log.info("%d samples at %s", len(roster.maps), format_length(size))
 
-    with runner(scheduler, threads, roster.files) as run:
+    origin = describe_inputs(sheet, samples)
+    with claim(folder, origin), runner(scheduler, threads, roster.files) as run:
         work = _Work(run, Checkpoints(folder / "work"), roster)
         work.finish(calling, part_of(progress, "calling", 0, 0.5))
         while True:
             calls = {name: work.calls(calling[name]) for name in roster.maps}
             check_min_samples(min_samples, len(calls))
-            merged = consensus(calls, tolerance, min_samples)
+            within = tolerance_for(calls.values(), tolerance)
+            merged = consensus(calls, within, min_samples)
             places = {str(chrom): rows[POSITIONS].to_numpy(np.int64) for chrom, rows in merged.groupby("chrom1")}
             measuring = {
                 name: [replace(task, loops=places[task.chrom]) for task in calling[name] if task.chrom in places]
@@ -113,16 +119,16 @@ def run_study(
             if len(roster.maps) == len(calls):
                 break
 
-    progress("comparing", 0.9)
-    shown = {"model": loaded.card.name, "resolution": size, "min_score": threshold, "min_distance": shortest}
-    shown |= {"max_distance": longest, "tolerance": tolerance, "min_samples": min_samples, "fdr": fdr}
-    problems = [f"sample {name} was left out: {roster.failed[name]}" for name in stamps if name in roster.failed]
-    key = digest(samples, shown, problems, sorted(work.keys))
-    results = Results(samples, calls, merged, measuring, work.store, shown)
-    comparisons, problems = _publish(results, problems, key, folder, inputs)
-    # A sample that failed may be back next time, and then so is the use of its work.
-    if not roster.failed:
-        work.store.keep_only(work.keys)
+        progress("comparing", 0.9)
+        shown = {"model": loaded.card.name, "resolution": size, "min_score": threshold, "min_distance": shortest}
+        shown |= {"max_distance": longest, "tolerance": within, "min_samples": min_samples, "fdr": fdr}
+        problems = [f"sample {name} was left out: {roster.failed[name]}" for name in stamps if name in roster.failed]
+        key = digest(origin, samples, shown, problems, sorted(work.keys))
+        results = Results(samples, calls, merged, measuring, work.store, shown)
+        comparisons, problems = _publish(results, problems, key, folder, inputs, origin)
+        # A sample that failed may be back next time, and then so is the use of its work.
+        if not roster.failed:
+            work.store.keep_only(work.keys)
     return Study(folder / "report.html", merged, comparisons, roster.failed, problems, work.ran, work.reused)
 
 
@@ -169,7 +175,7 @@ def _check_request(samples: list[Sample], min_score: float | None, min_samples: 
 
 
 def _publish(
-    results: Results, problems: list[str], key: str, folder: Path, inputs: list[StrPath]
+    results: Results, problems: list[str], key: str, folder: Path, inputs: list[StrPath], origin: Record
 ) -> tuple[list[str], list[str]]:
     """Write the outputs unless they stand as the same inputs left them. Returns the comparisons' lines and problems."""
     store = results.store
@@ -182,6 +188,7 @@ def _publish(
         return before["comparisons"], before["problems"]
     with whole_folder(folder, inputs, before.get("files", ())) as draft:
         comparisons = results.write(draft, problems)
+        (draft / INPUTS_FILE).write_text(json.dumps(origin, indent=1) + "\n", encoding="utf-8")
         files = sorted(file.relative_to(draft).as_posix() for file in draft.rglob("*") if file.is_file())
     record = {"state": [state(files)], "files": files, "comparisons": comparisons, "problems": problems}
     store.save(_RECORD, {name: np.array(values, str) for name, values in record.items()})

@@ -1,11 +1,13 @@
 """The work on one sample and chromosome. A task takes paths and returns arrays, so it can run on any machine."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from chromaloop import __version__
+import chromaloop
 from chromaloop.analysis.counting import Counts
 from chromaloop.calling.call import call_loops
 from chromaloop.calling.scorers import scorer_for
@@ -56,7 +58,13 @@ class Task:
 
 
 def software_digest(model: Model) -> str:
-    return digest(__version__, model.graphs, model.card.settings)
+    return digest(_source_digest(), model.graphs, model.card.settings)
+
+
+@cache
+def _source_digest() -> str:
+    """The code can change while the version number stays, and old results must not outlive a fix."""
+    return digest([file.read_text(encoding="utf-8") for file in sorted(Path(chromaloop.__file__).parent.rglob("*.py"))])
 
 
 def run_task(task: Task, source: MapSource, threads: int) -> Arrays:
