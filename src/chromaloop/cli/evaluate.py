@@ -44,7 +44,10 @@ def command(
     resolution: Annotated[
         str | None, Option("--resolution", metavar="SIZE", help="Bin size, such as 10kb. Default: that of the calls.")
     ] = None,
-    chromosomes: options.Chromosomes = None,
+    chromosomes: Annotated[
+        str | None,
+        Option("--chromosomes", metavar="NAMES", help="Only these. Default: those that every caller was run on."),
+    ] = None,
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,
     seed: options.Seed = 0,

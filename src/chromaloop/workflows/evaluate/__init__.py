@@ -98,6 +98,7 @@ def evaluate(
         states,
         chromosomes=bounds,
         other="the choice of --chromosomes" if chromosomes else "the map",
+        only_shared=not chromosomes,
         distances=distances,
         min_score=min_score,
         seed=seed,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from chromaloop.analysis.anchors import check_motifs, own_names, state_kinds
 from chromaloop.analysis.pairs import best_first, require_shared_chromosome, spans
-from chromaloop.errors import ChromaloopError
+from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import format_length
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.coordinates import Chromosomes
@@ -20,6 +21,8 @@ from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import Track, TrackSource, read_bed, read_track
 
 log = logging.getLogger(__name__)
+
+TOO_MANY_TO_MISS = 10
 
 _COUNTS = ("rows", "trans", "swapped", "duplicates", "other_chromosomes", "out_of_bounds")
 
@@ -72,23 +75,28 @@ def read_inputs(
     *,
     chromosomes: Chromosomes,
     other: str,
+    only_shared: bool,
     distances: tuple[int, int],
     min_score: float | None,
     seed: int,
     drop_out_of_bounds: bool,
 ) -> Inputs:
-    """Read everything, and refuse what could only give a result of zero. `other` names `chromosomes` in messages."""
+    """Read everything, and refuse what could only give a result of zero. `other` names `chromosomes` in messages.
+
+    With `only_shared`, calls are left out on chromosomes that some caller was not run on.
+    """
     if not calls:
         raise ChromaloopError("there is nothing to evaluate; give at least one list of calls")
     for sources, what in ((calls, "call sets"), (references, "references"), (peaks, "tracks")):
         check_list_count(sources, what)
     drop = {"drop_out_of_bounds": drop_out_of_bounds}
+    lists = {name: read_loops(source, chromosomes, other, **drop) for name, source in calls.items()}
+    if only_shared:
+        lists = _where_all_were_run(lists)
     inputs = Inputs(
         {
-            name: _call_set(
-                read_loops(source, chromosomes, other, **drop), distances, None if place else min_score, seed
-            )
-            for place, (name, source) in enumerate(calls.items())
+            name: _call_set(loops, distances, None if place else min_score, seed)
+            for place, (name, loops) in enumerate(lists.items())
         },
         {name: read_loops(source, chromosomes, other, ranked=False, **drop) for name, source in references.items()},
         {name: read_track(source, chromosomes, other, **drop) for name, source in peaks.items()},
@@ -97,6 +105,27 @@ def read_inputs(
     )
     _check(inputs)
     return inputs
+
+
+def _where_all_were_run(lists: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The lists without the chromosomes that one of them skipped. A genome's best calls would beat one chromosome's."""
+    skipped: set[str] = set()
+    for loops, other in permutations(lists.values(), 2):
+        shared = other.chrom1.isin(loops.chrom1.unique())
+        # A short list lacks chromosomes by chance, so count the calls that it would have had on them.
+        if shared.any() and len(loops) * (~shared).sum() / shared.sum() >= TOO_MANY_TO_MISS:
+            skipped |= set(other.chrom1[~shared])
+    if not skipped:
+        return lists
+    kept = {name: loops[~loops.chrom1.isin(skipped)] for name, loops in lists.items()}
+    if all(loops.empty for loops in kept.values()):
+        raise ChromaloopError("no chromosome has calls of every list; name the ones to compare with --chromosomes")
+    log.info("left out %s, where not every caller was run", listing(sorted(skipped)))
+    for name, loops in kept.items():
+        counts = lists[name].attrs["counts"]
+        elsewhere = counts["other_chromosomes"] + len(lists[name]) - len(loops)
+        loops.attrs["counts"] = counts | {"other_chromosomes": elsewhere}
+    return kept
 
 
 def _call_set(loops: pd.DataFrame, distances: tuple[int, int], min_score: float | None, seed: int) -> CallSet:
