@@ -91,7 +91,7 @@ def test_a_plain_run_says_which_options_would_add_more(sample, cli, tmp_path):
     result = cli("evaluate", f"mine={sample.file}", "--map", sample.map, "--min-score", "0.7", "-o", tmp_path / "out")
     assert result.returncode == 0, result.stderr
     text = (tmp_path / "out/report.html").read_text()
-    assert all(f"add {option}" in text for option in ("--reference", "--motifs", "--states", "--peaks"))
+    assert all(f"({option} " in text for option in ("--reference", "--motifs", "--states", "--peaks"))
     (row,) = json.loads((tmp_path / "out/metrics.json").read_text())["call_sets"]
     assert (row["call_set"], row["calls"], row["below_min_score"]) == ("mine", 18, 12)
     assert "Just below threshold" in (tmp_path / "out/figures/gallery.svg").read_text()
@@ -188,3 +188,17 @@ def test_a_full_disk_leaves_the_earlier_report(sample, tmp_path, monkeypatch):
 
 def test_one_short_list_does_not_set_the_number_compared():
     assert [default_top(lengths) for lengths in ([137], [3, 274, 900], [640, 9000], [0, 0])] == [137, 200, 500, 0]
+
+
+def test_the_width_of_a_lists_anchors_does_not_decide_its_motifs_or_classes(sample, tmp_path, undrawn):
+    ends = {
+        f"{edge}{side}": sample.true[f"start{side}"] + bp
+        for side in "12"
+        for edge, bp in (("start", 4_000), ("end", 6_000))
+    }
+    marks = sample.marks.assign(start=sample.marks.start // BIN * BIN + 100, end=sample.marks.start // BIN * BIN + 200)
+    lists = {"wide": sample.true, "narrow": sample.true.assign(**ends)}
+    result = evaluate(lists, sample.map, tmp_path, motifs=marks, states=marks, resolution=BIN)
+    assert result.tables["motifs"].query("scope == 'all'").oriented.tolist() == [30, 30]
+    assert result.tables["classes"].query("scope == 'all' and share == 1")["class"].tolist() == ["E-P", "E-P"]
+    assert "by 4 kb in narrow" in result.page.read_text()

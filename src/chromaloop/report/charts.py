@@ -50,9 +50,10 @@ def curves(
             panel.axvline(mark, color=GREY, linewidth=0.7, linestyle=":")
         panel.set(title=title, xlabel=axis_labels[0], ylabel=axis_labels[1])
         panel.set_ylim(bottom=min(0, panel.get_ylim()[0]) if table[y].min() < 0 else 0)
-        if log_x and (table[x] > 0).any():
+        drawn = table[x][(table[x] > 0) & np.isfinite(table[y].astype(float))]
+        if log_x and len(drawn):
             panel.set_xscale("log")
-            ratio = table[x].max() / table[x][table[x] > 0].min()
+            ratio = drawn.max() / drawn.min()
             panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 30 else (1, 3) if ratio < 500 else (1,)))
             plain_log_ticks(panel.xaxis)
         else:

@@ -28,6 +28,7 @@ _VARIANCE = {
     True: "Variance between replicates enters as a dispersion shared by all loops and a moderated scale for each.",
     False: "Without replicates, the test covers counting noise only.",
 }
+_UNTESTABLE = "where a map has no coverage, on the diagonal, or beyond --max-distance"
 _TOP_COLUMNS = ["chrom1", "start1", "start2", "change", "log2_fold_change", "qvalue", "log2_contact_change"]
 
 
@@ -72,6 +73,10 @@ def metrics(result: Comparison) -> dict[str, Any]:
 
 def summary(result: Comparison) -> Iterator[Block]:
     (a, b), tally = result.conditions, result.tally
+    if tally["untested"] == len(result.table):
+        why = f"all {len(result.table):,} lie {_UNTESTABLE}" if len(result.table) else "there are none"
+        yield Note(f"No loop could be tested, so this says nothing about changes: {why}.")
+        return
     yield Headline(f"{tally['gained']:,}", "gained", f"Stronger in {b} than in {a}, at q\u00a0<\u00a0{result.fdr:g}.")
     yield Headline(f"{tally['lost']:,}", "lost", f"Weaker in {b} than in {a}, at q\u00a0<\u00a0{result.fdr:g}.")
     yield Headline(f"{tally['stable']:,}", "stable", "No change was shown; with few contacts one may be missed.")
@@ -79,14 +84,11 @@ def summary(result: Comparison) -> Iterator[Block]:
         yield Headline(f"{result.variation:.0%}", "variation between replicates", "Of a loop, beyond counting noise.")
     if not result.replicated:
         yield Note(
-            "There are no replicates, so the test covers counting noise only. It says that these two maps differ, "
-            "not that the conditions do."
+            "There are no replicates, so the test covers counting noise only. A change says that these two maps "
+            "differ, not that the conditions do."
         )
     if tally["untested"]:
-        yield Note(
-            f"{tally['untested']:,} loops were not tested: they lie where a map has no coverage, on the diagonal, or "
-            "beyond --max-distance."
-        )
+        yield Note(f"{tally['untested']:,} loops were not tested: they lie {_UNTESTABLE}.")
 
 
 def agreement(result: Comparison, prefix: str = "") -> Iterator[Block]:

@@ -7,7 +7,7 @@ import pandas as pd
 from chromaloop import __version__
 from chromaloop.genome import format_length
 from chromaloop.report import evaluation_sections as analyses
-from chromaloop.report.findings import Findings
+from chromaloop.report.findings import Findings, anchor_padding
 from chromaloop.report.page import Block, Headline, Note, Section, Table
 
 # Below this many times the chance level, a reference is more likely the wrong one than the calls are wrong.
@@ -21,11 +21,11 @@ _SUMMARY_LABELS = {
     "median_span_kb": "median span (kb)",
 }
 _LEFT_OUT = {
-    "support": "support and recovery efficiency (add --reference NAME=BEDPE, such as CTCF ChIA-PET loops)",
-    "overlap": "overlap between call sets (give a second list of calls)",
-    "motifs": "CTCF motif orientation (add --motifs BED)",
-    "classes": "promoter and enhancer classes (add --states BED, from ChromHMM)",
-    "profiles": "profiles around anchors (add --peaks NAME=FILE, with peaks or a bigWig)",
+    "support": "support and recovery efficiency (--reference NAME=BEDPE, such as CTCF ChIA-PET loops)",
+    "overlap": "overlap between call sets (a second list of calls)",
+    "motifs": "CTCF motif orientation (--motifs BED)",
+    "classes": "promoter and enhancer classes (--states BED, from ChromHMM)",
+    "profiles": "profiles around anchors (--peaks NAME=FILE, with peaks or a bigWig)",
 }
 
 
@@ -95,8 +95,6 @@ def _caveats(findings: Findings) -> Iterator[str]:
         )
     if lists.chromosomes[lists.calls > 0].nunique() > 1:
         yield "The lists have calls on different numbers of chromosomes. If they were run so, add --chromosomes."
-    if {"motifs", "classes"} & findings.tables.keys() and lists.anchor_width.nunique() > 1:
-        yield "The lists' anchors differ in width, and wider anchors hold more motifs, promoters and enhancers."
     if "support" in findings.tables:
         rows = findings.tables["support"].query("scope == 'all'")
         totals = rows.groupby("reference", sort=False)[["calls", "supported", "chance"]].sum()
@@ -104,7 +102,7 @@ def _caveats(findings: Findings) -> Iterator[str]:
         if suspect.any():
             yield f"Support by {', '.join(totals.index[suspect])} is close to chance; check that the assemblies match."
     if missing := [text for table, text in _LEFT_OUT.items() if table not in findings.tables]:
-        yield f"Left out for want of an input: {'; '.join(missing)}."
+        yield f"For more analyses, run “chromaloop evaluate” on these calls with more inputs: {'; '.join(missing)}."
 
 
 def _methods(findings: Findings) -> Iterator[Block]:
@@ -155,8 +153,11 @@ def _sentences(findings: Findings) -> Iterator[str]:
             "the share of reference loops recovered, among those of the same chromosomes and spans, per call "
             "(Chowdhury et al. 2024)."
         )
-    if settings.padding and {"motifs", "classes"} & tables.keys():
-        yield f"Anchors were widened by {format_length(settings.padding)} on each side."
+    widened = {name: bp for name, bp in anchor_padding(tables["call_sets"], settings.padding).items() if bp}
+    if widened and {"motifs", "classes"} & tables.keys():
+        amounts = ", ".join(f"{format_length(bp)} in {name}" for name, bp in widened.items())
+        alike = ", which gave all lists one median width" * (findings.lists.anchor_width.nunique() > 1)
+        yield f"For motifs and states, anchors were widened on each side by {amounts}{alike}."
     if "motifs" in tables:
         yield f"Orientation was read from {files('motifs')} for loops with motifs on one strand in each anchor."
     if "classes" in tables:

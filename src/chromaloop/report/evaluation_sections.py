@@ -63,7 +63,10 @@ def _apa(findings: Findings) -> Iterator[Block]:
             "Real loops give a red centre with a glow, well above the lower-left corner; titles give the APA "
             "score in contacts and in observed over expected (O/E).",
         )
-        steady = by_rank[by_rank.piled_up >= min(FEWEST_FOR_A_RATE, by_rank.piled_up.max())]
+    steady = by_rank[by_rank.piled_up >= min(FEWEST_FOR_A_RATE, by_rank.piled_up.max())]
+    if table.piled_up.any() and table.apa.isna().all():
+        yield Note("There is no APA score: the map is so sparse that the pile-up's lower-left corner has no contacts.")
+    if steady.apa.notna().any():
         scores = {"Balanced contacts": steady, "Observed / expected": steady.assign(apa=steady.apa_oe)}
         axis_labels = (RANK_AXIS, "APA score")
         yield Figure(
@@ -181,8 +184,9 @@ def _heat_maps(findings: Findings) -> Iterator[Block]:
     yield Figure(
         "heat_maps",
         heatmaps.heat_maps(findings.view, [[first, other] for other in others] or [[first]]),
-        f"{findings.scopes[findings.scope]} in {findings.view.region} (choose another with --show-region): rings "
-        "should sit on dark dots, often at the corners of domains.",
+        f"{findings.scopes[findings.scope]} in {findings.view.region}: rings should sit on dark dots, often at the "
+        "corners of domains. Grey bins have no coverage. To see another region, run “chromaloop evaluate” with "
+        "--show-region.",
     )
 
 

@@ -80,3 +80,12 @@ class Findings:
         """The first list's first row, by default at the scope of the comparison."""
         rows = self.tables[table]
         return rows[(rows.call_set == self.first) & (rows.scope == (scope or self.scope))].iloc[0]
+
+
+def anchor_padding(call_sets: pd.DataFrame, padding: int) -> dict[str, int]:
+    """The bp to add on each side of each list's anchors: `padding`, and what makes them as wide as the widest list's.
+
+    Wider anchors hold more motifs, promoters and enhancers, so only lists of one width can be compared.
+    """
+    lacking = (call_sets.anchor_width.max() - call_sets.anchor_width).fillna(0)
+    return {name: padding + int(bp) // 2 for name, bp in zip(call_sets.call_set, lacking, strict=True)}

@@ -12,14 +12,14 @@ from chromaloop.analysis.profile import anchor_profiles
 from chromaloop.analysis.spans import span_classes, span_distribution
 from chromaloop.analysis.support import recovery_efficiency, support_by_rank
 from chromaloop.io.bigwig import BigWig
-from chromaloop.report.findings import Settings
+from chromaloop.report.findings import Settings, anchor_padding
 from chromaloop.workflows.evaluate.inputs import Inputs
 
 Tables = dict[str, pd.DataFrame]
 
 
 def table_analyses(inputs: Inputs, settings: Settings) -> Tables:
-    lists, top, padding = inputs.lists, settings.top, settings.padding
+    lists, top = inputs.lists, settings.top
     tables = {
         "call_sets": _call_sets(inputs, top),
         "spans": _in_scopes(lists, top, span_classes),
@@ -29,11 +29,12 @@ def table_analyses(inputs: Inputs, settings: Settings) -> Tables:
         tables |= _support(inputs, settings)
     if len(lists) > 1:
         tables |= _overlap(lists, settings)
+    padding = anchor_padding(tables["call_sets"], settings.padding)
     if inputs.motifs is not None:
-        orientations = {name: motif_orientation(loops, inputs.motifs, padding) for name, loops in lists.items()}
+        orientations = {name: motif_orientation(loops, inputs.motifs, padding[name]) for name, loops in lists.items()}
         tables["motifs"] = _in_scopes(orientations, top, convergence)
     if inputs.states is not None:
-        classes = {name: loop_classes(loops, inputs.states, padding) for name, loops in lists.items()}
+        classes = {name: loop_classes(loops, inputs.states, padding[name]) for name, loops in lists.items()}
         tables["classes"] = _in_scopes(classes, top, class_shares)
     if inputs.peaks:
         tables["profiles"] = _profiles(inputs, settings)
