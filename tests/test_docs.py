@@ -24,6 +24,7 @@ def test_the_tutorial_runs_and_finds_the_lost_loops(tmp_path):
     folder.mkdir()
     bases = np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), (200_000, 100))
     (folder / "genome.fa").write_bytes(b">simulated\n" + b"\n".join(map(bytes, bases)) + b"\n")
+    (folder / "yy1.bed").write_text("".join(f"simulated\t{at}\t{at + 300}\n" for at in range(0, 20_000_000, 10_000)))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     script = re.sub(r"(?m)^(chromaloop train .*)", r"\1 --threads 1", blocks("sh"))
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True)

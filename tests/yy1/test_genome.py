@@ -18,6 +18,7 @@ from chromaloop.yy1.predict import predict_pairs
 
 CHROMOSOME = planted(planted(plain_dna(np.random.default_rng(0), 40_000, 0.6), 5_010), 22_000, minus=True)
 CHROMOSOME = CHROMOSOME[:7_995] + "TTTTTCCATTTTT" + CHROMOSOME[8_008:]
+EVERYWHERE = pd.DataFrame({"chrom": ["chr1"], "start": 0, "end": len(CHROMOSOME)})
 
 
 def loops(*starts, width=5_000, **more):
@@ -37,7 +38,9 @@ def genome(tmp_path):
 
 
 def test_the_strongest_sites_are_added_with_the_score_that_predict_gives(genome):
-    result = annotate_yy1(loops((5_000, 20_000), (5_000, 30_000), (4_000, 5_000), name=list("abc")), genome)
+    result = annotate_yy1(
+        loops((5_000, 21_500), (5_000, 30_000), (4_500, 5_000), width=1_000, name=list("abc")), genome
+    )
     first = result.iloc[0]
     assert (first.yy1_site1, first.yy1_strand1, first.yy1_site2, first.yy1_strand2) == (5_010, "+", 22_000, "-")
     pair = pd.DataFrame({"seq1": [CHROMOSOME[4_000:6_000]], "seq2": [CHROMOSOME[21_000:23_000]]})
@@ -48,9 +51,20 @@ def test_the_strongest_sites_are_added_with_the_score_that_predict_gives(genome)
 
 
 def test_more_weak_matches_do_not_change_a_loops_score(genome):
-    before = annotate_yy1(loops((5_000, 20_000)), genome).yy1_score
+    before = annotate_yy1(loops((5_000, 20_000)), genome, EVERYWHERE).yy1_score
     genome.write_text(fasta([("chr1", CHROMOSOME[:6_000] + "CGCGCCATGCGC" * 250 + CHROMOSOME[9_000:])]))
-    assert annotate_yy1(loops((5_000, 20_000)), genome).yy1_score.equals(before)
+    assert annotate_yy1(loops((5_000, 20_000)), genome, EVERYWHERE).yy1_score.equals(before)
+
+
+def test_anchors_over_a_kilobase_get_no_score_without_peaks(genome):
+    wide, narrow = loops((5_000, 21_500), width=1_001), loops((4_900, 21_400), width=1_000)
+    for table in (wide, wide.assign(end1=5_500)):
+        with pytest.raises(ChromaloopError, match=r"over 1 kb.*--peaks"):
+            annotate_yy1(table, genome)
+    result = annotate_yy1(pd.concat([narrow, wide.assign(end1=5_500)]), genome)
+    assert result.yy1_reason[1] == "anchor 2 is too wide to search without peaks"
+    assert result.loc[1, ["yy1_score", "yy1_site2"]].isna().all()
+    assert result.yy1_score[0] == annotate_yy1(wide, genome, peaks(5_010, 22_000)).yy1_score[0]
 
 
 def test_peaks_confine_the_search(genome):
@@ -72,26 +86,28 @@ def test_peaks_confine_the_search(genome):
 )
 def test_a_record_named_as_a_region_is_placed_there(genome, tmp_path, records):
     (tmp_path / "part.fa.gz").write_bytes(gzip.compress(fasta(records).encode()))
-    result = annotate_yy1(loops((5_000, 20_000), (5_000, 30_000)), tmp_path / "part.fa.gz")
-    assert result.iloc[0].dropna().equals(annotate_yy1(loops((5_000, 20_000)), genome).iloc[0].dropna())
+    result = annotate_yy1(loops((5_000, 20_000), (5_000, 30_000)), tmp_path / "part.fa.gz", EVERYWHERE)
+    assert result.iloc[0].dropna().equals(annotate_yy1(loops((5_000, 20_000)), genome, EVERYWHERE).iloc[0].dropna())
     assert result.yy1_reason[1] == "anchor 2 is not in the FASTA file"
 
 
 def test_loops_that_do_not_fit_the_genome(genome):
     with pytest.raises(ChromaloopError, match="different assemblies"):
-        annotate_yy1(loops((5_000, 20_000), (5_000, 90_000)), genome)
-    assert len(annotate_yy1(loops((5_000, 20_000), (5_000, 90_000)), genome, drop_out_of_bounds=True)) == 1
+        annotate_yy1(loops((5_000, 20_000), (5_000, 90_000)), genome, EVERYWHERE)
+    assert len(annotate_yy1(loops((5_000, 20_000), (5_000, 90_000)), genome, EVERYWHERE, drop_out_of_bounds=True)) == 1
     with pytest.raises(ChromaloopError, match="no chromosome in common"):
-        annotate_yy1(loops((5_000, 20_000)).assign(chrom1="chr9", chrom2="chr9"), genome)
+        annotate_yy1(
+            loops((5_000, 20_000)).assign(chrom1="chr9", chrom2="chr9"), genome, EVERYWHERE.assign(chrom="chr9")
+        )
     with pytest.raises(ChromaloopError, match="finer resolution"):
         annotate_yy1(loops((0, 500_000), width=250_000), genome)
     genome.write_text(fasta([("chr1:100001-140000", CHROMOSOME)]))
     with pytest.raises(ChromaloopError, match="no anchor"):
-        annotate_yy1(loops((5_000, 20_000)), genome)
+        annotate_yy1(loops((5_000, 20_000)), genome, EVERYWHERE)
 
 
 def test_the_annotated_file_reads_back_as_the_same_loops(genome, tmp_path, cli):
-    loops((5_000, 20_000), (5_000, 30_000), score=[0.7, 0.6]).to_csv(tmp_path / "in.csv", index=False)
+    loops((5_000, 21_500), (5_000, 30_000), width=1_000, score=[0.7, 0.6]).to_csv(tmp_path / "in.csv", index=False)
     assert cli("yy1", "annotate", tmp_path / "in.csv", "--genome", genome, "-o", tmp_path / "out").returncode == 0
     result = read_loops(tmp_path / "out")
     assert result.score.tolist() == [0.7, 0.6]

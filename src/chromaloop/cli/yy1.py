@@ -66,6 +66,8 @@ def annotate(
 ) -> None:
     """Add to each loop the strongest YY1 site of each anchor, and the score of that pair.
 
+    Anchors over 1 kb need --peaks, since sequence alone does not show where in them YY1 binds.
+
     \b
     Example:
       chromaloop yy1 annotate loops.bedpe --genome hg19.fa --peaks yy1.narrowPeak -o loops.yy1.bedpe
@@ -99,7 +101,7 @@ def explain(
     row: Annotated[int, Option("--row", metavar="N", min=1, help="Which pair, counted from 1.")] = 1,
     model: options.Model = "yy1",
 ) -> None:
-    """Show what every single-base change does to one pair's score, as a table and a sequence logo.
+    """Show what every single-base change does to one pair's score and to its YY1 motifs, as tables and logos.
 
     \b
     Example:
@@ -108,7 +110,8 @@ def explain(
     from chromaloop.workflows.yy1 import explain_yy1
 
     result = explain_yy1((pairs, second) if second else pairs, output, row, model)
-    say(f"wrote {output / 'report.html'}: row {row:,} scores {result.score:.3f}")
+    replaced = "" if result.sites.empty else f", and {result.score_replaced:.3f} with its YY1 sites replaced"
+    say(f"wrote {output / 'report.html'}: row {row:,} scores {result.score:.3f}{replaced}")
 
 
 @command.command(cls=Command)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -54,7 +55,8 @@ def explain_yy1(pairs: PairSource, output: StrPath, row: int = 1, model: ModelSo
     """Mutate every base of one pair, and write the table and the sequence logo into the folder `output`."""
     check_output_folder(output)
     result = explain_pair(pairs, row, model)
-    metrics = {"model": result.model, "row": row, "score": result.score}
+    metrics: dict[str, Any] = {"model": result.model, "row": row, "score": result.score}
+    metrics |= {"score_replaced": result.score_replaced, "sites": result.sites}
     inputs = [*pair_files(pairs), *model_files(model)]
     write_report(output, "What a YY1 score rests on", explanation_sections(result), metrics, inputs=inputs)
     return result

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.genome import format_length
 from chromaloop.io.coordinates import match_chromosomes
 from chromaloop.io.loops import LoopSource
 from chromaloop.io.output import StrPath
@@ -15,6 +16,8 @@ from chromaloop.yy1.genome_sites import strongest_sites, windows_of
 from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor, reasons, window_faults
 
 LOOPS_PER_TASK = 512
+WIDEST_WITHOUT_PEAKS = 1_000
+"""In bp. In a wider anchor the strongest match is seldom the bound one: see benchmarks/yy1_long_anchors.py."""
 
 
 def annotate_yy1(
@@ -32,12 +35,14 @@ def annotate_yy1(
 
     An anchor's site is its strongest match to the motif; with `peaks`, the strongest inside a peak. The network has no
     say in that choice and scores one pair per loop, so a wide anchor gets no more draws than a narrow one.
+    Anchors over 1 kb need `peaks`. Without them such a loop has no score, and a list of only such loops is refused.
     """
     predictor, workers = Predictor(model, device), thread_count(threads)
     table = read_narrow_loops(loops)
     anchors = anchors_of(table)
-    stretches = anchors.assign(anchor=anchors.index)
-    if peaks is not None:
+    if peaks is None:
+        stretches = _narrow_anchors(anchors, source_of(table))
+    else:
         stretches = peaks_in(anchors, read_bed(peaks, set(anchors.chrom), source_of(table)))
     # The anchors' own first bases ride along, to tell a FASTA file that misses the loops from loops that miss peaks.
     probes = anchors.assign(end=anchors.start + 1, anchor=-1)
@@ -50,7 +55,7 @@ def annotate_yy1(
     found = found.assign(anchor=searched.anchor).sort_values("bits", ascending=False, kind="stable")
     found = found[found.anchor >= 0].drop_duplicates("anchor").set_index("anchor")
     sites = found[found.site >= 0]
-    faults = np.full(len(anchors), "has no peak", object)
+    faults = np.full(len(anchors), "is too wide to search without peaks" if peaks is None else "has no peak", object)
     faults[stretches.anchor] = "is not in the FASTA file"
     faults[found.index] = "has no YY1 motif" if peaks is None else "has no YY1 motif in a peak"
     faults[sites.index] = window_faults(windows_of(sites))
@@ -76,3 +81,14 @@ def annotate_yy1(
             f"yy1_bits{side}": site.bits,
         }
     return table.assign(**columns, yy1_reason=reason).loc[kept].reset_index(drop=True)
+
+
+def _narrow_anchors(anchors: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Those that can be searched whole, with their number as `anchor`."""
+    narrow = (anchors.end - anchors.start <= WIDEST_WITHOUT_PEAKS).to_numpy()
+    if not narrow.reshape(2, -1).all(0).any():
+        raise ChromaloopError(
+            f"every loop of {source} has an anchor over {format_length(WIDEST_WITHOUT_PEAKS)}, too wide for sequence "
+            "alone to show where YY1 binds; give YY1 ChIP-seq peaks with --peaks"
+        )
+    return anchors.assign(anchor=anchors.index)[narrow]

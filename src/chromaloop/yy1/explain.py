@@ -10,10 +10,11 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.io.sequences import ANCHOR_BP, SIDES, PairSource, read_pairs
 from chromaloop.io.tables import source_of
 from chromaloop.yy1.bases import LETTERS, encode
-from chromaloop.yy1.motif import find_sites
+from chromaloop.yy1.motif import find_sites, motif_places, site_bits, window_at
 from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor
 
 MUTANTS_AT_ONCE = 128
+REPLACEMENTS = 128
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Explanation:
     `mutations` has a row for each change: `anchor position base mutant score change site_moved`. `site_moved` marks a
     change after which the anchor has another strongest site, or none. `importance` has a row for each position: the
     mean fall in the score's log-odds over its changes that keep a score. `cores` holds each anchor's core, if found.
+
+    With a model that finds the motif, `mutations` and `importance` also have `bits_lost`, the fall in the match of the
+    original site. `sites` then has a row for each anchor: `anchor site strand bits bits_replaced`, the last being the
+    mean match with the site's 13 bp replaced by random bases. `score_replaced` is the mean score of the same two
+    windows with both sites so replaced. With other models, `sites` is empty and `score_replaced` is NaN.
     """
 
     model: str
@@ -31,6 +37,8 @@ class Explanation:
     mutations: pd.DataFrame
     importance: pd.DataFrame
     cores: dict[int, int]
+    sites: pd.DataFrame
+    score_replaced: float
 
 
 def explain_pair(pairs: PairSource, row: int = 1, model: ModelSource = DEFAULT_MODEL) -> Explanation:
@@ -44,6 +52,9 @@ def explain_pair(pairs: PairSource, row: int = 1, model: ModelSource = DEFAULT_M
     if pd.isna(original.score):
         raise ChromaloopError(f"row {row} has no score to explain: {original.reason}; choose another with --row")
     predictor.warn_of_limits()
+    sites, score_replaced = pd.DataFrame(), np.nan
+    if predictor.finds_motif:
+        sites, score_replaced = replace_sites(predictor, pair)
     parts, cores = [], {}
     for side, bases in enumerate(pair, 1):
         start = (len(bases) - ANCHOR_BP) // 2
@@ -58,10 +69,44 @@ def explain_pair(pairs: PairSource, row: int = 1, model: ModelSource = DEFAULT_M
         change = {"anchor": side, "position": places, "base": letters[bases[places]], "mutant": letters[mutants]}
         parts.append(pd.DataFrame(change | {"score": found.score, "change": found.score - original.score}))
         parts[-1]["site_moved"] = moved
+        if predictor.finds_motif:
+            parts[-1]["bits_lost"] = _bits_lost(bases, cores[side], site.minus[0], places, mutants)
     mutations = pd.concat(parts, ignore_index=True)
     falls = mutations.assign(importance=logit(original.score) - logit(mutations.score))
-    importance = falls.groupby(["anchor", "position", "base"], as_index=False)[["importance"]].mean()
-    return Explanation(predictor.card.name, row, original.score, mutations.round(6), importance.round(6), cores)
+    measures = ["importance", "bits_lost"] if predictor.finds_motif else ["importance"]
+    importance = falls.groupby(["anchor", "position", "base"], as_index=False)[measures].mean()
+    return Explanation(
+        predictor.card.name, row, original.score, mutations.round(6), importance.round(6), cores, sites, score_replaced
+    )
+
+
+def replace_sites(predictor: Predictor, pair: list[np.ndarray]) -> tuple[pd.DataFrame, float]:
+    """`sites` and `score_replaced`. The new bases are drawn from the site's window, which keeps its GC content."""
+    rng, found = np.random.default_rng(0), find_sites(pair)
+    rows, windows = [], []
+    for at, bases in enumerate(pair):
+        core, minus = found.core[at], found.minus[at]
+        places = np.intersect1d(motif_places(core, minus), np.arange(len(bases)))
+        copies = np.tile(bases, (REPLACEMENTS, 1))
+        copies[:, places] = rng.choice(bases[found.start[at] :][:ANCHOR_BP], (REPLACEMENTS, len(places)))
+        windows.append(np.stack([window_at(copy, core, minus)[1] for copy in copies]))
+        rows.append((at + 1, core, "-" if minus else "+", found.bits[at], site_bits(copies, core, minus).mean()))
+    sites = pd.DataFrame(rows, columns=["anchor", "site", "strand", "bits", "bits_replaced"])
+    return sites.round(2), float(predictor.score_windows(*windows).mean())
+
+
+def _bits_lost(bases: np.ndarray, core: int, minus: bool, places: np.ndarray, mutants: np.ndarray) -> np.ndarray:
+    lost, inside = np.zeros(len(places)), np.isin(places, motif_places(core, minus))
+    copies = _with_changes(bases, places[inside], mutants[inside])
+    lost[inside] = site_bits(bases[None], core, minus) - site_bits(copies, core, minus)
+    return lost
+
+
+def _with_changes(bases: np.ndarray, places: np.ndarray, mutants: np.ndarray) -> np.ndarray:
+    """A copy of `bases` for each change, shape (changes, length)."""
+    copies = np.tile(bases, (len(places), 1))
+    copies[np.arange(len(places)), places] = mutants
+    return copies
 
 
 def _pair(pairs: PairSource, row: int) -> list[np.ndarray]:
@@ -81,7 +126,7 @@ def _mutated(
     parts = []
     for at in range(0, len(places), MUTANTS_AT_ONCE):
         batch = slice(at, at + MUTANTS_AT_ONCE)
-        copies = [np.tile(bases, (len(places[batch]), 1)) for bases in pair]
-        copies[side - 1][np.arange(len(places[batch])), places[batch]] = mutants[batch]
-        parts.append(predictor.predict(list(copies[0]), list(copies[1])))
+        copies = [[bases] * len(places[batch]) for bases in pair]
+        copies[side - 1] = list(_with_changes(pair[side - 1], places[batch], mutants[batch]))
+        parts.append(predictor.predict(*copies))
     return pd.concat(parts, ignore_index=True)

@@ -88,6 +88,18 @@ def all_sites(sequences: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, 
     return row, places - starts[row], np.arange(len(places)) >= len(plus), strength
 
 
+def motif_places(core: int, minus: bool) -> np.ndarray:
+    """The 13 positions of a site, in the motif's order. Near a sequence's end some lie outside it."""
+    return core + 3 - _AROUND if minus else core + _AROUND
+
+
+def site_bits(sequences: np.ndarray, core: int, minus: bool) -> np.ndarray:
+    """The match at one place in each of (n, length) sequences, whether or not its core is intact."""
+    padded = np.pad(sequences, [(0, 0), (len(MATRIX),) * 2], constant_values=N)
+    words = padded[:, np.sort(motif_places(core, minus)) + len(MATRIX)]
+    return _CENTIBITS[np.arange(len(MATRIX)), reverse_complement(words) if minus else words].sum(1) / 100
+
+
 def window_at(bases: np.ndarray, core: int, minus: bool) -> tuple[int, np.ndarray]:
     """The leftmost base of the window around a core, and the window on the core's strand."""
     start = min(max(core - CORE.start, 0), len(bases) - ANCHOR_BP)
