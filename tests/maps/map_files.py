@@ -117,8 +117,10 @@ def write_hic_with_hictkpy(contacts, path):
     return str(path)
 
 
-def write_hic(contacts, path, version=8, everything="All", **vectors):
-    """By the published format, since no Python library writes version 8 or vectors. Cis contacts only.
+def write_hic(contacts, path, version=8, everything="All", side=64, dense=False, floats=True, wide=False, **vectors):
+    """By the published format, since no Python library writes versions 6 to 8 or vectors. Cis contacts only.
+
+    Blocks are `side` bins long. `dense`, `floats` and `wide` choose how they store positions and values.
 
     A chromosome whose part of a vector is all NaN gets no entry for it, as when Juicer's KR fails to converge.
     """
@@ -137,11 +139,18 @@ def write_hic(contacts, path, version=8, everything="All", **vectors):
     matrices = []
     for number in np.unique(owner[owner == other]):
         own, origin, bins = (owner == number) & (other == number), edges[number - 1], np.diff(edges)[number - 1]
-        block = zlib.compress(_block(i[own] - origin, j[own] - origin, counts[own], nine), 1)
-        matrices.append(f"{number}_{number}\0".encode() + _pack("qi", len(out) + len(block), 67))
-        position = len(out)
-        out += block + _pack("iii", number, number, 1) + b"BP\0"
-        out += _pack("i4f4iiqi", 0, counts[own].sum(), 0, 0, 0, size, bins + 1, 1, 1, 0, position, len(block))
+        x, y, values, across = i[own] - origin, j[own] - origin, counts[own], bins // side + 1
+        depth = np.log2(1 + np.abs(y - x) / 2**0.5 / side).astype(int)
+        homes = depth * across + (x + y) // 2 // side if nine else y // side * across + x // side
+        entries = []
+        for home in np.unique(homes):
+            held = homes == home
+            block = zlib.compress(_block(x[held], y[held], values[held], version, dense, floats, wide), 1)
+            entries.append(_pack("iqi", home, len(out), len(block)))
+            out += block
+        matrices.append(f"{number}_{number}\0".encode() + _pack("qi", len(out), 51 + 16 * len(entries)))
+        out += _pack("iii", number, number, 1) + b"BP\0"
+        out += _pack("i4f4i", 0, values.sum(), 0, 0, 0, size, side, across, len(entries)) + b"".join(entries)
 
     out[8:16] = _pack("q", len(out))
     expected = b"BP\0" + _pack(f"i{length}2{value}ii{value}", size, 2, 1, 1, 1, 1, 1)
@@ -171,14 +180,22 @@ def write_hic(contacts, path, version=8, everything="All", **vectors):
     return str(path)
 
 
-def _block(x, y, counts, nine):
-    """A list of rows, with short positions and float values."""
+def _block(x, y, counts, version, dense, floats, wide):
+    if version == 6:
+        return _pack("i", len(x)) + np.rec.fromarrays([x, y, counts], dtype="<i4,<i4,<f4").tobytes()
+    place, value = "i" if wide else "h", "<f4" if floats else "<i2"
+    head = _pack("iiib", len(x), x.min(), y.min(), floats) + (_pack("bb", wide, wide) if version == 9 else b"")
+    x, y = x - x.min(), y - y.min()
+    if dense:
+        cells = np.full((y.max() + 1, x.max() + 1), np.nan if floats else -(2**15), value)
+        cells[y, x] = counts
+        return head + _pack("bih", 2, cells.size, cells.shape[1]) + cells.tobytes()
     order = np.lexsort([x, y])
-    records = np.rec.fromarrays([x[order], counts[order]], dtype=[("x", "<i2"), ("count", "<f4")])
+    records = np.rec.fromarrays([x[order], counts[order]], dtype=[("x", f"<{place}"), ("count", value)])
     rows, starts = np.unique(y[order], return_index=True)
-    head = _pack("iiib", len(x), 0, 0, 1) + (b"\0\0" if nine else b"") + _pack("bh", 1, len(rows))
-    runs = zip(rows, np.split(records, starts[1:]), strict=True)
-    return head + b"".join(_pack("hh", row, len(run)) + run.tobytes() for row, run in runs)
+    runs = zip(rows, np.split(records.view(np.ndarray), starts[1:]), strict=True)
+    body = b"".join(_pack(2 * place, row, len(run)) + run.tobytes() for row, run in runs)
+    return head + _pack(f"b{place}", 1, len(rows)) + body
 
 
 def _pack(layout, *values):

@@ -17,7 +17,7 @@ from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.load import load_band, make_band, read_counts
 from chromaloop.genome import Region
-from chromaloop.io.maps import cool, hic, open_map, open_maps
+from chromaloop.io.maps import cool, open_map, open_maps
 
 SEEDS = st.integers(0, 2**32 - 1)
 BINS = {"a": 37, "empty": 12, "b": 90}
@@ -104,35 +104,6 @@ def test_vectors_of_a_hic_are_those_that_hictkpy_reads(genome, version, tmp_path
     for name in ("KR", "VC"):
         np.testing.assert_array_equal(ours.weights("b", 1_000, name), theirs.weights(name)[-BINS["b"] :])
     assert np.isnan(ours.weights("a", 1_000, "KR")).all()
-
-
-def assert_scaffolds_decode_as_in_hictkpy(path, monkeypatch):
-    opened = open_map(path)
-    filled = [
-        (chrom, size) for size in opened.resolutions for chrom in opened.chromsizes if opened.occupied(chrom, size)
-    ]
-
-    def read(chrom, size):
-        pixels = np.stack(opened.pixels(chrom, size, 1, opened.bins(chrom, size), 70))
-        return pixels[:, np.lexsort(pixels)]
-
-    theirs = [read(*each) for each in filled]
-    assert sum(each.size for each in theirs)
-    monkeypatch.setattr(hic, "MANY_MATRICES", 0)
-    monkeypatch.setattr(hic, "BYTES_PER_MATRIX_PASSED", 10**9)
-    monkeypatch.delattr(hictkpy.File, "fetch")
-    for each, expected in zip(filled, theirs, strict=True):
-        np.testing.assert_array_equal(read(*each), expected)
-
-
-@pytest.mark.parametrize("form", ["hic 8", "hic 9"])
-def test_scaffolds_of_a_draft_assembly(genome, form, tmp_path, monkeypatch):
-    assert_scaffolds_decode_as_in_hictkpy(WRITERS[form](genome, tmp_path), monkeypatch)
-
-
-@pytest.mark.parametrize("name", ["v8_sparse.hic", "v8_no_norms_500kb.hic", "v9_fly_100kb.hic"])
-def test_scaffolds_as_juicer_writes_them(shared, name, monkeypatch):
-    assert_scaffolds_decode_as_in_hictkpy(shared / "data/formats" / name, monkeypatch)
 
 
 def test_a_table_of_bins_with_holes_keeps_its_coordinates(genome, tmp_path):

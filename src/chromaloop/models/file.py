@@ -93,6 +93,8 @@ def _read(path: Path) -> Model:
                 raise ChromaloopError(f"{path} was written by a newer chromaloop; upgrade to use it")
             graphs = {name[:-5]: archive.read(name) for name in archive.namelist() if name.endswith(".onnx")}
             weights = dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))
+            # NumPy before 2.2 stored this option of `savez` as one more array.
+            weights.pop("allow_pickle", None)
             return Model(Card(**card), graphs, weights)
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ChromaloopError(f"{path} is damaged or is not a chromaloop model; copy or train it again") from error

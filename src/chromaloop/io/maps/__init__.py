@@ -9,6 +9,7 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.io.map_paths import split_source
 from chromaloop.io.maps.aligned import align
 from chromaloop.io.maps.base import ContactMap, Pixels, foreign
+from chromaloop.io.maps.convert import refuse_other_text
 from chromaloop.io.output import StrPath
 
 __all__ = ["ContactMap", "MapSource", "Pixels", "open_map", "open_maps"]
@@ -49,6 +50,7 @@ def open_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
         raise ChromaloopError(f"{path} is neither a cooler nor a .hic file, despite its name; check where it came from")
     if b"\0" in start and not gzipped and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise foreign(path, "it is a binary file of another kind")
+    refuse_other_text(path, gzipped)
     from chromaloop.io.maps.text import open_text_map
 
     return open_text_map(path, part, chromosome)

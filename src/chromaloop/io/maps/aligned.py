@@ -62,8 +62,7 @@ class _Aligned(ContactMap):
         if chrom not in self._names:
             return NO_PIXELS
         pixels = self._inner.pixels(self._names[chrom], resolution, first, last, width)
-        inside = pixels.columns < self.bins(chrom, resolution)
-        return Pixels(*(values[inside] for values in pixels))
+        return pixels.where(pixels.columns < self.bins(chrom, resolution))
 
     def weight_names(self, resolution: int) -> list[str]:
         return self._inner.weight_names(resolution)

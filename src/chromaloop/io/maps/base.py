@@ -15,6 +15,9 @@ class Pixels(NamedTuple):
     columns: np.ndarray
     values: np.ndarray
 
+    def where(self, keep: np.ndarray) -> "Pixels":
+        return Pixels(*(values[keep] for values in self))
+
 
 class ContactMap(ABC):
     """A map file, opened read-only. Its methods take stored resolutions only, and may be called from any thread."""

@@ -10,6 +10,7 @@ from isal import isal_zlib
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.maps.base import NO_PIXELS, ContactMap, Pixels, damaged, grid_size
+from chromaloop.io.maps.convert import other_hdf5
 from chromaloop.io.maps.hdf5 import Column
 
 PIXELS_PER_READ = 1_000_000
@@ -85,7 +86,7 @@ class CoolMap(ContactMap):
 
 
 class _Cooler:
-    """The tables of one resolution."""
+    """The tables of one resolution. Two threads may both fill a cache here, with the same value."""
 
     def __init__(self, group: h5py.Group, size: int) -> None:
         self._group, self._size = group, size
@@ -179,7 +180,7 @@ def _choose_coolers(file: h5py.File, name: str, path: str) -> list[h5py.Group]:
     if not found:
         held = [each.name for each in _coolers_in(file)]
         if not held:
-            raise ChromaloopError(f"{path} is an HDF5 file with no cooler in it; convert it to .cool")
+            raise other_hdf5(path, file)
         raise ChromaloopError(f"{path} has no cooler at ::{name}; it holds {listing(held)}")
     siblings = len({each.parent.name for each in found}) == 1
     sizes = {str(each.attrs.get("bin-size")) for each in found}

@@ -11,7 +11,8 @@ class Column:
     """A one-dimensional dataset.
 
     HDF5 inflates chunks under a global lock. For cooler's usual layout we take the raw chunks from it and inflate
-    them here, which is over twice as fast on one thread and lets other threads run.
+    them here, which is over twice as fast on one thread and lets other threads run. Taking a raw chunk
+    holds that lock only from h5py 3.16 on; with an older h5py, threads crash the process.
     """
 
     def __init__(self, dataset: h5py.Dataset) -> None:

@@ -1,16 +1,11 @@
-"""A `.hic` file's header, its table of contents and its normalisation vectors.
-
-hictkpy walks the whole footer for each chromosome, and gives vectors only for all chromosomes at once, which takes
-time quadratic in the number of scaffolds. One pass here tells which of them need reading at all. It also kills the
-process on some damaged headers, so it gets a file only after the checks here. Damage raises ValueError.
-"""
+"""A `.hic` file's header, its table of contents and its normalisation vectors. Damage raises ValueError."""
 
 import mmap
 import re
 import struct
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,57 +17,72 @@ _MATRIX_ENTRY = re.compile(rb"(\d+)_(\d+)\0(.{8}).{4}", re.DOTALL)
 _BLOCK_ENTRY = np.dtype([("number", "<i4"), ("position", "<i8"), ("size", "<i4")])
 
 
+class Matrix(NamedTuple):
+    """The blocks of a chromosome's contacts with itself, and the bounds in bins on each one's pixels.
+
+    A block's pixels have `nearest` <= column - row <= `farthest`. Their `along` is from `start` up to `stop`, where
+    `along` = row + `slant` × (column - row): the row up to version 8, and the middle of row and column in version 9.
+    """
+
+    blocks: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+    nearest: np.ndarray
+    farthest: np.ndarray
+    slant: float
+
+    def touching(self, first: int, last: int, width: int) -> np.ndarray:
+        """The blocks that may hold a pixel with first <= row < last and column - row < width."""
+        top, bottom = self._row_bounds(width)
+        return self.blocks[(self.nearest < width) & (top < last) & (bottom > first)]
+
+    def rows(self, bins: int) -> range:
+        """Of the chromosome's `bins`, those in which a block may hold pixels."""
+        top, bottom = self._row_bounds(bins)
+        return range(max(int(top.min()), 0), min(int(bottom.max()) + 1, bins)) if len(self.blocks) else range(0)
+
+    def _row_bounds(self, width: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.start - self.slant * np.minimum(self.farthest, width), self.stop - self.slant * self.nearest
+
+
 class HicIndex:
-    """Chromosomes are numbered as in the header, where `All` counts too. Not for use by two threads at once."""
+    """Chromosomes are numbered as in the header, where `All` counts too. Any thread may call any method."""
 
     def __init__(self, path: str) -> None:
         with Path(path).open("rb") as file:
             self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._data.seek(4)
-        self.version, self._start = self._read("iq")
+        self.identity = object()
+        """Stands for this opening of the file in a cache, without keeping it open."""
+        header = _Cursor(self._data, 4)
+        self.version, footer = header.read("iq")
         if self.version < 1:
             raise ValueError("the version is blank")
         if self.version not in VERSIONS:
             raise ChromaloopError(f"{path} is a .hic of version {self.version}; convert it to 8 or 9")
         # Version 9 widened the lengths and narrowed the values.
         self._length, self._value = ("q", "f") if self.version >= 9 else ("i", "d")
-        self.assembly = self._text()
-        self._vector_list = self._read("qq") if self.version >= 9 else None
-        for _ in range(2 * self._read("i")[0]):
-            self._text()
-        self.chromsizes = {self._text(): self._read(self._length)[0] for _ in range(self._read("i")[0])}
-        self.resolutions = [self._read("i")[0] for _ in range(self._read("i")[0])]
-        has_bins = self.resolutions or 0 < self._read("i")[0] <= MOST_FRAGMENT_RESOLUTIONS
+        self.assembly = header.text()
+        self._vector_list = header.read("qq") if self.version >= 9 else None
+        attributes = {header.text(): header.text() for _ in range(header.number())}
+        self._depths_double = attributes.get("v9-depth-base", "2") == "2"
+        self.chromsizes = {header.text(): header.number(self._length) for _ in range(header.number())}
+        self.resolutions = [header.number() for _ in range(header.number())]
+        has_bins = self.resolutions or 0 < header.number() <= MOST_FRAGMENT_RESOLUTIONS
         sizes = [size for name, size in self.chromsizes.items() if name.lower() != "all"]
         if not (has_bins and sizes and all(self.chromsizes)) or min(sizes + self.resolutions) < 1:
             raise ValueError("the header has blanks")
-        if max(self._matrices[0], default=0) >= len(self.chromsizes):
+        self._matrix_positions, self._end_of_matrices = self._list_matrices(footer)
+        if max(self._matrix_positions, default=0) >= len(self.chromsizes):
             raise ValueError("the header lacks chromosomes that have contacts")
+        self._matrices: dict[tuple[int, int], Matrix] = {}
 
-    @property
-    def matrix_count(self) -> int:
-        """One for each pair of chromosomes with contacts."""
-        self._data.seek(self._start)
-        size, count = self._read(f"{self._length}i")
-        if not size or count < 0 or (count == 0 and not 0 < size <= len(self._data) - self._start):
-            raise ValueError("no footer is here, as after a download that reserved its space and broke off")
-        return count
+    def matrix(self, chromosome: int, resolution: int) -> Matrix:
+        if (chromosome, resolution) not in self._matrices:
+            self._matrices[chromosome, resolution] = self._locate(*self._list_blocks(chromosome, resolution))
+        return self._matrices[chromosome, resolution]
 
-    def blocks(self, chromosome: int, resolution: int) -> np.ndarray:
-        """The `position` and `size` in bytes of each block of the chromosome's own matrix."""
-        if chromosome in self._matrices[0]:
-            self._data.seek(self._matrices[0][chromosome])
-            for _ in range(self._read("iii")[2]):
-                unit = self._text()
-                size, count = self._read("20xi8xi")
-                if (unit, size) == ("BP", resolution):
-                    return np.frombuffer(self._data, _BLOCK_ENTRY, count, self._data.tell())
-                self._skip(count * _BLOCK_ENTRY.itemsize)
-            raise ValueError("the matrix lacks a resolution that the header names")
-        return np.zeros(0, _BLOCK_ENTRY)
-
-    def contents(self, blocks: np.ndarray) -> list[bytes]:
-        return [self._data[position : position + size] for _, position, size in blocks.tolist() if size]
+    def content(self, position: int, size: int) -> memoryview:
+        return memoryview(self._data)[position : position + size]
 
     def vector_names(self, resolution: int) -> list[str]:
         return sorted(name for name, size in self._vectors if size == resolution)
@@ -82,16 +92,13 @@ class HicIndex:
         position = self._vectors.get((name, resolution), {}).get(chromosome)
         return np.zeros(0) if position is None else self._vector_at(position)
 
-    def _vector_at(self, position: int) -> np.ndarray:
-        self._data.seek(position)
-        (count,) = self._read(self._length)
-        return np.frombuffer(self._data, f"<{self._value}", count, self._data.tell()).astype(np.float64)
-
-    @cached_property
-    def _matrices(self) -> tuple[dict[int, int], int]:
+    def _list_matrices(self, footer: int) -> tuple[dict[int, int], int]:
         """Where each chromosome's own matrix is, and where the list of matrices ends."""
-        count = self.matrix_count
-        end, positions = self._data.tell(), {}
+        cursor = _Cursor(self._data, footer)
+        size, count = cursor.read(f"{self._length}i")
+        if not size or count < 0 or (count == 0 and not 0 < size <= len(self._data) - footer):
+            raise ValueError("no footer is here, as after a download that reserved its space and broke off")
+        end, positions = cursor.position, {}
         for _ in range(count):
             entry = _MATRIX_ENTRY.match(self._data, end)
             if entry is None:
@@ -101,13 +108,51 @@ class HicIndex:
             end = entry.end()
         return positions, end
 
+    def _list_blocks(self, chromosome: int, resolution: int) -> tuple[np.ndarray, int, int]:
+        """The blocks in order of their numbers, a block's side in bins, and how many lie along the chromosome."""
+        if chromosome not in self._matrix_positions:
+            return np.zeros(0, _BLOCK_ENTRY), 1, 1
+        cursor = _Cursor(self._data, self._matrix_positions[chromosome])
+        for _ in range(cursor.read("iii")[2]):
+            unit = cursor.text()
+            size, side, across, count = cursor.read("20xiiii")
+            blocks = cursor.array(_BLOCK_ENTRY, count)
+            if (unit, size) == ("BP", resolution):
+                blank = (blocks["number"] < 0) | (blocks["position"] < 1) | (blocks["size"] < 0)
+                if blank.any() or (count and min(side, across) < 1):
+                    raise ValueError("the list of blocks has blanks")
+                blocks = blocks[blocks["size"] > 0]
+                return blocks[np.argsort(blocks["number"], kind="stable")], side, across
+        raise ValueError("the matrix lacks a resolution that the header names")
+
+    def _locate(self, blocks: np.ndarray, side: int, across: int) -> Matrix:
+        """Where the blocks lie, from their numbers."""
+        major, minor = np.divmod(blocks["number"].astype(np.float64), across)
+        if self.version < 9:
+            # A grid of squares.
+            row, apart = np.minimum(major, minor), np.abs(major - minor)
+            return Matrix(blocks, row * side, (row + 1) * side, (apart - 1) * side + 1, (apart + 1) * side, 0)
+        # Strips along the diagonal, each twice as deep as the one before; a bin is added for rounding. In a file
+        # that was written with other depths, any strip may hold any distance.
+        nearest, farthest = np.zeros(len(blocks)), np.full(len(blocks), np.inf)
+        if self._depths_double:
+            depth = np.minimum(major, 32)
+            nearest, farthest = (2**depth - 1) * 2**0.5 * side - 1, (2 ** (depth + 1) - 1) * 2**0.5 * side + 1
+        return Matrix(blocks, minor * side, (minor + 1) * side, nearest, farthest, 0.5)
+
+    def _vector_at(self, position: int) -> np.ndarray:
+        cursor = _Cursor(self._data, position)
+        return cursor.array(np.dtype(f"<{self._value}"), cursor.number(self._length)).astype(np.float64)
+
     @cached_property
     def _vectors(self) -> dict[tuple[str, int], dict[int, int]]:
         """Positions by name and resolution, then by chromosome."""
         vectors: dict[tuple[str, int], dict[int, int]] = {}
-        for _ in range(self._read("i")[0] if self._seek_vector_list() else 0):
-            name, (chromosome,), unit = self._text(), self._read("i"), self._text()
-            resolution, position, _ = self._read(f"iq{self._length}")
+        if (cursor := self._find_vector_list()) is None:
+            return vectors
+        for _ in range(cursor.number()):
+            name, chromosome, unit = cursor.text(), cursor.number(), cursor.text()
+            resolution, position, _ = cursor.read(f"iq{self._length}")
             if unit == "BP":
                 vectors.setdefault((name, resolution), {})[chromosome] = position
         if vectors:
@@ -115,33 +160,48 @@ class HicIndex:
             self._vector_at(max(max(positions.values()) for positions in vectors.values()))
         return vectors
 
-    def _seek_vector_list(self) -> bool:
+    def _find_vector_list(self) -> "_Cursor | None":
         if self._vector_list:
             position, length = self._vector_list
-            self._data.seek(max(position, 0))
-            return position > 0 and length > 0
-        self._data.seek(self._matrices[1])
+            return _Cursor(self._data, position) if position > 0 and length > 0 else None
+        cursor = _Cursor(self._data, self._end_of_matrices)
         # Expected values come first, raw and then normalised. A file that was never normalised ends after the raw.
         for labels in (1, 2):
-            for _ in range(self._read("i")[0]):
+            for _ in range(cursor.number()):
                 for _ in range(labels):
-                    self._text()
-                self._skip(self._read("ii")[1] * 8)
-                self._skip(self._read("i")[0] * 12)
-            if self._data.tell() == len(self._data):
-                return False
-        return True
+                    cursor.text()
+                cursor.skip(cursor.read("ii")[1] * 8)
+                cursor.skip(cursor.number() * 12)
+            if cursor.position == len(self._data):
+                return None
+        return cursor
 
-    def _read(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack(f"<{layout}", self._data.read(struct.calcsize(f"<{layout}")))
 
-    def _text(self) -> str:
-        length = self._data.find(b"\0") - self._data.tell()
-        if length < 0:
+class _Cursor:
+    """A read position. Each walk through the file has its own, so threads do not disturb each other."""
+
+    def __init__(self, data: mmap.mmap, position: int) -> None:
+        self._data, self.position = data, 0
+        self.skip(position)
+
+    def skip(self, size: int) -> int:
+        """Move on by `size` bytes, and return the position before."""
+        if not 0 <= size <= len(self._data) - self.position:
+            raise ValueError("a length leads out of the file")
+        self.position += size
+        return self.position - size
+
+    def read(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack_from(f"<{layout}", self._data, self.skip(struct.calcsize(f"<{layout}")))
+
+    def number(self, kind: str = "i") -> int:
+        return self.read(kind)[0]
+
+    def array(self, dtype: np.dtype, count: int) -> np.ndarray:
+        return np.frombuffer(self._data, dtype, count, self.skip(count * dtype.itemsize))
+
+    def text(self) -> str:
+        end = self._data.find(b"\0", self.position)
+        if end < 0:
             raise ValueError("a text breaks off")
-        return self._data.read(length + 1)[:-1].decode(errors="replace")
-
-    def _skip(self, size: int) -> None:
-        if size < 0:
-            raise ValueError("a negative length")
-        self._data.seek(size, 1)
+        return self._data[self.skip(end + 1 - self.position) : end].decode(errors="replace")
