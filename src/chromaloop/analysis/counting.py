@@ -21,15 +21,19 @@ class Counts(NamedTuple):
     backgrounds: (n, 2, 2): sums over the ring's quadrant between the anchors, then over the other three.
     windows: (n, 15, 15, 2) float32, centred on the loop.
     contacts: (n,) each loop's share of all contacts in the bands that were read; their sum measures the depth.
+    dispersion: (n,) the variance over the mean of the counts around each loop.
     """
 
     backgrounds: np.ndarray
     windows: np.ndarray
     contacts: np.ndarray
+    dispersion: np.ndarray
 
     @classmethod
     def unobserved(cls, loops: int) -> "Counts":
-        return cls(np.zeros((loops, 2, 2)), np.zeros((loops, SIZE, SIZE, 2), np.float32), np.zeros(loops))
+        return cls(
+            np.zeros((loops, 2, 2)), np.zeros((loops, SIZE, SIZE, 2), np.float32), np.zeros(loops), np.ones(loops)
+        )
 
     def fill(self, which: np.ndarray, part: Iterable[np.ndarray]) -> None:
         for whole, values in zip(self, part, strict=True):
@@ -48,6 +52,7 @@ class Side(NamedTuple):
     backgrounds: np.ndarray
     windows: np.ndarray
     contacts: np.ndarray
+    dispersion: np.ndarray
 
 
 def count_loops(band: Band, rows: np.ndarray, columns: np.ndarray) -> Counts:
@@ -62,6 +67,7 @@ def count_loops(band: Band, rows: np.ndarray, columns: np.ndarray) -> Counts:
         result.backgrounds[part] = np.einsum("nijk,sij->nsk", around, ring)
         result.windows[part] = np.stack(band.windows(i - FLANK, j - FLANK, SIZE), axis=3)
     result.contacts[:] = band.counts[:, IGNORED_DIAGONALS:].sum(dtype=np.float64) / len(rows)
+    result.dispersion[:] = band.dispersion
     return result
 
 
@@ -69,14 +75,15 @@ def gather(name: str, samples: Iterable[tuple[str, Counts]], resolution: int) ->
     """Takes the samples one at a time, so that only one's windows are held beside the sum."""
     radius = int(np.clip(FOOTPRINT_BP // resolution, 1, FLANK))
     middle = slice(FLANK - radius, FLANK + radius + 1)
-    names, peaks, backgrounds, contacts, windows = [], [], [], [], np.zeros((), np.float32)
+    names, peaks, backgrounds, contacts, noise, windows = [], [], [], [], [], np.zeros((), np.float32)
     for sample, counts in samples:
         names.append(sample)
         peaks.append(counts.windows[:, middle, middle].copy())
         backgrounds.append(counts.backgrounds)
         contacts.append(counts.contacts.sum())
+        noise.append(counts.dispersion)
         windows = windows + counts.windows
-    return Side(name, names, np.array(peaks), np.array(backgrounds), windows, np.array(contacts))
+    return Side(name, names, np.array(peaks), np.array(backgrounds), windows, np.array(contacts), np.array(noise))
 
 
 def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band:

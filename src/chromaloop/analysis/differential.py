@@ -82,11 +82,14 @@ def differential_loops(
     predicted = expected * level
     peak = np.stack([observed, _expected_by_shape(peaks, level, footprint)], axis=2)
 
+    noise = np.concatenate([a.dispersion, b.dispersion])[:, :, None]
     log2, pvalue, variation = np.full((2, len(loops)), np.nan), np.full((2, len(loops)), np.nan), np.nan
     for part in range(2):
         if (rows := tested & usable[:, part]).any():
             log2[part, rows], pvalue[part, rows], variation = change_in_odds(
-                peak[:, rows].swapaxes(0, 1), backgrounds[:, rows, part].swapaxes(0, 1), design
+                (peak / noise)[:, rows].swapaxes(0, 1),
+                (backgrounds[:, :, part] / noise)[:, rows].swapaxes(0, 1),
+                design,
             )
     pvalues = np.where(log2[0] * log2[1] <= 0, 1, np.fmax(*pvalue))
     own_change = _own_change(log2, np.array([side.backgrounds[..., 0].sum(0).T for side in (a, b)]))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 import numpy as np
 
 from chromaloop.calling.caller import describe, find_peaks, merge_resolutions
+from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import (
     Lengths,
     Piece,
@@ -21,9 +22,9 @@ from chromaloop.calling.plan import (
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import Loops, loop_columns, outside
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.depth import shallowness_advice
+from chromaloop.contacts.depth import shallowness_advice, shortfall
 from chromaloop.contacts.load import load_band, weight_choices
-from chromaloop.genome import Length, Locus, format_length, parse_length, region_text
+from chromaloop.genome import Length, Locus, Region, format_length, parse_length, region_text
 from chromaloop.io.maps import ContactMap, MapSource, open_maps
 from chromaloop.io.output import StrPath
 from chromaloop.models.file import Model, load_model
@@ -78,15 +79,24 @@ def find_loops(
         return load_band(opened, piece.region, piece.resolution, piece.reach, balance, threads)
 
     found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
+    junctions: list[Junction] = []
+    set_aside = 0
     done, total, deepest = 0, sum(len(piece.rows) for piece in pieces), 0.0
     for piece, band in zip(pieces, one_ahead(load, pieces, threads), strict=True):
         step = part_of(progress, band.chrom, done / total, len(piece.rows) / total)
         done += len(piece.rows)
-        if band.depth > 0:
+        deepest = max(deepest, band.depth * (resolutions[-1] / band.resolution) ** 2)
+        if band.depth > 0 and shortfall(band.depth, band.resolution) <= 1:
             peaks = find_peaks(band, scorer, piece.offsets, threads, exhaustive, step)
             own = (peaks.rows >= piece.rows.start) & (peaks.rows < piece.rows.stop) & (peaks.columns < piece.end)
-            found[band.chrom].setdefault(band.resolution, []).append(describe(band, peaks.where(own)))
-            deepest = max(deepest, band.depth * (resolutions[-1] / band.resolution) ** 2)
+            peaks = peaks.where(own)
+            more, explained = find_junctions(band, peaks)
+            junctions += more
+            set_aside += int((peaks.scores[explained] >= threshold).sum())
+            found[band.chrom].setdefault(band.resolution, []).append(describe(band, peaks.where(~explained)))
+    if junctions:
+        places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in sorted(junctions)]
+        log.info("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
     calls = {
         chrom: merge_resolutions([outside(np.concatenate(parts), excluded.get(chrom)) for parts in by_size.values()])
         for chrom, by_size in found.items()
@@ -100,7 +110,7 @@ def find_loops(
         "max_distance": longest,
         "balance": balance,
     }
-    loops = Loops(loop_columns(calls, opened[0].chromsizes), settings)
+    loops = Loops(loop_columns(calls, opened[0].chromsizes), settings, sorted(junctions))
     if not loops:
         log.warning("no loops: %s", _why_none(calls, deepest, resolutions[-1], threshold))
     return loops
@@ -111,7 +121,8 @@ def _with_a_frame(find: Callable[Options, Loops]) -> Callable[Options, "pd.DataF
         """The loops of a map, or of the sum of several, in order of position. Options are those of `chromaloop call`.
 
         Columns: `chrom1 start1 end1 chrom2 start2 end2 name score observed enrichment resolution`, with zero-based,
-        half-open coordinates in bp. `attrs["settings"]` records what was used.
+        half-open coordinates in bp. `attrs["settings"]` records what was used, and `attrs["junctions"]` the
+        rearrangements whose calls were set aside, as (chrom, left, right, kind).
         """
         return find(*maps, **options).frame()
 

@@ -27,13 +27,14 @@ def find_peaks(
     exhaustive: bool = False,
     progress: Progress = no_progress,
 ) -> Scored:
-    """Every density peak of the band at these distances from the diagonal, whatever its score."""
+    """Every density peak of the band at these distances from the diagonal with a contact in its 3 × 3 pixels."""
     strips = Strips(band, offsets)
     parts = []
     for part in in_order(lambda first: scorer.screened(strips.cut(first), exhaustive), strips.starts, threads):
         parts.append(part)
         progress(format_length(band.resolution), len(parts) / len(strips.starts))
-    return density_peaks(join(parts), radius_in_bins(band.resolution))
+    peaks = density_peaks(join(parts), radius_in_bins(band.resolution))
+    return peaks.where(band.windows(peaks.rows - 1, peaks.columns - 1, 3)[0].any((1, 2)))
 
 
 def describe(band: Band, peaks: Scored) -> np.ndarray:

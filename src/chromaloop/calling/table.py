@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from chromaloop.calling.caller import CALL
+from chromaloop.calling.junctions import Junction
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +31,7 @@ class Loops:
 
     candidates: dict[str, np.ndarray]
     settings: dict[str, Any]
+    junctions: list[Junction]
 
     def __len__(self) -> int:
         return len(self.columns()["score"])
@@ -43,6 +45,7 @@ class Loops:
 
         frame = pd.DataFrame(self.columns(min_score)).astype(dict.fromkeys(["chrom1", "chrom2", "name"], str))
         frame.attrs["settings"] = self.settings
+        frame.attrs["junctions"] = [tuple(each) for each in self.junctions]
         return frame
 
 

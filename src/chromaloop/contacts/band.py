@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
+from chromaloop.contacts.noise import dispersion
+
 IGNORED_DIAGONALS = 2
 """Self-ligations and undigested DNA fill these, and many files leave them out."""
 
@@ -19,7 +21,7 @@ class Band:
     decay: (width,) float32; the expected count at each offset for a bias of 1, 0 where unobserved.
     reach: (bins,) how many offsets of each row were observed, for a map known only in squares on its diagonal.
     weights: where the bias came from: a stored vector's name, `fresh` or `none`.
-    raw: False if the file held balanced values, from which `counts` were estimated.
+    raw: False if the file held balanced or scaled values, from which `counts` were estimated.
     """
 
     chrom: str
@@ -46,6 +48,12 @@ class Band:
         """Contacts expected in a pixel 100 kb from the diagonal."""
         observed = np.flatnonzero(self.decay)
         return float(np.interp(100_000 / self.resolution, observed, self.decay[observed])) if len(observed) else 0.0
+
+    @cached_property
+    def dispersion(self) -> float:
+        """A pixel's variance over its mean: 1 unless the counts are measurably noisier than Poisson's."""
+        measured = dispersion(self.counts)
+        return measured.value if measured.at_least > 1 else 1.0
 
     def windows(
         self, rows: np.ndarray, columns: np.ndarray, size: int | tuple[int, int]

@@ -65,7 +65,17 @@ def shallowness_advice(depth: float, resolution: int) -> str | None:
     for coarser in range(2 * resolution, COARSEST + 1, resolution):
         if coarser >= USUAL[0] and depth * (coarser / resolution) ** 2 >= depth_needed(coarser):
             return f"{problem}; try --resolution {format_length(coarser).replace(' ', '')}"
-    return f"{problem}, and coarser bins would not be enough; pool replicates with --pool, or sequence deeper"
+    return (
+        f"{problem}, and the map is too shallow for any bin size: it needs about "
+        f"{np.ceil(shortfall(depth, resolution)):,.0f} times as many contacts; "
+        "pool replicates with --pool, or sequence deeper"
+    )
+
+
+def shortfall(depth: float, resolution: int) -> float:
+    """The depth needed at the coarsest multiple of this bin size, over the depth there. Above 1, nothing is called."""
+    factor = max(COARSEST // resolution, 1)
+    return depth_needed(factor * resolution) / (depth * factor**2)
 
 
 def usable_resolutions(maps: Sequence[ContactMap]) -> list[int]:
@@ -84,25 +94,44 @@ def usable_resolutions(maps: Sequence[ContactMap]) -> list[int]:
 
 
 def measure_depth(contact_map: ContactMap, resolution: int, chromosomes: Sequence[str] | None = None) -> float:
-    """Mean count of a pixel about 100 kb from the diagonal, among covered bins, in a few stretches of the map."""
+    """Mean count of a pixel about 100 kb from the diagonal, outside gaps, in a few stretches of the map.
+
+    The stretches lie on a fixed grid, so the same contacts give the same depth in any format.
+    """
     stored = stored_resolution(contact_map, resolution)
     centre, length = max(round(100_000 / resolution), 2), SAMPLE_BP // resolution
     longest_first = sorted(chromosomes or contact_map.chromsizes, key=lambda name: -contact_map.chromsizes[name])
     contacts = pairs = samples = 0.0
     for chrom in longest_first:
-        occupied = contact_map.occupied(chrom, stored)
-        starts = np.arange(occupied.start * stored // resolution, -(-occupied.stop * stored // resolution), length)
-        for start in np.random.default_rng(0).permutation(starts).tolist():
-            rows = range(start, min(start + length, contact_map.bins(chrom, resolution)))
-            if len(rows) <= centre:
+        occupied, bins = contact_map.occupied(chrom, stored), contact_map.bins(chrom, resolution)
+        for start in np.random.default_rng(0).permutation(np.arange(0, bins, length)).tolist():
+            rows = range(start, min(start + length, bins))
+            if len(rows) <= centre or not _overlap(rows, resolution, occupied, stored):
                 continue
-            counts, _ = read_counts(contact_map, chrom, resolution, rows, 200)
-            covered = np.count_nonzero(counts[:, 1:], axis=1) > 0
+            counts, _ = read_counts(contact_map, chrom, resolution, rows, max(2 * centre, 130))
+            covered = _outside_gaps(counts)
             for offset in range(centre - centre // 5, centre + centre // 5 + 1):
                 both = covered[:-offset] & covered[offset:]
-                contacts += counts[:-offset, offset][both].sum(dtype=np.float64) * offset / centre
+                contacts += _without_outliers(counts[:-offset, offset][both]).sum(dtype=np.float64) * offset / centre
                 pairs += both.sum()
             samples += covered.sum() / length
             if samples >= SAMPLES - 0.5:
                 return float(contacts / max(pairs, 1)) * centre * resolution / 100_000
     return float(contacts / max(pairs, 1)) * centre * resolution / 100_000
+
+
+def _overlap(rows: range, resolution: int, others: range, their_resolution: int) -> bool:
+    start = max(rows.start * resolution, others.start * their_resolution)
+    return start < min(rows.stop * resolution, others.stop * their_resolution)
+
+
+def _outside_gaps(counts: np.ndarray) -> np.ndarray:
+    """(bins,) bool. In a sparse map many bins are empty by chance, so there only a long empty run is a gap."""
+    covered = counts[:, 1:].any(1)
+    if not covered.any() or np.count_nonzero(counts[:, 1:]) > 4 * covered.sum():
+        return covered
+    return np.convolve(covered, np.ones(21))[10:-10] > 0
+
+
+def _without_outliers(counts: np.ndarray) -> np.ndarray:
+    return counts.clip(max=20 * (np.quantile(counts, 0.9) + 1)) if len(counts) else counts

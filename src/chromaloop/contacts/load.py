@@ -6,7 +6,9 @@ import numpy as np
 
 from chromaloop.contacts.balance import Sums, find_bias
 from chromaloop.contacts.band import Band, ahead
-from chromaloop.contacts.recover import falls_with_distance, recover_counts
+from chromaloop.contacts.checks import are_counts, check_not_viewpoints
+from chromaloop.contacts.recover import recover_counts
+from chromaloop.contacts.spikes import find_outliers
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Region, format_length
 from chromaloop.io.maps import ContactMap
@@ -50,6 +52,7 @@ def load_band(
     if reach is None:
         covered = _covered_rows(counts)
         counts, first, last = counts[covered], first + covered.start, first + covered.stop
+    check_not_viewpoints(counts, f"{maps[0].path} on {region.chrom}")
     stored = ((name, maps[0].weights(region.chrom, resolution, name)[first:last]) for name in names)
     return make_band(region.chrom, resolution, first, counts, balance, stored, reach, threads, raw)
 
@@ -77,9 +80,16 @@ def make_band(
     threads: int = 1,
     raw: bool = True,
 ) -> Band:
-    """Balance `counts`, (bins, width) float32, and fit their decay. The band takes the array over."""
+    """Balance `counts`, (bins, width) float32, and fit their decay. The band takes the array over.
+
+    Spikes are replaced by their background. Other outliers stay, but take no part in the biases or the decay.
+    """
     if reach is not None:
         counts *= np.arange(counts.shape[1]) < reach[:, None]
+    outliers = find_outliers(counts, resolution)
+    cells = outliers.rows, outliers.offsets
+    restored = np.where(outliers.spike, np.rint(outliers.predicted), counts[cells])
+    counts[cells] = np.rint(outliers.predicted)
     sums = Sums(counts, reach, threads)
     bias, weights = find_bias(sums, stored or (), balance.lower())
     bad = np.flatnonzero(bias == 0)
@@ -90,24 +100,21 @@ def make_band(
         rows = bad[:, None] - offsets
         counts[rows[rows >= 0], np.broadcast_to(offsets, rows.shape)[rows >= 0]] = 0
     counts[bad] = 0
-    return Band(chrom, resolution, first, counts, bias, sums.decay(bias), reach, weights, raw)
+    decay = sums.decay(bias)
+    counts[cells] = restored * (bias[outliers.rows] * bias[outliers.rows + outliers.offsets] > 0)
+    return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw)
 
 
 def read_counts(
     contact_map: ContactMap, chrom: str, resolution: int, rows: range, width: int, threads: int = 1
 ) -> tuple[np.ndarray, bool]:
-    """(len(rows), width) float32 counts among the bins in `rows`, and whether the file held them as whole numbers."""
+    """(len(rows), width) float32 counts among the bins in `rows`, and whether the file held the counts themselves."""
     stored = stored_resolution(contact_map, resolution)
     factor = resolution // stored
     counts, raw = _read_values(contact_map, chrom, stored, factor, rows, width, threads)
-    if raw:
-        return counts, True
     covered = _covered_rows(counts)
-    if not falls_with_distance(counts[covered]):
-        raise ChromaloopError(
-            f"the values of {contact_map.path} do not fall with distance on {chrom}, as in a map of observed over "
-            "expected; give the raw counts"
-        )
+    if are_counts(counts[covered], raw, f"{contact_map.path} on {chrom}"):
+        return counts, True
     if factor == 1:
         recover_counts(counts[covered])
         return counts, False

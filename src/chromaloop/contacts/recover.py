@@ -43,14 +43,6 @@ def recover_counts(values: np.ndarray) -> None:
         np.copyto(rows, whole, where=(np.abs(rows - whole) < 0.2) & (whole > 0))
 
 
-def falls_with_distance(values: np.ndarray) -> bool:
-    """False only if a band of at least 100 bins by 100 offsets is clearly flat, as observed over expected is."""
-    rows = np.flatnonzero(values[:-100, 5:10].all(1))
-    if values.shape[1] < 100 or len(rows) < 100:
-        return True
-    return bool(values[rows, 5:10].mean() > 1.5 * values[rows, 50:100].mean())
-
-
 def _sample(values: np.ndarray) -> np.ndarray:
     """Positive values from rows all along the band."""
     rows = values[np.flatnonzero(values.any(1))[:: max(values.size // SAMPLE, 1)]]

@@ -124,7 +124,7 @@ def compare_maps(
             counts = Counts.unobserved(len(chosen))
             step = part_of(progress, name, calling + number * each_map, each_map)
             for stretch in stretches(each, chosen, size, longest, BALANCE_FOR_COMPARING, threads, step):
-                counts.fill(stretch.which, counts_in(stretch, each))
+                counts.fill(stretch.which, counts_in(stretch))
             yield name, counts
 
     first = gather("a", counted(sides[0], table, 0), size)

@@ -17,7 +17,6 @@ from chromaloop.calling.table import SCORE_DIGITS
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import local_background, peak_radius
 from chromaloop.contacts.load import load_band
-from chromaloop.contacts.thinning import not_raw
 from chromaloop.genome import Region, format_length
 from chromaloop.io.maps import ContactMap
 from chromaloop.parallel import Progress, no_progress
@@ -104,9 +103,7 @@ def score_columns(name: str, values: np.ndarray) -> pd.DataFrame:
     return table.astype({"observed": "Int64"}).add_prefix(f"{name}_")
 
 
-def counts_in(stretch: Stretch, contact_map: ContactMap) -> Counts:
-    if not stretch.band.raw:
-        raise not_raw(contact_map)
+def counts_in(stretch: Stretch) -> Counts:
     return count_loops(stretch.band, stretch.rows, stretch.columns)
 
 

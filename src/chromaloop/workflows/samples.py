@@ -10,7 +10,7 @@ import pandas as pd
 from chromaloop.analysis.pairs import bin_size
 from chromaloop.calling.plan import chosen_resolutions
 from chromaloop.contacts.depth import COARSEST, measure_depth, usable_resolutions
-from chromaloop.contacts.load import read_counts, stored_resolution
+from chromaloop.contacts.load import stored_resolution
 from chromaloop.contacts.thinning import not_raw
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, format_length, parse_length
@@ -69,14 +69,14 @@ def check_same_bins(maps: Sequence[ContactMap]) -> None:
 
 
 def check_raw(contact_map: ContactMap, resolution: int) -> None:
-    """A quick look at the start of the longest chromosome with contacts. Each band is checked again when it is read."""
+    """A quick look at the start of the longest chromosome with contacts."""
     stored = stored_resolution(contact_map, resolution)
     for chrom in sorted(contact_map.chromsizes, key=lambda name: -contact_map.chromsizes[name]):
         if rows := contact_map.occupied(chrom, stored)[:ROWS_TO_PROBE]:
-            counts, raw = read_counts(contact_map, chrom, stored, rows, 50)
-            if not raw:
+            values = np.nan_to_num(contact_map.pixels(chrom, stored, rows.start, rows.stop, 50).values)
+            if (values != np.rint(values)).any():
                 raise not_raw(contact_map)
-            if counts.any():
+            if values.any():
                 return
 
 

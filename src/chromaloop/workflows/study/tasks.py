@@ -98,6 +98,6 @@ def _measure(task: Task, contact_map: ContactMap, model: Model, threads: int) ->
     loops = pd.DataFrame(task.loops, columns=POSITIONS).assign(chrom1=chrom)
     counts, scores = Counts.unobserved(len(loops)), np.full((len(loops), len(SCORE_COLUMNS)), np.nan)
     for stretch in stretches(contact_map, loops, size, longest, BALANCE_FOR_COMPARING, threads):
-        counts.fill(stretch.which, counts_in(stretch, contact_map))
+        counts.fill(stretch.which, counts_in(stretch))
         scores[stretch.which] = scores_in(stretch, scorer, threads)
     return {"scores": scores, **counts._asdict()}

@@ -1,0 +1,52 @@
+"""Counting noise, measured from the map. Whole numbers are no proof that the values are counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+SIDE = 4
+NEAR_OFFSETS = (6, 10)
+FAR_OFFSETS = (18, 26, 34, 46, 60, 76, 96, 124)
+"""Distances from the diagonal, in bins, of the squares that are sampled."""
+SQUARES_PER_OFFSET = 1_000
+
+
+class Dispersion(NamedTuple):
+    """A pixel's variance over its mean, which is 1 for Poisson counts, and the standard error of that estimate."""
+
+    value: float
+    error: float
+
+    @property
+    def at_least(self) -> float:
+        return self.value - 3 * self.error
+
+    @property
+    def at_most(self) -> float:
+        return self.value + 3 * self.error
+
+
+def dispersion(values: np.ndarray, offsets: tuple[int, ...] = NEAR_OFFSETS + FAR_OFFSETS) -> Dispersion:
+    """The dispersion of a (bins, width) band, from Pearson's test of independence in squares of 4 × 4 pixels.
+
+    The margins of a square absorb bin biases, stripes and domain edges, so what is left is noise.
+    """
+    bins, width = values.shape
+    down, across = np.mgrid[:SIDE, :SIDE]
+    rows = np.flatnonzero(values[: max(bins - SIDE, 0), : FAR_OFFSETS[0]].any(1))[::SIDE]
+    rows = rows[:: len(rows) // SQUARES_PER_OFFSET + 1]
+    inside = np.array([offset for offset in offsets if offset + SIDE <= width], np.int64)
+    squares = values[rows[:, None, None, None] + down, inside[:, None, None] + across - down]
+    squares = squares.reshape(-1, SIDE, SIDE).astype(np.float64)
+    by_row, by_column = squares.sum(2), squares.sum(1)
+    freedom = (np.count_nonzero(by_row, axis=1) - 1).clip(0) * (np.count_nonzero(by_column, axis=1) - 1)
+    squares, by_row, by_column, freedom = (each[freedom > 0] for each in (squares, by_row, by_column, freedom))
+    if len(freedom) < 20:
+        return Dispersion(1.0, np.inf)
+    total, margins = by_row.sum(1), by_row[:, :, None] * by_column[:, None, :]
+    pearson = (total * ((squares**2 / np.where(margins > 0, margins, 1)).sum((1, 2)) - 1)).clip(0)
+    # For n contacts worth u each, the statistic averages u * freedom * n / (n - 1). This solves for u.
+    each = pearson * total / (freedom * total + pearson)
+    each = np.minimum(each, np.quantile(each, 0.98))
+    value = float(np.average(each, weights=freedom))
+    return Dispersion(value, float(np.linalg.norm((each - value) * freedom) / freedom.sum()))
