@@ -1,5 +1,7 @@
 """Things that look like loops and are not, and values that are not counts."""
 
+import shutil
+
 import cooler
 import numpy as np
 import pytest
@@ -116,9 +118,10 @@ def test_every_call_has_contacts_in_its_window(shared, tmp_path):
     assert all(matrix[i - 1 : i + 2, j - 1 : j + 2].any() for i, j in np.array(list(places(calls))) // 10_000)
 
 
-def test_viewpoint_capture_is_refused_and_tiled_capture_is_not(shared):
+def test_viewpoint_capture_is_refused_and_tiled_capture_is_not(shared, tmp_path):
     viewpoints = shared / "data/hard/viewpoint_capture.cool"
-    for job in (call_loops, lambda path: compare_maps(path, path)):
+    copy = shutil.copy(viewpoints, tmp_path / "copy.cool")
+    for job in (call_loops, lambda path: compare_maps(path, copy)):
         with pytest.raises(ChromaloopError, match="viewpoint capture"):
             job(viewpoints)
     assert len(call_loops(shared / "data/maps/other/mouse_runx1_2kb_wt.cool")) > 10

@@ -27,7 +27,7 @@ class ResolutionChoice:
 
 def depth_needed(resolution: int) -> float:
     """Below this many contacts in a pixel at 100 kb, a coarser resolution finds about as many of a map's loops."""
-    return 1.0 if resolution < 10_000 else 0.2
+    return 1.0 if resolution < 10_000 else 0.2 * resolution / 10_000
 
 
 def choose_resolution(maps: ContactMap | Sequence[ContactMap], near: Sequence[str] | None = None) -> ResolutionChoice:

@@ -26,7 +26,7 @@ class Dispersion(NamedTuple):
         return self.value + 3 * self.error
 
 
-def dispersion(values: np.ndarray, offsets: tuple[int, ...] = NEAR_OFFSETS + FAR_OFFSETS) -> Dispersion:
+def dispersion(values: np.ndarray, offsets: tuple[int, ...] = (12, *FAR_OFFSETS)) -> Dispersion:
     """The dispersion of a (bins, width) band, from Pearson's test of independence in squares of 4 × 4 pixels.
 
     The margins of a square absorb bin biases, stripes and domain edges, so what is left is noise.

@@ -21,7 +21,11 @@ def recover_counts(values: np.ndarray) -> None:
     """
     if not values.any():
         return
-    values /= np.median(_sample(values))
+    sample = _sample(values)
+    if (sample == np.rint(sample)).all() and (factor := np.gcd.reduce(sample.astype(np.int64))) > 1:
+        values /= factor
+        return
+    values /= np.median(sample)
     applied = best = np.zeros(len(values))
     most = LEAST_WHOLE
     # A bin's smallest values favour partners of small weight, whatever their count, until those weights are known.

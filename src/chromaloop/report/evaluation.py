@@ -93,8 +93,6 @@ def _caveats(findings: Findings) -> Iterator[str]:
             f"{format_length(settings.max_distance)} were left out (see --min-distance and --max-distance): "
             f"{', '.join(f'{count:,} of {name}' for name, count in cut.items())}."
         )
-    if lists.chromosomes[lists.calls > 0].nunique() > 1:
-        yield "The lists have calls on different numbers of chromosomes. If they were run so, add --chromosomes."
     if "support" in findings.tables:
         rows = findings.tables["support"].query("scope == 'all'")
         totals = rows.groupby("reference", sort=False)[["calls", "supported", "chance"]].sum()
