@@ -1,4 +1,4 @@
-"""Every format read from eight threads at once, on a map with enough blocks and chunks for them to collide."""
+"""Every format read from eight threads at once, on a deep map: with shallow ones, reads seldom collide."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +22,7 @@ from chromaloop.calling.call import call_loops
 from chromaloop.contacts.load import read_counts
 from chromaloop.io.maps import hic_blocks, open_map
 
-BINS, WIDTH, ROUNDS = 5_000, 200, 10
+BINS, WIDTH, ROUNDS = 2_000, 600, 15
 WEIGHTS = np.arange(1.0, BINS + 1)
 WRITERS = {
     "cool": lambda c, d: write_cool(c, d / "map.cool", KR=WEIGHTS),
@@ -37,7 +37,7 @@ WRITERS = {
 
 @pytest.fixture(scope="module")
 def band():
-    return planted(BINS, width=WIDTH, depth=10.0)
+    return planted(BINS, width=WIDTH, depth=30.0)
 
 
 @pytest.fixture
@@ -51,14 +51,14 @@ def restless():
 
 @pytest.mark.parametrize("form", WRITERS)
 def test_eight_threads_read_what_was_written(band, form, tmp_path, restless, monkeypatch):
-    path = WRITERS[form](from_bands({"chr1": band}), tmp_path)
+    path = WRITERS[form](from_bands({"chr1": band}, 5_000), tmp_path)
     # Too little for the whole map, so blocks are dropped while other threads use them.
-    monkeypatch.setattr(hic_blocks, "KEPT_BYTES", 2_000_000)
+    monkeypatch.setattr(hic_blocks, "KEPT_BYTES", 3_000_000)
 
     def check(first):
         if form in ("cool", "hic 6", "hic 8", "hic 9"):
-            np.testing.assert_array_equal(opened.weights("chr1", 10_000, "KR"), WEIGHTS)
-        rows, columns, values = opened.pixels("chr1", 10_000, first, first + 250, WIDTH)
+            np.testing.assert_array_equal(opened.weights("chr1", 5_000, "KR"), WEIGHTS)
+        rows, columns, values = opened.pixels("chr1", 5_000, first, first + 250, WIDTH)
         read = np.bincount((rows - first) * WIDTH + columns - rows, values, 250 * WIDTH)
         assert np.array_equal(read, band[first : first + 250].ravel())
 
@@ -68,7 +68,7 @@ def test_eight_threads_read_what_was_written(band, form, tmp_path, restless, mon
             opened = open_map(path)
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(check, range(0, BINS, 250)))
-        assert np.array_equal(read_counts(opened, "chr1", 10_000, range(BINS), WIDTH, threads=8)[0], band)
+        assert np.array_equal(read_counts(opened, "chr1", 5_000, range(BINS), WIDTH, threads=8)[0], band)
 
 
 def test_k562_as_hic_gives_the_loops_of_its_cooler_on_any_number_of_threads(shared, tmp_path):
