@@ -1,7 +1,8 @@
 """Lengths, chromosome names and regions as people type them."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -54,15 +55,42 @@ def chromosome_key(name: str) -> str:
     return "m" if key == "mt" else key
 
 
+def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """The spelling in `known` of each of `names` that it has. An exact match comes before one by `chromosome_key`."""
+    spellings = defaultdict(list)
+    for name in known:
+        spellings[chromosome_key(name)].append(name)
+    matched = {}
+    for name in names:
+        found = spellings[chromosome_key(name)]
+        if len(found) > 1 and name not in found:
+            raise ChromaloopError(f"chromosome {name!r} could be any of {listing(found)}; write it exactly")
+        if found:
+            matched[name] = name if name in found else found[0]
+    return matched
+
+
+def shared_names(names: Collection[str], known: Collection[str], source: object, other: object) -> dict[str, str]:
+    """`match_names` for the chromosomes of two inputs, `source` and `other`. None in common is an error."""
+    matched = match_names(names, known)
+    if len(names) and len(known) and not matched:
+        raise ChromaloopError(
+            f"{source} ({listing(names, 4)}) has no chromosome in common with {other} ({listing(known, 4)}); "
+            "check that both are of the same assembly and name chromosomes alike"
+        )
+    return matched
+
+
+def first_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each of `names`, the first of them that means the same chromosome."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(chromosome_key(name), name) for name in names}
+
+
 def find_chromosome(name: str, known: Collection[str]) -> str:
     """The member of `known` that `name` means."""
-    if name in known:
-        return name
-    matches = [other for other in known if chromosome_key(other) == chromosome_key(name)]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise ChromaloopError(f"chromosome {name!r} could be any of {listing(matches)}; write it exactly")
+    if matched := match_names([name], known):
+        return matched[name]
     raise ChromaloopError(f"there is no chromosome {name!r}; choose from {listing(known, 30)}")
 
 

@@ -14,7 +14,7 @@ from chromaloop.analysis.support import recovery_efficiency, shifted, support_by
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.loops import read_loops
 
-crowded = st.lists(st.tuples(st.integers(0, 8), st.integers(20, 28)), min_size=1, max_size=25)
+crowded = st.lists(st.tuples(st.integers(0, 8), st.integers(20, 28)), min_size=1, max_size=25, unique=True)
 
 
 @pytest.fixture(scope="module")
@@ -100,8 +100,9 @@ def test_an_upset_plot_counts_every_call_once(pixels):
 
 def test_lists_too_crowded_to_match_are_refused(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRS", 50)
+    crowd = loops_at([(1, 20 + at) for at in range(10)], size=100)
     with pytest.raises(ChromaloopError, match="lower --tolerance"):
-        overlap_by_rank(loops_at([(1, 20)] * 10), loops_at([(1, 20)] * 10))
+        overlap_by_rank(crowd, crowd)
 
 
 def test_the_first_rows_of_a_list_without_scores_are_a_fair_sample():

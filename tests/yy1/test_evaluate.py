@@ -42,6 +42,15 @@ def test_an_anchor_is_seen_on_either_strand_and_side():
     assert shares_an_anchor(pairs, seen).tolist() == [False, True, False]
 
 
+def test_pairs_in_a_frame_are_judged_like_their_file(tmp_path):
+    pairs = labelled_pairs(12, 1)
+    pairs.to_csv(tmp_path / "pairs.csv", index=False)
+    frame = pairs.astype("category").set_axis(["a"] * len(pairs))
+    from_frame, from_file = evaluate_yy1(frame, tmp_path / "a"), evaluate_yy1(tmp_path / "pairs.csv", tmp_path / "b")
+    pd.testing.assert_frame_equal(from_frame.metrics, from_file.metrics)
+    np.testing.assert_array_equal(predict_pairs(frame).score, predict_pairs(tmp_path / "pairs.csv").score)
+
+
 def test_the_report(tmp_path):
     test, training, out = tmp_path / "<b>test.csv", tmp_path / "train.csv", tmp_path / "out"
     labelled_pairs(24, 1).to_csv(test, index=False)

@@ -1,21 +1,22 @@
 """What lies in each loop's anchors: genes, peaks, CTCF motifs and chromatin states.
 
-Every function returns a row for each loop, under the loops' index. `padding` widens anchors by that many bp on each
-side. Where a state or motif file lacks a loop's chromosome, its values are missing and not `none`.
+Every function returns a row for each loop that `read_loops` keeps, with the left anchor as 1. Rows of a DataFrame keep
+their labels, so `loops.join(result)` lines up. `padding` widens anchors by that many bp on each side. Where a state
+or motif file lacks a loop's chromosome, its values are missing and not `none`.
 """
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.genome import Length, parse_length
+from chromaloop.genome import Length, parse_length, shared_names
 from chromaloop.io.bigwig import BigWig
-from chromaloop.io.coordinates import match_names
 from chromaloop.io.loops import LoopSource, as_loops
 from chromaloop.io.tables import source_of
-from chromaloop.io.tracks import Track, TrackSource, as_bed
+from chromaloop.io.tracks import Track, TrackSource, read_bed
 
 LOOP_CLASSES = ("P-P", "E-P", "E-E", "N-P", "E-N", "N-N")
 ORIENTATIONS = ("convergent", "tandem", "divergent", "ambiguous", "none")
@@ -27,13 +28,12 @@ _ENHANCER = re.compile(r"enh|txreg|^(\d+_)?(W?E|[pd]?ELS)\b", re.IGNORECASE)
 
 def anchor_genes(loops: pd.DataFrame, genes: pd.DataFrame, padding: Length = 0) -> pd.DataFrame:
     """`genes1` and `genes2`: the genes whose start lies in the anchor, joined by commas, in order of position."""
-    starts = genes.assign(start=genes.tss, end=genes.tss + 1).sort_values("start", kind="stable")
-    anchors, rows = _overlaps(_anchors(loops, genes, padding), starts)
-    names: list[dict[str, None]] = [{} for _ in range(2 * len(loops))]
-    order = np.argsort(rows, kind="stable")
-    for anchor, name in zip(anchors[order].tolist(), starts.name.to_numpy()[rows[order]], strict=True):
-        names[anchor][name] = None
-    return _by_side(loops, "genes", np.array([",".join(found) or None for found in names], object))
+    anchors, genes = _anchors(loops, genes, padding), genes.sort_values("tss", kind="stable")
+    found = np.full(len(anchors), None, object)
+    for group, here in _by_chromosome(anchors, genes):
+        names, bounds = here.name.tolist(), np.searchsorted(here.tss.to_numpy(), group[["start", "end"]].to_numpy())
+        found[group.index] = [",".join(dict.fromkeys(names[first:last])) or None for first, last in bounds]
+    return _by_side(loops, "genes", found)
 
 
 def anchor_peaks(loops: pd.DataFrame, track: Track, padding: Length = 0) -> pd.DataFrame:
@@ -53,7 +53,7 @@ def motif_orientation(loops: LoopSource, motifs: TrackSource, padding: Length = 
     A loop is `none` if an anchor has no motif, `ambiguous` if an anchor has motifs on both strands, and otherwise
     `convergent`, `tandem` or `divergent`.
     """
-    loops, motifs = as_loops(loops), as_bed(motifs)
+    loops, motifs = as_loops(loops, ranked=False), read_bed(motifs)
     check_motifs(motifs)
     anchors = _anchors(loops, motifs, padding)
     forward, reverse = (_count(anchors, motifs[motifs.strand == strand]) > 0 for strand in "+-")
@@ -71,7 +71,7 @@ def loop_classes(loops: LoopSource, states: TrackSource, padding: Length = 0) ->
 
     `states` are ChromHMM's, as BED with names.
     """
-    loops, states = as_loops(loops), as_bed(states)
+    loops, states = as_loops(loops, ranked=False), read_bed(states)
     kinds = state_kinds(states)
     anchors = _anchors(loops, states, padding)
     promoter, enhancer = (_count(anchors, states[kinds == kind]) > 0 for kind in "PE")
@@ -125,7 +125,7 @@ def own_names(loops: pd.DataFrame, track: Track) -> pd.Series:
     known, source = (
         (list(track.names), str(track.path)) if isinstance(track, BigWig) else (track.chrom.unique(), source_of(track))
     )
-    return loops.chrom1.map(match_names(loops.chrom1.unique(), known, source_of(loops), source))
+    return loops.chrom1.map(shared_names(loops.chrom1.unique(), known, source_of(loops), source))
 
 
 def _anchors(loops: pd.DataFrame, track: Track, padding: Length) -> pd.DataFrame:
@@ -145,15 +145,14 @@ def _by_side(loops: pd.DataFrame, stem: str, values: np.ndarray) -> pd.DataFrame
 
 
 def _count(anchors: pd.DataFrame, intervals: pd.DataFrame) -> np.ndarray:
-    return np.bincount(_overlaps(anchors, intervals)[0], minlength=len(anchors))
+    """How many intervals overlap each anchor: those that start before its end, less those over by its start."""
+    counts = np.zeros(len(anchors), np.int64)
+    for group, here in _by_chromosome(anchors, intervals):
+        starts, ends = np.sort(here.start), np.sort(np.maximum(here.end, here.start + 1))
+        counts[group.index] = np.searchsorted(starts, group.end) - np.searchsorted(ends, group.start, "right")
+    return counts
 
 
-def _overlaps(anchors: pd.DataFrame, intervals: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Row numbers of the anchors and intervals that overlap, pair by pair."""
-    import bioframe
-
-    one, two = anchors.dropna(), intervals[["chrom", "start", "end"]].reset_index(drop=True)
-    if one.empty or two.empty:
-        return np.zeros(0, np.int64), np.zeros(0, np.int64)
-    pairs = bioframe.overlap(one, two, how="inner", return_input=False, return_index=True)
-    return pairs["index"].to_numpy(np.int64), pairs["index_"].to_numpy(np.int64)
+def _by_chromosome(anchors: pd.DataFrame, intervals: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    tracks = dict(list(intervals.groupby("chrom")))
+    return ((group, tracks[chrom]) for chrom, group in anchors.groupby("chrom") if chrom in tracks)

@@ -9,10 +9,9 @@ from chromaloop.analysis.pairs import (
     Neighbours,
     among_first,
     as_points,
-    best_first,
     list_lengths,
     one_to_one,
-    require_shared_chromosome,
+    ranked_against,
     tolerance_for,
 )
 from chromaloop.genome import Length, parse_length
@@ -27,7 +26,7 @@ def overlap_counts(lists: Named, tolerance: Length | None = None, *, resolution:
     call is counted once. With `resolution`, midpoints are first put in bins: a tolerance of 0 then means one pixel.
     The default `tolerance` is one bin of the coarsest list, and at least 10 kb.
     """
-    tables = {name: as_loops(source) for name, source in by_name(lists, "loops").items()}
+    tables = {name: as_loops(source, ranked=False) for name, source in by_name(lists, "loops").items()}
     tolerance = tolerance_for(tables.values(), tolerance)
     loops = np.zeros((0, 3), np.int64)
     found_by = np.zeros((0, len(tables)), bool)
@@ -56,9 +55,8 @@ def overlap_by_rank(
     seed: int = 0,
 ) -> pd.DataFrame:
     """For each number of best `calls`, how many are `shared` with `other` within `tolerance` bp, and their `rate`."""
-    calls, other = as_loops(calls), as_loops(other)
-    require_shared_chromosome(calls, other)
-    points, others = as_points(best_first(calls, seed), other)
+    calls, other = ranked_against(calls, other, seed)
+    points, others = as_points(calls, other)
     rows, _, _ = Neighbours(others, tolerance_for([calls, other], tolerance)).of(points)
     lengths = list_lengths(len(calls), tops)
     table = pd.DataFrame({"calls": lengths, "shared": among_first(np.isin(np.arange(len(points)), rows), lengths)})

@@ -1,14 +1,14 @@
 """Loops as points: their order, their anchors' midpoints, and which of them lie close together."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Length, chromosome_key, format_length, parse_length
-from chromaloop.io.coordinates import match_names
+from chromaloop.genome import Length, first_spellings, format_length, parse_length, shared_names
+from chromaloop.io.loops import LoopSource, as_loops
 from chromaloop.io.tables import source_of
 
 TOLERANCE = 10_000
@@ -50,17 +50,20 @@ def spans(loops: pd.DataFrame) -> np.ndarray:
 
 def as_points(*lists: pd.DataFrame) -> list[np.ndarray]:
     """Each list as (n, 3) int64: a chromosome number that the lists share, and both midpoints."""
-    numbers: dict[str, int] = {}
-    points = []
-    for loops in lists:
-        codes, names = pd.factorize(loops.chrom1)
-        shared = np.array([numbers.setdefault(chromosome_key(str(name)), len(numbers)) for name in names], np.int64)
-        points.append(np.column_stack([shared[codes], *midpoints(loops)]))
-    return points
+    names = first_spellings(name for loops in lists for name in loops.chrom1.unique())
+    numbers = dict(zip(names, pd.factorize(np.array(list(names.values())))[0], strict=True))
+    return [np.column_stack([loops.chrom1.map(numbers).to_numpy(np.int64), *midpoints(loops)]) for loops in lists]
 
 
 def require_shared_chromosome(loops: pd.DataFrame, other: pd.DataFrame) -> None:
-    match_names(other.chrom1.unique(), loops.chrom1.unique(), source_of(other), source_of(loops))
+    shared_names(other.chrom1.unique(), loops.chrom1.unique(), source_of(other), source_of(loops))
+
+
+def ranked_against(calls: LoopSource, other: LoopSource, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`calls` with the best first, and `other`, which needs no ranking but must share a chromosome with them."""
+    calls, other = as_loops(calls), as_loops(other, ranked=False)
+    require_shared_chromosome(calls, other)
+    return best_first(calls, seed), other
 
 
 def bin_size(loops: pd.DataFrame, coarsest: float = np.inf) -> int | None:
@@ -93,7 +96,9 @@ class Neighbours:
         self._tolerance = parse_tolerance(tolerance)
         self._tree = self._index(points)
 
-    def _index(self, points: np.ndarray) -> KDTree:
+    def _index(self, points: np.ndarray) -> Any:
+        from scipy.spatial import KDTree
+
         return KDTree(points * [2 * MAX_TOLERANCE, 1, 1], balanced_tree=False)
 
     def of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from chromaloop.analysis.pileup import ratio
 from chromaloop.genome import Length, parse_length
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.loops import LoopSource, as_loops
-from chromaloop.io.tracks import Track, TrackSource, as_track
+from chromaloop.io.tracks import Track, TrackSource, read_track
 
 FLANK_STEPS = 10
 CELLS_IN_A_STEP = 10
@@ -23,7 +23,7 @@ def anchor_profile(loops: LoopSource, track: TrackSource | BigWig, step: Length 
 
     The value is peak summits per anchor, or a bigWig's mean signal. Chromosomes that the track lacks are left out.
     """
-    return anchor_profiles([as_loops(loops)], as_track(track), parse_length(step))[0]
+    return anchor_profiles([as_loops(loops, ranked=False)], read_track(track), parse_length(step))[0]
 
 
 def anchor_profiles(lists: Sequence[pd.DataFrame], track: Track, step: int = 10_000) -> list[pd.DataFrame]:

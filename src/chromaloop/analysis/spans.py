@@ -11,7 +11,7 @@ SPAN_CLASSES = {"≤ 250 kb": 250_000, "250–500 kb": 500_000, "0.5–1 Mb": 1_
 
 def span_classes(loops: LoopSource) -> pd.DataFrame:
     """The number and `share` of `loops` in each `span` class. A class includes its upper bound."""
-    loops = as_loops(loops)
+    loops = as_loops(loops, ranked=False)
     classes = np.searchsorted(list(SPAN_CLASSES.values()), spans(loops))
     counts = pd.Series(np.bincount(classes, minlength=len(SPAN_CLASSES)))
     return pd.DataFrame({"span": list(SPAN_CLASSES), "loops": counts, "share": counts / len(loops)})
@@ -19,6 +19,6 @@ def span_classes(loops: LoopSource) -> pd.DataFrame:
 
 def span_distribution(loops: LoopSource) -> pd.DataFrame:
     """The cumulative distribution, at each percentile: the `span` in bp that this `share` of loops does not exceed."""
-    loops, shares = as_loops(loops), np.arange(101) / 100
+    loops, shares = as_loops(loops, ranked=False), np.arange(101) / 100
     lengths = np.quantile(spans(loops), shares, method="inverted_cdf") if len(loops) else np.nan
     return pd.DataFrame({"share": shares, "span": lengths})

@@ -9,14 +9,13 @@ from chromaloop.analysis.pairs import (
     Neighbours,
     among_first,
     as_points,
-    best_first,
     list_lengths,
     one_to_one,
-    require_shared_chromosome,
+    ranked_against,
     tolerance_for,
 )
 from chromaloop.genome import Length
-from chromaloop.io.loops import LoopSource, as_loops
+from chromaloop.io.loops import LoopSource
 
 CONTROL_DRAWS = 10
 CONTROL_SHIFTS = (100_000, 1_000_000)
@@ -37,9 +36,8 @@ def support_by_rank(
     `chance` is the mean count in ten lists with each call moved 100 kb to 1 Mb along its chromosome.
     The default `tolerance` is one bin of the calls, and at least 10 kb.
     """
-    calls, reference = as_loops(calls), as_loops(reference)
-    require_shared_chromosome(calls, reference)
-    calls, tolerance = best_first(calls, seed), tolerance_for([calls], tolerance)
+    calls, reference = ranked_against(calls, reference, seed)
+    tolerance = tolerance_for([calls], tolerance)
     points, known = as_points(calls, reference)
     widths = np.maximum((calls.end1 - calls.start1).to_numpy(np.int64), 1)
     known = np.unique(known, axis=0)
@@ -71,9 +69,8 @@ def recovery_efficiency(
 
     The recovery efficiency metric is the share of the reference that is recovered, over the number of calls.
     """
-    calls, reference = as_loops(calls), as_loops(reference)
-    require_shared_chromosome(calls, reference)
-    points, known = as_points(best_first(calls, seed), reference)
+    calls, reference = ranked_against(calls, reference, seed)
+    points, known = as_points(calls, reference)
     rows, partners, _ = Neighbours(known, tolerance_for([calls], tolerance)).of(points)
     found_at = np.full(len(known), len(points))
     np.minimum.at(found_at, partners, rows)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import chromosome_key
-from chromaloop.io.coordinates import Chromosomes, match_names
+from chromaloop.genome import chromosome_key, shared_names
+from chromaloop.io.coordinates import Chromosomes
 from chromaloop.io.output import StrPath
 
 _BIGWIG_MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
@@ -41,7 +41,7 @@ class BigWig:
 def open_bigwig(source: StrPath, chromosomes: Chromosomes | None, other: str, drop_out_of_bounds: bool) -> BigWig:
     with _opened(Path(source)) as file:
         sizes = dict(file.chroms())
-    names = match_names(sizes, sizes if chromosomes is None else chromosomes, str(source), other)
+    names = shared_names(sizes, sizes if chromosomes is None else chromosomes, str(source), other)
     if isinstance(chromosomes, Mapping) and not drop_out_of_bounds:
         for own, name in names.items():
             if sizes[own] > chromosomes[name] and chromosome_key(name) != "m":

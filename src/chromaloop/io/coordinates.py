@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from chromaloop.errors import ChromaloopError, listing
-from chromaloop.genome import chromosome_key
+from chromaloop.errors import ChromaloopError
+from chromaloop.genome import shared_names
 from chromaloop.io.tables import numbers, row_error, source_of
 
 log = logging.getLogger(__name__)
 
-Chromosomes = Mapping[str, int] | Collection[str]
-"""Names with their lengths in bp, or names alone."""
+Chromosomes = Mapping[str, int] | pd.Series | pd.DataFrame | Collection[str]
+"""Names with their lengths in bp (a dict, or a Series such as `Cooler.chromsizes`), a bioframe view, or names alone."""
 
 MAX_POSITION = 2**40
 
@@ -23,8 +23,8 @@ def read_intervals(table: pd.DataFrame, chrom: str | int, start: str | int, end:
     if table[chrom].hasnans:
         raise row_error(table, table[chrom].isna(), "the chromosome is missing; fill it in or remove the row")
     names = table[chrom].astype(str)
-    if (failed := names.str.startswith("#")).any():
-        raise row_error(table, failed, f"{names[failed].iloc[0]!r} is not a chromosome; fill it in or remove the row")
+    if failed := [name for name in names.unique() if name.startswith("#")]:
+        raise row_error(table, names == failed[0], f"{failed[0]!r} is not a chromosome; fill it in or remove the row")
     starts, ends = numbers(table, start, whole=True), numbers(table, end, whole=True)
     bad = (starts < 0) | (ends < starts) | (ends > MAX_POSITION)
     if bad.any():
@@ -33,26 +33,20 @@ def read_intervals(table: pd.DataFrame, chrom: str | int, start: str | int, end:
     return [names, pd.Series(starts, table.index), pd.Series(ends, table.index)]
 
 
-def match_names(names: Collection[str], known: Collection[str], source: str, other: str) -> dict[str, str]:
-    """For each of `names` that `known` has, with or without `chr`, its spelling there. None in common is an error."""
-    exact = set(known)
-    by_key = {chromosome_key(name): name for name in known}
-    matched = {
-        name: name if name in exact else by_key[chromosome_key(name)]
-        for name in names
-        if chromosome_key(name) in by_key
-    }
-    if len(names) and exact and not matched:
-        raise ChromaloopError(
-            f"{source} ({listing(names, 4)}) has no chromosome in common with {other} ({listing(known, 4)}); "
-            "check that both are of the same assembly and name chromosomes alike"
-        )
-    return matched
+def sizes_or_names(chromosomes: Chromosomes) -> Mapping[str, int] | list[str]:
+    """Lengths in bp by name if `chromosomes` has them, or else the names. A view's ends are not lengths."""
+    if isinstance(chromosomes, pd.DataFrame):
+        if not {"chrom", "start", "end"} <= set(chromosomes.columns):
+            raise ChromaloopError("a table of regions needs the columns chrom, start and end, as in a bioframe view")
+        chromosomes = chromosomes.chrom.unique()
+    if isinstance(chromosomes, Mapping) or (isinstance(chromosomes, pd.Series) and chromosomes.dtype.kind in "iu"):
+        return {str(name): int(size) for name, size in chromosomes.items()}
+    return [chromosomes] if isinstance(chromosomes, str) else [str(name) for name in chromosomes]
 
 
 def match_chromosomes(
     table: pd.DataFrame,
-    chromosomes: Chromosomes,
+    chromosomes: Chromosomes | None,
     other: str = "the map",
     *,
     drop_out_of_bounds: bool = False,
@@ -60,17 +54,22 @@ def match_chromosomes(
 ) -> pd.DataFrame:
     """Loops or intervals under the chromosome names of `other`, a map or another table.
 
-    Rows on chromosomes that it lacks are left out, unless `keep_others`. No chromosome in common is an
-    error. So is a row past a chromosome's end, unless `drop_out_of_bounds`. `attrs["counts"]` has the numbers.
+    Rows on chromosomes that it lacks, or outside a view's regions, are left out unless `keep_others`. No chromosome
+    in common is an error. So is a row past a chromosome's end, unless `drop_out_of_bounds`. `attrs["counts"]` has
+    the numbers. Without `chromosomes`, the table comes back as it is.
     """
-    sides = ["1", "2"] if "chrom1" in table else [""]
-    names = match_names(table[f"chrom{sides[0]}"].unique(), chromosomes, source_of(table), other)
-    chrom = table[f"chrom{sides[0]}"].map(names)
+    if chromosomes is None:
+        return table
+    sides, known = ["1", "2"] if "chrom1" in table else [""], sizes_or_names(chromosomes)
+    own = table[f"chrom{sides[0]}"]
+    chrom = own.map(shared_names(own.unique(), known, source_of(table), other))
+    starts, ends = (table[[edge + side for side in sides]].to_numpy() for edge in ("start", "end"))
     shared = chrom.notna().to_numpy()
+    if isinstance(chromosomes, pd.DataFrame):
+        shared = _in_view(chrom, starts, ends, chromosomes)
     past = np.zeros(len(table), bool)
-    if isinstance(chromosomes, Mapping):
-        size = chrom.map(chromosomes).to_numpy(float)
-        starts, ends = (table[[edge + side for side in sides]].to_numpy() for edge in ("start", "end"))
+    if isinstance(known, Mapping):
+        size = chrom.map(known).to_numpy(float)
         # Binned tools give the last bin of a chromosome its full width.
         binned = ends % np.maximum(ends - starts, 1) == 0
         past = np.where(binned, starts >= size[:, None], ends > size[:, None]).sum(axis=1) > 0
@@ -89,8 +88,17 @@ def match_chromosomes(
     elsewhere = 0 if keep_others else int((~shared).sum())
     if elsewhere:
         log.info("%s: left out %s rows on chromosomes that %s lacks", source_of(table), f"{elsewhere:,}", other)
-    chrom = chrom.where(shared, table[f"chrom{sides[0]}"]).astype(str)
+    chrom = chrom.where(shared, own).astype(str)
     matched = table.assign(**{f"chrom{side}": chrom for side in sides})[(shared | keep_others) & ~past]
     counts = {"other_chromosomes": elsewhere, "out_of_bounds": int(past.sum())}
     matched.attrs["counts"] = table.attrs.get("counts", {}) | counts
     return matched
+
+
+def _in_view(chrom: pd.Series, starts: np.ndarray, ends: np.ndarray, view: pd.DataFrame) -> np.ndarray:
+    """(n,) bool: the rows whose anchors, (n, 1) or (n, 2) in bp, all overlap one region of `view`."""
+    inside, rows_of = np.zeros(len(chrom), bool), chrom.groupby(chrom.to_numpy()).indices
+    for name, start, end in zip(view.chrom.astype(str), view.start, view.end, strict=True):
+        if (rows := rows_of.get(name)) is not None:
+            inside[rows] |= ((starts[rows] < end) & (ends[rows] > start)).all(axis=1)
+    return inside

@@ -13,7 +13,7 @@ _REGION = r"^([^:,\s]+)[:,](\d+)[-,](\d+)"
 
 def with_six_anchor_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Fit-Hi-C's and WashU's lists with the anchors in their first six columns; any other table as it is."""
-    if table.empty or table.shape[1] < 2:
+    if table.empty or table.shape[1] < 2 or set(ANCHOR_COLUMNS) <= set(table.columns):
         return table
     has_header = isinstance(table.columns[0], str)
     cells = table.head(100).astype(str)

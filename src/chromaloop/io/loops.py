@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import chromosome_key
+from chromaloop.genome import first_spellings
 from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals
 from chromaloop.io.loop_anchors import ANCHOR_COLUMNS as ANCHOR_COLUMNS
 from chromaloop.io.loop_anchors import with_six_anchor_columns
 from chromaloop.io.loop_scores import UnclearRankingError, ranking_column, score_by_header
 from chromaloop.io.output import StrPath
-from chromaloop.io.tables import find_column, numbers, parse_numbers, read_table, row_error, source_of, write_table
+from chromaloop.io.tables import as_columns, find_column, numbers, parse_numbers, read_table, row_error, source_of
+from chromaloop.io.tsv import write_bedpe
 
 log = logging.getLogger(__name__)
 
@@ -41,38 +42,42 @@ def read_loops(
     The columns are `chrom1 start1 end1 chrom2 start2 end2 score` and then the source's others. A higher
     score is better, whichever way the source ranks; it is NaN if the source has none. The first anchor is
     the left one. Trans rows are dropped, and of duplicates the best is kept: `attrs["counts"]` has the
-    numbers, and `attrs["ranked_by"]` the origin of the score. With `chromosomes`, the names or sizes of
-    `other`, the loops take those names: ones elsewhere are left out, and one past an end is an error.
+    numbers, and `attrs["ranked_by"]` the origin of the score. With `chromosomes`, the names, sizes or
+    bioframe view of `other`, the loops take those names: ones elsewhere are left out, and one past an end is an error.
 
     A list whose ranking is unclear is an error too. If the ranking is not needed, `ranked=False` accepts such a
     list, and makes no score from p-values.
     """
-    if isinstance(source, pd.DataFrame):
-        table = source.reset_index(drop=True)
-    else:
-        table = read_table(source, expect=[*_SPELLINGS["start1"], "fragmentMid1"])
-    loops = _tidy(_standard_columns(with_six_anchor_columns(table), ranked))
-    if not ranked and str(loops.attrs["ranked_by"]).startswith("-log10"):
-        loops["score"], loops.attrs["ranked_by"] = np.nan, None
-    elif table.attrs.get("ranked_by") and ranked:
-        loops.attrs["ranked_by"] = table.attrs["ranked_by"]
-    if loops.empty and not isinstance(source, pd.DataFrame):
-        log.warning("%s holds no loops", source)
-    if chromosomes is not None:
-        loops = match_chromosomes(loops, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds)
+    loops = match_chromosomes(_read(source, ranked), chromosomes, other, drop_out_of_bounds=drop_out_of_bounds)
     return loops.reset_index(drop=True)
 
 
-def as_loops(source: LoopSource) -> pd.DataFrame:
-    """`read_loops`, but a table that has the anchors' columns keeps its rows and its index."""
-    return source if isinstance(source, pd.DataFrame) and set(ANCHOR_COLUMNS) <= set(source) else read_loops(source)
+def as_loops(source: LoopSource, *, ranked: bool = True) -> pd.DataFrame:
+    """The rows of `read_loops`, under their labels in `source` if that is a DataFrame, so that results join onto it."""
+    loops = _read(source, ranked)
+    labels = source.index[loops.index] if isinstance(source, pd.DataFrame) else pd.RangeIndex(len(loops))
+    return loops.set_axis(labels)
 
 
 def write_loops(loops: pd.DataFrame, path: StrPath) -> None:
     """Write BEDPE with one `#` header line: the anchors, `name`, `score`, then any further columns."""
-    first = [*ANCHOR_COLUMNS, "name", "score"]
-    table = loops.reindex(columns=first + [column for column in loops.columns if column not in first])
-    write_table(table.rename(columns={"chrom1": "#chrom1"}), path, missing=".")
+    if not isinstance(loops, pd.DataFrame) or not set(ANCHOR_COLUMNS) <= set(loops.columns):
+        loops = read_loops(loops, ranked=False)
+    columns = dict.fromkeys([*ANCHOR_COLUMNS, "name", "score", *loops.columns])
+    write_bedpe(as_columns(loops.reindex(columns=list(columns))), path)
+
+
+def _read(source: LoopSource, ranked: bool) -> pd.DataFrame:
+    """The tidy table, indexed by line in a file or by position in a frame. A frame is checked anew every time."""
+    is_frame = isinstance(source, pd.DataFrame)
+    rows = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else source
+    table = read_table(rows, expect=[*_SPELLINGS["start1"], "fragmentMid1"])
+    loops = _tidy(_standard_columns(with_six_anchor_columns(table), ranked))
+    if not ranked and str(loops.attrs["ranked_by"]).startswith("-log10"):
+        loops["score"], loops.attrs["ranked_by"] = np.nan, None
+    if loops.empty and not is_frame:
+        log.warning("%s holds no loops", source)
+    return loops
 
 
 def _standard_columns(table: pd.DataFrame, ranked: bool) -> pd.DataFrame:
@@ -124,32 +129,31 @@ def _bedpe_names(rest: pd.DataFrame) -> dict[int, str]:
 
 def _typed(cells: pd.Series) -> pd.Series:
     """A further column as numbers, if that is what it holds. Names such as `007` stay as they are."""
-    if not pd.api.types.is_string_dtype(cells) or str(cells.name).lower() == "name":
+    if cells.dtype.kind != "O" or str(cells.name).lower() == "name":
         return cells
-    if parse_numbers(cells.head(20))[1].any() or cells.str.match(r"0\d", na=False).any():
+    if parse_numbers(cells.head(20))[1].any():
         return cells
-    values, bad = parse_numbers(cells)
-    if bad.any() or np.isnan(values).all():
+    text, (values, bad) = cells.astype("string"), parse_numbers(cells)
+    if bad.any() or text.str.match(r"0\d", na=False).any() or np.isnan(values).all():
         return cells
-    whole = cells.str.fullmatch(r"-?\d{1,15}", na=False).all()
+    whole = text.str.fullmatch(r"-?\d{1,15}", na=False).all()
     return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
 
 
 def _tidy(loops: pd.DataFrame) -> pd.DataFrame:
     attrs, rows = loops.attrs, len(loops)
-    spelling: dict[str, str] = {}
-    names = {
-        n: spelling.setdefault(chromosome_key(n), n) for side in ("chrom1", "chrom2") for n in loops[side].unique()
-    }
+    names = first_spellings([*loops.chrom1.unique(), *loops.chrom2.unique()])
     loops = loops.assign(chrom1=loops.chrom1.map(names).astype(str), chrom2=loops.chrom2.map(names).astype(str))
     cis = loops[loops.chrom1 == loops.chrom2].copy()
 
     swapped = cis.start1 + cis.end1 > cis.start2 + cis.end2
     for stem in ("start", "end", "strand"):
-        if f"{stem}1" in cis and f"{stem}2" in cis:
+        if swapped.any() and f"{stem}1" in cis and f"{stem}2" in cis:
             one, two = cis[f"{stem}1"], cis[f"{stem}2"]
             cis[f"{stem}1"], cis[f"{stem}2"] = one.mask(swapped, two), two.mask(swapped, one)
-    best = cis.sort_values("score", ascending=False, kind="stable").drop_duplicates(ANCHOR_COLUMNS).sort_index()
+    best = cis
+    if cis.duplicated(ANCHOR_COLUMNS).any():
+        best = cis.sort_values("score", ascending=False, kind="stable").drop_duplicates(ANCHOR_COLUMNS).sort_index()
 
     counts = {"rows": rows, "trans": rows - len(cis), "swapped": int(swapped.sum()), "duplicates": len(cis) - len(best)}
     notices = {

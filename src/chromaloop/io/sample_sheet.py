@@ -36,11 +36,8 @@ class Sample(NamedTuple):
 
 def read_sample_sheet(source: StrPath | pd.DataFrame) -> list[Sample]:
     """The samples in the sheet's order. A relative path starts at the sheet's folder."""
-    if isinstance(source, pd.DataFrame):
-        table, folder = source, Path.cwd()
-    else:
-        table = read_table(source, [name for names in _SPELLINGS.values() for name in names], name_comments=True)
-        folder = Path(source).absolute().parent
+    table = read_table(source, [name for names in _SPELLINGS.values() for name in names], name_comments=True)
+    folder = Path.cwd() if isinstance(source, pd.DataFrame) else Path(source).absolute().parent
     found = {field: column for field, names in _SPELLINGS.items() if (column := find_column(table, *names))}
     if "batch" not in found:
         found |= _batch_column(table)

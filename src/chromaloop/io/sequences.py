@@ -46,8 +46,6 @@ def read_pairs(source: PairSource) -> Iterator[pd.DataFrame]:
     """Pairs a few MB at a time, in their own order, with checked `seq1` and `seq2` and any other columns."""
     if isinstance(source, tuple):
         chunks = _fasta_pairs(*source)
-    elif isinstance(source, pd.DataFrame):
-        chunks = iter([source])
     elif isinstance(source, list):
         raise ChromaloopError("give pairs as a DataFrame with the columns seq1 and seq2, or two FASTA files as a tuple")
     else:

@@ -17,7 +17,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.table_layout import MISSING, NOT_A_ROW, Layout, column_key, find_layout
-from chromaloop.io.tsv import as_text, from_text, separator_for, text_file
+from chromaloop.io.tsv import from_text, write_columns
 
 log = logging.getLogger(__name__)
 
@@ -27,28 +27,33 @@ MAX_COLUMNS = 2_000
 CHUNK_BYTES = 4_000_000
 LINES_THAT_SET_THE_LAYOUT = 200
 
+TableSource = StrPath | pd.DataFrame
+
+_NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf)"
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 
 
-def read_table(path: StrPath, expect: Collection[str] = (), *, name_comments: bool = False) -> pd.DataFrame:
+def read_table(source: TableSource, expect: Collection[str] = (), *, name_comments: bool = False) -> pd.DataFrame:
     """A whole table of at most MAX_TABLE_BYTES of text. See `read_chunks` for its form.
 
     `name_comments` warns of each `#` line among the rows, for tables in which a row could be meant to start so.
     """
-    with closing(_chunks(path, expect, False, MAX_TABLE_BYTES, name_comments)) as chunks:
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source)
+    with closing(_chunks(source, expect, False, MAX_TABLE_BYTES, name_comments)) as chunks:
         return pd.concat(chunks)
 
 
-def read_chunks(path: StrPath, expect: Collection[str] = (), *, numeric: bool = False) -> Iterator[pd.DataFrame]:
+def read_chunks(source: TableSource, expect: Collection[str] = (), *, numeric: bool = False) -> Iterator[pd.DataFrame]:
     """A table of any size, a few MB at a time; always at least one chunk, which may be empty.
 
     Cells are text, and empty ones NaN: convert a column with `numbers`. With `numeric`, columns of
     plain numbers arrive converted, which is several times faster. The index is the line in the file.
     Columns bear the header's names, or 0, 1, 2 and so on without a header. A header name that is one
     of `expect` but for case and punctuation takes that spelling. A table with no column of numbers has
-    a header only if it holds one of those names.
+    a header only if it holds one of those names. A DataFrame is one chunk, with its own index and numbers.
     """
-    return _chunks(path, expect, numeric, limit=None)
+    return iter([_from_frame(source)]) if isinstance(source, pd.DataFrame) else _chunks(source, expect, numeric, None)
 
 
 def find_column(table: pd.DataFrame, *names: str) -> str | None:
@@ -91,14 +96,24 @@ def parse_numbers(cells: pd.Series, *, whole: bool = False) -> tuple[np.ndarray,
     """Cells as float64, and which of them are neither a number nor a mark for a missing one."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
-    text = cells.astype("string").str.strip().str.lower().str.replace("−", "-").fillna("")
+    text = cells.astype("string").fillna("")
+    values, bad = np.full(len(text), np.nan), np.zeros(len(text), bool)
+    plain = text.str.fullmatch(_NUMBER).to_numpy(bool)
+    values[plain] = text[plain].to_numpy(object).astype(np.float64)
+    if (odd := ~plain & ~text.isin(MISSING).to_numpy(bool)).any():
+        values[odd], bad[odd] = _parse_spreadsheet_numbers(text[odd], whole)
+    return values, bad
+
+
+def _parse_spreadsheet_numbers(text: pd.Series, whole: bool) -> tuple[np.ndarray, np.ndarray]:
+    text = text.str.strip().str.lower().str.replace("−", "-")
     grouped = text.str.fullmatch(_THOUSANDS)
     if whole:
         text = text.mask(grouped, text.str.replace(",", ""))
     # `1,234` could be either; it has a decimal comma only if another cell can mean nothing else.
     elif (text.str.fullmatch(r"[-+]?\d+,\d+(?:e[-+]?\d+)?") & ~grouped).any():
         text = text.str.replace(",", ".")
-    good = text.str.fullmatch(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf)").to_numpy(bool)
+    good = text.str.fullmatch(_NUMBER).to_numpy(bool)
     values = text.where(good, "nan").to_numpy(object).astype(np.float64)
     return values, ~good & ~text.isin(MISSING).to_numpy(bool)
 
@@ -108,16 +123,29 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: StrPath, *, 
 
     Text that a spreadsheet would run as a formula gets a `'` in front.
     """
-    with text_file(path) as file:
-        for number, chunk in enumerate([table] if isinstance(table, pd.DataFrame) else table):
-            safe = pd.DataFrame({place: _as_text(chunk.iloc[:, place]) for place in range(chunk.shape[1])})
-            header = [as_text(str(name)) for name in chunk.columns] if number == 0 else False
-            safe.to_csv(file, sep=separator_for(path), index=False, header=header, na_rep=missing, lineterminator="\n")
+    write_columns(map(as_columns, [table] if isinstance(table, pd.DataFrame) else table), path, missing)
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    cells = cells.reset_index(drop=True)
-    return cells if pd.api.types.is_numeric_dtype(cells) else cells.astype("string").map(as_text, na_action="ignore")
+def as_columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Each column as an array of numbers, or else of objects with None for a missing one."""
+    return {
+        str(name): cells.to_numpy()
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iufb"
+        else np.where(cells.isna(), None, cells.to_numpy(object))  # type: ignore[call-overload]
+        for name, cells in table.items()
+    }
+
+
+def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """A user's frame as its file would be read: no empty rows, no categories, no two columns of one name."""
+    _check_names(source_of(frame), frame.columns)
+    table = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
+    table.attrs = {"source": source_of(frame)}
+    return _without_empty_rows(table)
+
+
+def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table.dropna(how="all") if table.shape[1] and table.iloc[:, 0].hasnans else table
 
 
 def _chunks(
@@ -125,13 +153,10 @@ def _chunks(
 ) -> Generator[pd.DataFrame, None, None]:
     with closing(_blocks(path, limit)) as blocks:
         head = next(blocks, "")
-        lines = head.split("\n", LINES_THAT_SET_THE_LAYOUT)[:LINES_THAT_SET_THE_LAYOUT]
         # A long run of comments, such as a list of contigs, must not use up the sample.
-        comments = len(re.match(r"(?:#.*\n)*", head)[0].splitlines())  # type: ignore[index]
-        if comments:
-            lines = head.split("\n", comments + len(lines))[: comments + len(lines)]
+        sample = LINES_THAT_SET_THE_LAYOUT + re.match(r"(?:#.*\n)*", head)[0].count("\n")  # type: ignore[index]
         try:
-            layout = find_layout(lines, expect)
+            layout = find_layout(head.split("\n", sample)[:sample], expect)
         except csv.Error as error:
             raise ChromaloopError(f"{path} is not a table ({error}); give tab- or comma-separated text") from None
         _check_columns(path, layout)
@@ -190,7 +215,10 @@ def _blocks(path: StrPath, limit: int | None) -> Generator[str, None, None]:
 def _check_columns(path: StrPath, layout: Layout) -> None:
     if layout.fields > MAX_COLUMNS:
         raise ChromaloopError(f"{path} has {layout.fields:,} columns; tables can have at most {MAX_COLUMNS:,}")
-    names = pd.Index(layout.names)
+    _check_names(path, pd.Index(layout.names))
+
+
+def _check_names(path: StrPath, names: pd.Index) -> None:
     if names.has_duplicates:
         raise ChromaloopError(f"{path} has two columns called {names[names.duplicated()][0]!r}; rename one")
 
@@ -227,8 +255,7 @@ def _parse(path: StrPath, block: str, line: int, layout: Layout, numeric: bool) 
         table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else cells.str.strip().replace("", None))
     if re.search("'[-=+@' ]", block):
         table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else _unguarded(cells))
-    if table.iloc[:, 0].hasnans:
-        table = table.dropna(how="all")
+    table = _without_empty_rows(table)
     spare = table.iloc[:, len(layout.names) :].notna().any(axis=1)
     if spare.any():
         raise ChromaloopError(f"{path}, line {spare.idxmax()}: {_too_wide(layout)}")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.bigwig import BigWig, is_bigwig, open_bigwig
-from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals
+from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals, sizes_or_names
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, parse_numbers, read_chunks, read_table, row_error, source_of
 
@@ -25,23 +25,25 @@ _SPELLINGS = {
     "name": ("name", "state", "gene_name", "symbol", "gene"),
     "score": ("score",),
     "strand": ("strand",),
-    "signal": ("signal", "signalValue"),
-    "peak": ("peak",),
+    "signal": ("signal", "signalValue", "fc"),
+    "peak": ("peak", "relSummit"),
 }
 _NARROWPEAK = {"name": 3, "score": 4, "strand": 5, "signal": 6, "peak": 9}
 
 
 def read_track(
-    source: TrackSource,
+    source: TrackSource | BigWig,
     chromosomes: Chromosomes | None = None,
     other: str = "the map",
     *,
     drop_out_of_bounds: bool = False,
 ) -> Track:
     """A bigWig or a table of intervals, whichever the file holds."""
+    if isinstance(source, BigWig):
+        source = source.path
     if isinstance(source, pd.DataFrame) or not is_bigwig(source):
         return read_bed(source, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds)
-    return open_bigwig(source, chromosomes, other, drop_out_of_bounds)
+    return open_bigwig(source, None if chromosomes is None else sizes_or_names(chromosomes), other, drop_out_of_bounds)
 
 
 def read_bed(
@@ -58,14 +60,14 @@ def read_bed(
     """
     if not isinstance(source, pd.DataFrame) and is_bigwig(source):
         raise ChromaloopError(f"{source} is a bigWig; intervals are needed here, as BED, narrowPeak or broadPeak")
-    table = source if isinstance(source, pd.DataFrame) else read_table(source, _SPELLINGS["start"])
+    table = read_table(source, _SPELLINGS["start"])
     bed = _bed(table)
     if _is_bedgraph(table, bed):
         raise ChromaloopError(
             f"{source_of(table)} has values in column 4, like a bedGraph; convert a signal with bedGraphToBigWig, "
             "or for peaks keep the first three columns"
         )
-    return _matched(bed, chromosomes, other, drop_out_of_bounds)
+    return match_chromosomes(bed, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds).reset_index(drop=True)
 
 
 def read_genes(
@@ -76,7 +78,7 @@ def read_genes(
     drop_out_of_bounds: bool = False,
 ) -> pd.DataFrame:
     """Genes from GTF, GFF3 or BED as `chrom start end name strand tss`, zero-based; `tss` is the first base."""
-    chunks = iter([source]) if isinstance(source, pd.DataFrame) else read_chunks(source, _SPELLINGS["start"])
+    chunks = read_chunks(source, _SPELLINGS["start"])
     first = next(chunks)
     chunks = chain([first], chunks)
     is_gtf = first.shape[1] == 9 and parse_numbers(first.iloc[:20, 2])[1].all()
@@ -86,25 +88,7 @@ def read_genes(
     genes = genes[["chrom", "start", "end", "name", "strand"]]
     genes = genes.assign(tss=genes.start.where(genes.strand != "-", genes.end - 1))
     genes.attrs["source"] = source_of(first)
-    return _matched(genes, chromosomes, other, drop_out_of_bounds)
-
-
-def as_bed(source: TrackSource) -> pd.DataFrame:
-    """`read_bed`, unless `source` is its result."""
-    return source if isinstance(source, pd.DataFrame) and "summit" in source else read_bed(source)
-
-
-def as_track(source: TrackSource | BigWig) -> Track:
-    """`read_track`, unless `source` is its result."""
-    if isinstance(source, pd.DataFrame):
-        return as_bed(source)
-    return source if isinstance(source, BigWig) else read_track(source)
-
-
-def _matched(table: pd.DataFrame, chromosomes: Chromosomes | None, other: str, drop: bool) -> pd.DataFrame:
-    if chromosomes is not None:
-        table = match_chromosomes(table, chromosomes, other, drop_out_of_bounds=drop)
-    return table.reset_index(drop=True)
+    return match_chromosomes(genes, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds).reset_index(drop=True)
 
 
 def _bed(table: pd.DataFrame) -> pd.DataFrame:
@@ -151,7 +135,9 @@ def _gtf_genes(chunks: Iterator[pd.DataFrame]) -> pd.DataFrame:
             parts.append(_gtf_rows(rows).assign(transcript=_attribute(rows[8], "transcript_id").fillna("")))
     if genes:
         return pd.concat(genes)
-    transcripts = pd.concat(parts).reset_index().groupby(["chrom", "name", "strand", "transcript"], sort=False)
+    transcripts = (
+        pd.concat(parts).reset_index(names="line").groupby(["chrom", "name", "strand", "transcript"], sort=False)
+    )
     return transcripts.agg({"line": "first", "start": "min", "end": "max"}).reset_index().set_index("line")
 
 

@@ -9,7 +9,7 @@ from chromaloop.genome import Length, parse_length
 from chromaloop.io.loops import LoopSource, read_loops, write_loops
 from chromaloop.io.named import Named, by_name, files_among
 from chromaloop.io.output import StrPath, check_output
-from chromaloop.io.tracks import TrackSource, read_bed, read_genes, read_track
+from chromaloop.io.tracks import TrackSource, read_genes, read_track
 
 
 def annotate(
@@ -38,9 +38,9 @@ def annotate(
         parts.append(anchor_genes(table, read_genes(genes), padding))
     parts += [anchor_peaks(table, read_track(source), padding).add_prefix(f"{name}_") for name, source in peaks.items()]
     if motifs is not None:
-        parts.append(motif_orientation(table, read_bed(motifs), padding))
+        parts.append(motif_orientation(table, motifs, padding))
     if states is not None:
-        parts.append(loop_classes(table, read_bed(states), padding))
+        parts.append(loop_classes(table, states, padding))
     facts = pd.concat(parts, axis=1)
     table = table.drop(columns=facts.columns, errors="ignore").join(facts)
     if output is not None:

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.named import as_list
+from chromaloop.io.named import as_list, files_among
 from chromaloop.io.output import StrPath, check_output_folder
 from chromaloop.io.sequences import PairSource, pair_files, read_labelled_pairs
+from chromaloop.io.tables import TableSource
 from chromaloop.parallel import Progress, no_progress, thread_count
 from chromaloop.report.page import write_report
 from chromaloop.report.yy1_evaluation import evaluation_sections
@@ -20,10 +21,10 @@ from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor, mode
 
 
 def evaluate_yy1(
-    tests: StrPath | Sequence[StrPath],
+    tests: TableSource | Sequence[TableSource],
     output: StrPath,
     models: ModelSource | Sequence[ModelSource] = DEFAULT_MODEL,
-    trainings: StrPath | Sequence[StrPath] = (),
+    trainings: TableSource | Sequence[TableSource] = (),
     *,
     seed: int = 0,
     threads: int | None = None,
@@ -46,7 +47,7 @@ def evaluate_yy1(
         progress=progress,
     )
     metrics = {name: getattr(result, name) for name in ("metrics", "on_training", "controls", "knock_out")}
-    inputs = [*tests, *trainings, *model_files(*models)]
+    inputs = [*files_among(*tests, *trainings), *model_files(*models)]
     write_report(output, "YY1 models on labelled pairs", evaluation_sections(result), metrics, inputs=inputs)
     return result
 
@@ -62,9 +63,10 @@ def explain_yy1(pairs: PairSource, output: StrPath, row: int = 1, model: ModelSo
     return result
 
 
-def _read(paths: Sequence[StrPath]) -> dict[str, pd.DataFrame]:
-    names = _distinct(Path(Path(path).name.removesuffix(".gz")).stem for path in paths)
-    return {name: read_labelled_pairs(path) for name, path in zip(names, paths, strict=True)}
+def _read(sources: Sequence[TableSource]) -> dict[str, pd.DataFrame]:
+    files = ("pairs" if isinstance(source, pd.DataFrame) else Path(source).name for source in sources)
+    names = _distinct(Path(file.removesuffix(".gz")).stem for file in files)
+    return {name: read_labelled_pairs(source) for name, source in zip(names, sources, strict=True)}
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

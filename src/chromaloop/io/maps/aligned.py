@@ -1,12 +1,11 @@
 """Maps of one assembly that spell, order or choose their chromosomes differently, made to look alike."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from chromaloop.errors import ChromaloopError, listing
-from chromaloop.genome import chromosome_key
+from chromaloop.errors import ChromaloopError
+from chromaloop.genome import match_names, shared_names
 from chromaloop.io.maps.base import NO_PIXELS, ContactMap, Pixels
 
 
@@ -14,29 +13,17 @@ def align(maps: Sequence[ContactMap]) -> list[ContactMap]:
     """The maps, each with the chromosomes of them all, under the name that the first to have one gives it."""
     if all(each.chromsizes == maps[0].chromsizes for each in maps):
         return list(maps)
-    names = [_by_key(each) for each in maps]
-    for each, own in zip(maps, names, strict=True):
-        if own.keys().isdisjoint(names[0]):
-            raise ChromaloopError(
-                f"{maps[0].path} ({listing(maps[0].chromsizes, 3)}) and {each.path} ({listing(each.chromsizes, 3)}) "
-                "have no chromosome in common; use maps of one assembly"
-            )
-    spelling = {key: name for own in reversed(names) for key, name in own.items()}
-    sizes = {}
-    for key in dict.fromkeys(key for own in names for key in own):
-        holders = [(each, each.chromsizes[own[key]]) for each, own in zip(maps, names, strict=True) if key in own]
-        sizes[spelling[key]] = _common_size(spelling[key], holders)
-    return [
-        _Aligned(each, sizes, {spelling[key]: name for key, name in own.items()})
-        for each, own in zip(maps, names, strict=True)
-    ]
-
-
-def _by_key(contact_map: ContactMap) -> dict[str, str]:
-    """A map that has both `1` and `chr1` is matched by its exact names."""
-    keys = {name: chromosome_key(name) for name in contact_map.chromsizes}
-    uses = Counter(keys.values())
-    return {key if uses[key] == 1 else name: name for name, key in keys.items()}
+    holders: dict[str, list[tuple[ContactMap, int]]] = {}
+    own_names = []
+    for each in maps:
+        shared_names(each.chromsizes, maps[0].chromsizes, each.path, maps[0].path)
+        # A map that has both `1` and `chr1` keeps them apart.
+        renamed = match_names(each.chromsizes, holders.keys() - each.chromsizes.keys())
+        own_names.append({name if name in holders else renamed.get(name, name): name for name in each.chromsizes})
+        for name, own in own_names[-1].items():
+            holders.setdefault(name, []).append((each, each.chromsizes[own]))
+    sizes = {name: _common_size(name, holders[name]) for name in holders}
+    return [_Aligned(each, sizes, names) for each, names in zip(maps, own_names, strict=True)]
 
 
 def _common_size(chrom: str, holders: Sequence[tuple[ContactMap, int]]) -> int:
