@@ -16,7 +16,7 @@ from scipy.ndimage import gaussian_filter
 
 from chromaloop.contacts.load import load_band
 from chromaloop.genome import Region, parse_region
-from chromaloop.io.maps import ContactMap, open_maps
+from chromaloop.io.maps import ContactMap, as_maps
 from chromaloop.report.heatmaps import CONTACTS, RATIOS
 from chromaloop.report.style import megabase_ticks, place, styled
 from chromaloop.workflows.compare import compare_maps
@@ -82,7 +82,7 @@ def draw(pictures: dict[str, np.ndarray], region: Region, loops: pd.DataFrame, p
 
 def main(maps: Path, images: Path) -> None:
     for name, (sides, locus) in CASES.items():
-        a, b = (open_maps([maps / f"{stem}.cool" for stem in stems]) for stems in sides.values())
+        a, b = (as_maps([maps / f"{stem}.cool" for stem in stems]) for stems in sides.values())
         result = compare_maps(a, b, threads=1)
         print(f"\n{name}, {result.resolution} bp bins: {result.tally_in_words}")
         surest = result.table[result.table.qvalue < 0.1].nsmallest(2, "pvalue")

@@ -1,5 +1,7 @@
 """What the API's page promises of every function."""
 
+import bioframe
+import cooler
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,7 +75,7 @@ def test_a_notebook_shows_the_plot_of_a_region_given_as_a_tuple(path):
 def test_what_other_libraries_take_is_refused_in_words(path):
     with pytest.raises(chromaloop.ChromaloopError, match="give 'auto'"):
         chromaloop.call_loops(path, balance=True)
-    with pytest.raises(chromaloop.ChromaloopError, match="as its path, not as a ndarray"):
+    with pytest.raises(chromaloop.ChromaloopError, match="as a Cooler, not as a ndarray"):
         chromaloop.call_loops(np.ones((5, 5)))
     with pytest.raises(chromaloop.ChromaloopError, match="as a DataFrame"):
         chromaloop.predict_pairs([("ACGT", "ACGT")])
@@ -82,3 +84,29 @@ def test_what_other_libraries_take_is_refused_in_words(path):
 def test_tables_in_a_list_are_refused_for_want_of_names():
     with pytest.raises(chromaloop.ChromaloopError, match="as a dict"):
         chromaloop.merge_loops([LOOPS, NEAR])
+
+
+def test_a_cooler_stands_for_its_path(path, tmp_path):
+    clr = cooler.Cooler(str(path))
+    pd.testing.assert_frame_equal(chromaloop.call_loops(clr), chromaloop.call_loops(path))
+    pd.testing.assert_frame_equal(chromaloop.score_loops(LOOPS, clr), chromaloop.score_loops(LOOPS, path))
+    assert chromaloop.map_info(clr) == chromaloop.map_info(path)
+    with pytest.raises(chromaloop.ChromaloopError, match="given twice"):
+        chromaloop.call_loops([clr, path])
+
+
+def test_several_regions_may_be_a_list_or_a_view(tmp_path):
+    loops = [(40, 70), (190, 220), (320, 350)]
+    path = write_cool(from_bands({"chr1": planted(400, loops)}), tmp_path / "map.cool")
+    arms = bioframe.make_viewframe([("chr1", 0, 2_000_000, "p"), ("chr1", 2_000_000, 4_000_000, "q")])
+    for regions in (arms, ["chr1:0-2M", ("chr1", "2Mb", "4Mb")], ["chr1:0-2M", "chr1:0-1M", "1:2M-4M"]):
+        assert chromaloop.call_loops(path, region=regions).start1.tolist() == [400_000, 3_200_000]
+    assert chromaloop.plot(path, arms[:1]).axes
+    with pytest.raises(chromaloop.ChromaloopError, match="2 regions were given"):
+        chromaloop.plot(path, arms)
+
+
+def test_a_flank_is_in_bins_unless_it_has_a_unit(path):
+    matrices = [chromaloop.pile_up(LOOPS, path, flank=flank).matrix() for flank in (10, "100kb")]
+    assert matrices[0].shape == (21, 21)
+    np.testing.assert_array_equal(*matrices)

@@ -2,17 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from chromaloop.errors import ChromaloopError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Length = str | int | float
 """In bp, or text such as `10kb`."""
 
-Locus = str | tuple[str, int, int]
-"""Text such as `chr8:127M-130M`, or a chromosome with a start and an end in bp."""
+Lengths = Length | Sequence[Length]
+
+Locus: TypeAlias = "str | tuple[str, Length, Length] | pd.DataFrame"
+"""Text such as `chr8:127M-130M`, a chromosome with a start and an end, or a bioframe view of one row."""
+
+Loci: TypeAlias = "Locus | Sequence[Locus]"
+"""One region, a list of them, or a bioframe view."""
 
 SHORTEST_REGION = 1_000
 
@@ -39,6 +47,24 @@ def parse_length(text: Length) -> int:
         if length == int(length):
             return int(length)
     raise ChromaloopError(f"{text!r} is not a length in whole base pairs; write it like 5000, 10kb or 1.5Mb")
+
+
+def parse_lengths(lengths: Lengths) -> list[int]:
+    """Distinct lengths in bp, ascending, from one, a list, or text such as `5kb,10kb`."""
+    # The comma of `10,000` separates thousands, and that of `5000,10000` a list.
+    items = re.sub(r",(?=000(?!\d)|500(?![\dkK]))", "", lengths) if isinstance(lengths, str) else lengths
+    return sorted(set(map(parse_length, comma_list(items))))
+
+
+def parse_bins(length: Length, resolution: int) -> int:
+    """A number of bins, from an integer, which already counts them, or from a length with a unit such as `100kb`."""
+    has_unit = isinstance(length, str) and not length.strip().isdigit()
+    return parse_length(length) // (resolution if has_unit else 1)
+
+
+def comma_list(value: Lengths) -> list[str]:
+    items = map(str, value) if isinstance(value, Iterable) and not isinstance(value, str) else str(value).split(",")
+    return [item.strip() for item in items if item.strip()]
 
 
 def format_length(bp: int) -> str:
@@ -94,13 +120,51 @@ def find_chromosome(name: str, known: Collection[str]) -> str:
     raise ChromaloopError(f"there is no chromosome {name!r}; choose from {listing(known, 30)}")
 
 
-def region_text(region: Locus) -> str:
-    return region if isinstance(region, str) else "{}:{}-{}".format(*region)
+def region_texts(regions: Loci) -> list[str]:
+    """Each region as `chrom:start-end` or `chrom`."""
+    given: Any = regions
+    if isinstance(given, str):
+        return [given]
+    if hasattr(given, "columns"):
+        if not {"chrom", "start", "end"} <= set(given.columns):
+            raise ChromaloopError("a table of regions needs the columns chrom, start and end, as a bioframe view has")
+        return region_texts(list(zip(given["chrom"], given["start"], given["end"], strict=True)))
+    if not isinstance(given, Iterable):
+        raise ChromaloopError(f"{given!r} is not a region; write it like 'chr8:127M-130M'")
+    items = list(given)
+    if len(items) == 3 and all(_LENGTH.fullmatch(str(each)) for each in items[1:]) and not _are_names(items):
+        return ["{}:{}-{}".format(*items)]
+    return [text for item in items for text in region_texts(item)]
+
+
+def _are_names(items: list[Any]) -> bool:
+    """Whether three items are chromosomes, as in `["1", "2", "3"]`, and not a region."""
+    return all(isinstance(each, str) and len(each) < 3 for each in items)
+
+
+def parse_regions(
+    chromsizes: Mapping[str, int], regions: "Loci | None" = None, chromosomes: str | Sequence[str] | None = None
+) -> list[Region]:
+    """The `regions`, or the whole `chromosomes`, or else every chromosome; in the order of `chromsizes`."""
+    if regions is not None and chromosomes is not None:
+        raise ChromaloopError("give either --region or --chromosomes, not both")
+    if regions is not None:
+        chosen = {parse_region(text, chromsizes) for text in region_texts(regions)}
+    else:
+        names = chromsizes if chromosomes is None else [find_chromosome(n, chromsizes) for n in comma_list(chromosomes)]
+        chosen = {Region(name, 0, chromsizes[name]) for name in names}
+    if not chosen:
+        raise ChromaloopError("no chromosome or region was given; write them like chr21,chr22 or chr8:127M-130M")
+    order = {name: place for place, name in enumerate(chromsizes)}
+    return sorted(chosen, key=lambda region: (order[region.chrom], region.start, region.end))
 
 
 def parse_region(region: Locus, chromsizes: Mapping[str, int]) -> Region:
     """The region in `chr8:127M-130M` or `chr8`, under the name in `chromsizes` and cut at the chromosome's end."""
-    text = region_text(region)
+    texts = region_texts(region)
+    if len(texts) != 1:
+        raise ChromaloopError(f"{len(texts)} regions were given where one is needed; choose one")
+    [text] = texts
     name, colon, span = text.strip().rpartition(":")
     bounds = re.split("[-–]", span)
     if text in chromsizes or not colon or len(bounds) != 2:

@@ -12,7 +12,7 @@ from chromaloop.contacts.load import make_band, read_counts
 from chromaloop.contacts.noise import dispersion
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.contacts.spikes import find_outliers
-from chromaloop.io.maps import open_map
+from chromaloop.io.maps import as_map
 from chromaloop.io.maps.write import write_cool
 
 GM, K562 = "data/maps/test/gm12878_chr22_10kb.cool", "data/maps/test/k562_chr22_5kb.cool"
@@ -92,7 +92,7 @@ def test_a_blob_of_huge_counts_leaves_the_decay_and_the_biases():
 
 @pytest.mark.parametrize("resolution", [10_000, 25_000])
 def test_sharp_real_dots_at_coarse_bins_are_no_spikes(shared, resolution):
-    opened = open_map(shared / "data/maps/other/hffc6_microc_chr17_5kb.cool")
+    opened = as_map(shared / "data/maps/other/hffc6_microc_chr17_5kb.cool")
     rows = range(62_500_000 // resolution, 63_500_000 // resolution)
     assert not find_outliers(read_counts(opened, "chr17", resolution, rows, len(rows))[0], resolution).spike.any()
     counts = simulate_counts(np.random.default_rng(0), 400, 130, 25_000, depth=200)

@@ -14,7 +14,7 @@ from maps.map_files import from_bands, planted, write_cool, write_dump, write_hi
 from chromaloop.calling.call import call_loops
 from chromaloop.contacts.summary import map_info
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import open_map, open_maps
+from chromaloop.io.maps import as_map, as_maps
 from chromaloop.models.file import BUNDLED
 
 
@@ -105,7 +105,7 @@ def test_several_coolers_in_one_file_are_listed(small, tmp_path):
     for group in ("1", "2"):
         write_cool(small, f"{tmp_path}/all.h5::/replicates/{group}")
     assert "several maps (/replicates/1, /replicates/2)" in reason(tmp_path / "all.h5")
-    assert open_map(f"{tmp_path}/all.h5::replicates/2").chromsizes == small.sizes
+    assert as_map(f"{tmp_path}/all.h5::replicates/2").chromsizes == small.sizes
 
 
 def test_bins_of_varying_width_are_refused_unless_regular_ones_lie_beside_them(small, tmp_path):
@@ -115,7 +115,7 @@ def test_bins_of_varying_width_are_refused_unless_regular_ones_lie_beside_them(s
     write_cool(small, f"{path}::/resolutions/1", bins=bins)
     assert "varying width" in reason(path)
     write_cool(small, f"{path}::/resolutions/10000")
-    assert open_map(path).resolutions == (10_000,)
+    assert as_map(path).resolutions == (10_000,)
 
 
 def test_bins_that_are_too_coarse_or_off_the_grid(small, small_cool, tmp_path):
@@ -137,7 +137,7 @@ def test_values_that_are_not_contacts(small, tmp_path):
 def test_maps_of_two_assemblies_are_not_pooled(small_cool, tmp_path):
     for bands, words in (({"1": 2_500_000}, "chr1 has 2,500,000 bp in"), ({"2L": 9_000}, "no chromosome in common")):
         with pytest.raises(ChromaloopError, match=words):
-            open_maps([small_cool, write_hic(from_bands(bands), tmp_path / f"{words[:2]}.hic")])
+            as_maps([small_cool, write_hic(from_bands(bands), tmp_path / f"{words[:2]}.hic")])
 
 
 def test_a_damaged_model(small_cool, tmp_path):
@@ -184,7 +184,7 @@ def test_every_real_map_is_read_or_is_too_coarse(shared):
 
 
 def test_the_fly_contacts_are_the_same_in_their_mcool_and_their_hic(shared):
-    cool, hic = (open_map(shared / "data/formats" / name) for name in ("fly_100kb.mcool", "v9_fly_100kb.hic"))
+    cool, hic = (as_map(shared / "data/formats" / name) for name in ("fly_100kb.mcool", "v9_fly_100kb.hic"))
     assert cool.chromsizes == hic.chromsizes
     for chrom in cool.chromsizes:
         one, other = (sorted(zip(*each.pixels(chrom, 100_000, 0, 400, 30), strict=True)) for each in (cool, hic))

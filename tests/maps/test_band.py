@@ -17,7 +17,7 @@ from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.load import load_band, make_band, read_counts
 from chromaloop.genome import Region
-from chromaloop.io.maps import cool, open_map, open_maps
+from chromaloop.io.maps import as_map, as_maps, cool
 
 SEEDS = st.integers(0, 2**32 - 1)
 BINS = {"a": 37, "empty": 12, "b": 90}
@@ -75,7 +75,7 @@ WRITERS = {
 
 @pytest.fixture(scope="module", params=WRITERS)
 def stored(request, genome, tmp_path_factory):
-    return open_map(WRITERS[request.param](genome, tmp_path_factory.mktemp("genome")))
+    return as_map(WRITERS[request.param](genome, tmp_path_factory.mktemp("genome")))
 
 
 @given(st.sampled_from(list(BINS)), st.integers(1, 4), st.integers(1, 100), st.integers(1, 50), st.data())
@@ -97,7 +97,7 @@ def test_a_band_holds_the_diagonals_of_the_dense_matrix(genome, stored, chrom, f
 def test_vectors_of_a_hic_are_those_that_hictkpy_reads(genome, version, tmp_path):
     kr = np.where(genome.bins.chrom == "a", np.nan, np.random.default_rng(0).random(len(genome.bins)))
     path = write_hic(genome, tmp_path / "map.hic", version, KR=kr, VC=np.arange(len(kr)) + 1.0)
-    ours, theirs = open_map(path), hictkpy.File(path, 1_000)
+    ours, theirs = as_map(path), hictkpy.File(path, 1_000)
     assert list(ours.chromsizes) == list(BINS)
     assert ours.weight_names(1_000) == theirs.avail_normalizations() == ["KR", "VC"]
     assert [bool(ours.occupied(chrom, 1_000)) for chrom in BINS] == [True, False, True]
@@ -111,7 +111,7 @@ def test_a_table_of_bins_with_holes_keeps_its_coordinates(genome, tmp_path):
     full = genome.where(genome.pixels.bin1_id.isin(kept) & genome.pixels.bin2_id.isin(kept))
     pixels = full.pixels.assign(**{side: np.searchsorted(kept, full.pixels[side]) for side in ("bin1_id", "bin2_id")})
     bins = genome.bins.iloc[kept].reset_index(drop=True)
-    opened = open_map(write_cool(replace(full, pixels=pixels), tmp_path / "map.cool", bins=bins, weight=kept + 1.0))
+    opened = as_map(write_cool(replace(full, pixels=pixels), tmp_path / "map.cool", bins=bins, weight=kept + 1.0))
     counts, _ = read_counts(opened, "a", 1_000, range(37), 9)
     np.testing.assert_array_equal(counts, sheared(full.dense("a"), 9))
     numbers = np.arange(37)
@@ -122,7 +122,7 @@ def test_a_table_of_bins_with_holes_keeps_its_coordinates(genome, tmp_path):
 def test_pooled_maps_may_differ_in_form_spelling_and_chromosomes(small, small_cool, tmp_path):
     second = from_bands({"X": 500_000, "2": sheared(small.dense("chr2"), 130)})
     dump = write_dump(from_bands({"2": sheared(small.dense("chr2")[:100, :100], 100)}), tmp_path / "chr2.txt")
-    maps = open_maps([small_cool, write_hic(second, tmp_path / "map.hic"), dump])
+    maps = as_maps([small_cool, write_hic(second, tmp_path / "map.hic"), dump])
     assert [each.chromsizes for each in maps] == [small.sizes | {"X": 500_000}] * 3
     for chrom, copies in (("chr1", 1), ("chr2", 2)):
         expected = small.dense(chrom) * copies

@@ -16,7 +16,7 @@ from maps.map_files import from_bands, planted
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import open_map
+from chromaloop.io.maps import as_map
 from chromaloop.io.maps.write import write_cool
 
 BAND = planted(40, width=40)
@@ -27,7 +27,7 @@ NAMES = [f"chr1:{start}" for start in range(0, 400_000, 10_000)]
 
 def advice(path):
     with pytest.raises(ChromaloopError) as caught:
-        open_map(path)
+        as_map(path)
     assert "\n" not in str(caught.value)
     return str(caught.value).split("`")[1]
 
@@ -52,7 +52,7 @@ DENSE = {
 @pytest.mark.parametrize("name", DENSE)
 def test_a_dense_matrix_converts_to_its_own_counts(name, tmp_path):
     follow_advice(tmp_path / name, DENSE[name])
-    assert np.array_equal(read_counts(open_map(tmp_path / "chr1.txt"), "chr1", 10_000, range(40), 40)[0], BAND)
+    assert np.array_equal(read_counts(as_map(tmp_path / "chr1.txt"), "chr1", 10_000, range(40), 40)[0], BAND)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_dense_matrix_converts_to_its_own_counts(name, tmp_path):
 def test_read_pairs_convert_to_a_map(name, text, tmp_path):
     (tmp_path / "genome.chrom.sizes").write_text("chr1\t100000\n")
     follow_advice(tmp_path / name, text)
-    assert np.stack(open_map(tmp_path / "map.cool").pixels("chr1", 5_000, 0, 20, 20)).tolist() == [[1], [6], [3]]
+    assert np.stack(as_map(tmp_path / "map.cool").pixels("chr1", 5_000, 0, 20, 20)).tolist() == [[1], [6], [3]]
 
 
 @pytest.mark.parametrize(

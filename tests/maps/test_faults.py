@@ -18,7 +18,7 @@ from maps.map_files import write_hicpro
 
 from chromaloop.calling.call import call_loops
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import open_map
+from chromaloop.io.maps import as_map
 from chromaloop.io.output import check_output, whole_file, whole_folder
 from chromaloop.models.engine import Network
 
@@ -38,7 +38,7 @@ import chromaloop.io.maps
 class Slow:
     def __del__(self):
         pause(60)
-chromaloop.io.maps.open_map = lambda *arguments: (Slow().__class__, pause(60), os._exit(0))
+chromaloop.io.maps.as_map = lambda *arguments: (Slow().__class__, pause(60), os._exit(0))
 """
 IN_AN_IMPORT = """
 import chromaloop.io.maps
@@ -47,7 +47,7 @@ def load_extension(*arguments):
         pause(60)
     except BaseException:
         raise ImportError("initialization failed")
-chromaloop.io.maps.open_map = load_extension
+chromaloop.io.maps.as_map = load_extension
 """
 ROOM_FOR_100_BYTES = """
 import resource
@@ -208,5 +208,5 @@ def test_two_runs_on_one_map_at_once_while_a_third_program_has_it_open_for_writi
 
 def test_a_map_can_be_open_here_and_in_other_libraries_of_one_process(small, small_cool):
     with h5py.File(small_cool):
-        opened = open_map(small_cool)
+        opened = as_map(small_cool)
     assert cooler.Cooler(small_cool).chromsizes.to_dict() == opened.chromsizes == small.sizes

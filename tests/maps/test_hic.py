@@ -12,7 +12,7 @@ from maps.map_files import from_bands, planted, write_hic, write_hic_with_hictkp
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import hic_blocks, open_map
+from chromaloop.io.maps import as_map, hic_blocks
 
 
 def in_order(rows, columns, values):
@@ -20,7 +20,7 @@ def in_order(rows, columns, values):
 
 
 def assert_read_as_by_hictkpy(path, requests=6):
-    ours, rng, compared = open_map(path), np.random.default_rng(0), 0
+    ours, rng, compared = as_map(path), np.random.default_rng(0), 0
     for size in ours.resolutions:
         theirs, origin = hictkpy.File(path, size), 0
         assert theirs.chromosomes() == ours.chromsizes
@@ -75,7 +75,7 @@ def test_a_file_by_hictkpy_with_contacts_at_every_distance(tmp_path):
 
 @pytest.mark.parametrize("version", [8, 9])
 def test_a_band_decodes_each_block_once_and_no_distant_one(long, version, tmp_path, monkeypatch):
-    opened, decode, decoded = open_map(write_hic(long, tmp_path / "map.hic", version, side=100)), hic_blocks.decode, []
+    opened, decode, decoded = as_map(write_hic(long, tmp_path / "map.hic", version, side=100)), hic_blocks.decode, []
 
     def noted(block, version):
         pixels = decode(block, version)
@@ -96,13 +96,13 @@ def test_zeroed_bytes_in_the_list_of_blocks(small, version, offset, length, tmp_
     place = whole.index(struct.pack("<ii", 10_000, 64)) + offset
     path.write_bytes(whole[:place] + bytes(length) + whole[place + length :])
     with pytest.raises(ChromaloopError, match="damaged"):
-        open_map(path).pixels("chr1", 10_000, 0, 200, 200)
+        as_map(path).pixels("chr1", 10_000, 0, 200, 200)
 
 
 def test_reading_and_writing_maps_needs_no_hictkpy(small, tmp_path):
     code = (
         "import sys; sys.modules['hictkpy'] = None; import chromaloop.io.maps.write, chromaloop.io.maps as maps;"
-        "print(int(maps.open_map(sys.argv[1]).pixels('chr1', 10_000, 0, 200, 200).values.sum()))"
+        "print(int(maps.as_map(sys.argv[1]).pixels('chr1', 10_000, 0, 200, 200).values.sum()))"
     )
     total = subprocess.check_output([sys.executable, "-c", code, write_hic(small, tmp_path / "map.hic")])
     assert int(total) == small.dense("chr1").sum()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from maps.map_files import best, from_bands, planted, write_cool, write_hic, write_hicpro
 
-from chromaloop.calling import plan, strip
 from chromaloop.calling.call import call_loops
+from chromaloop.contacts import scan, strip
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, parse_length, parse_region
 
@@ -57,7 +57,7 @@ def test_the_calls_do_not_depend_on_the_strips_or_the_threads(on_borders, monkey
 
 def test_a_loop_on_the_border_of_two_pieces_is_called_once(on_borders, monkeypatch):
     path, truth = on_borders
-    monkeypatch.setattr(plan, "CELLS_PER_PIECE", 300 * plan.NARROWEST_BAND)
+    monkeypatch.setattr(scan, "CELLS_PER_PIECE", 300 * scan.NARROWEST_BAND)
     said = []
     assert_each_found_once(call(path, max_distance="1Mb", progress=lambda doing, share: said.append(share)), truth)
     assert said == sorted(said)

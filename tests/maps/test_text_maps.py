@@ -6,7 +6,7 @@ from maps.map_files import write_hicpro
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import open_map, text
+from chromaloop.io.maps import as_map, text
 
 DUMP = "100000\t100000\t9.0\n100000\t105000\t4.0\n105000\t105000\tNaN\n100000\t115000\t2.0\n110000\t115000\t7.0\n"
 BINS = "".join(f"chr1\t{start}\t{start + 10}\t{start // 10 + 1}\n" for start in range(0, 40, 10))
@@ -33,7 +33,7 @@ def saved(path, content):
     ids=["plain", "no last newline", "Windows", "CSV", "log line", "spaces", "R", "one-based", "middles"],
 )
 def test_a_dump_however_it_was_saved(content, tmp_path):
-    opened = open_map(saved(tmp_path / "chr7.txt", content))
+    opened = as_map(saved(tmp_path / "chr7.txt", content))
     assert (opened.chromsizes, opened.resolutions) == ({"chr7": 120_000}, (5_000,))
     counts, _ = read_counts(opened, "chr7", 5_000, range(20, 24), 4)
     np.testing.assert_array_equal(counts, [[9, 4, 0, 2], [0, 0, 0, 0], [0, 7, 0, 0], [0, 0, 0, 0]])
@@ -50,7 +50,7 @@ def test_a_dump_however_it_was_saved(content, tmp_path):
     ],
 )
 def test_a_dumps_chromosome(file, part, asked, name, tmp_path):
-    assert list(open_map(saved(tmp_path / file, DUMP) + part, asked).chromsizes) == [name]
+    assert list(as_map(saved(tmp_path / file, DUMP) + part, asked).chromsizes) == [name]
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,14 @@ def test_a_dumps_chromosome(file, part, asked, name, tmp_path):
 )
 def test_text_that_is_refused(file, content, reason, tmp_path):
     with pytest.raises(ChromaloopError, match=reason):
-        open_map(saved(tmp_path / file, content))
+        as_map(saved(tmp_path / file, content))
 
 
 def test_the_bins_of_an_iced_matrix_are_found_in_hicpros_folders(small, tmp_path):
     for folder in ("raw", "iced"):
         (tmp_path / folder / "10000").mkdir(parents=True)
     path = write_hicpro(small, tmp_path / "iced/10000/s_10000_iced.matrix", tmp_path / "raw/10000/s_10000_abs.bed")
-    assert open_map(path).chromsizes == small.sizes
+    assert as_map(path).chromsizes == small.sizes
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_bins_that_do_not_fit(bins, reason, tmp_path):
     if bins:
         saved(tmp_path / "bins.bed", bins)
     with pytest.raises(ChromaloopError, match=reason):
-        open_map(saved(tmp_path / "s.matrix", "1\t1\t5\n2\t4\t3\n") + "::bins.bed")
+        as_map(saved(tmp_path / "s.matrix", "1\t1\t5\n2\t4\t3\n") + "::bins.bed")
 
 
 def test_the_limits_of_text(tmp_path, monkeypatch):
@@ -105,7 +105,7 @@ def test_the_limits_of_text(tmp_path, monkeypatch):
         file.write(DUMP * 10)
         file.truncate(text.MAX_FILE_BYTES + 1)
     with pytest.raises(ChromaloopError, match=r"over 20 GB.*cooler load"):
-        open_map(tmp_path / "chr1.txt")
+        as_map(tmp_path / "chr1.txt")
     monkeypatch.setattr(text, "MAX_PIXELS", 4)
     with pytest.raises(ChromaloopError, match="over 4 cis pixels"):
-        open_map(saved(tmp_path / "chr1.txt", DUMP))
+        as_map(saved(tmp_path / "chr1.txt", DUMP))

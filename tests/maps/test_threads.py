@@ -20,7 +20,7 @@ from maps.map_files import (
 
 from chromaloop.calling.call import call_loops
 from chromaloop.contacts.load import read_counts
-from chromaloop.io.maps import hic_blocks, open_map
+from chromaloop.io.maps import as_map, hic_blocks
 
 BINS, WIDTH, ROUNDS = 2_000, 600, 15
 WEIGHTS = np.arange(1.0, BINS + 1)
@@ -65,7 +65,7 @@ def test_eight_threads_read_what_was_written(band, form, tmp_path, restless, mon
     for turn in range(ROUNDS):
         # A newly opened file fills its indexes from all threads at once. A text map has none.
         if not turn or form not in ("dump", "HiC-Pro"):
-            opened = open_map(path)
+            opened = as_map(path)
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(check, range(0, BINS, 250)))
         assert np.array_equal(read_counts(opened, "chr1", 5_000, range(BINS), WIDTH, threads=8)[0], band)

@@ -11,7 +11,7 @@ from chromaloop.contacts.load import load_band, read_counts
 from chromaloop.contacts.recover import recover_counts
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region
-from chromaloop.io.maps import open_map
+from chromaloop.io.maps import as_map
 
 BIAS = np.random.default_rng(1).lognormal(0, 0.25, 600)
 
@@ -22,7 +22,7 @@ def contacts():
 
 
 def band_of(path, chrom="one", balance="auto"):
-    opened = open_map(path)
+    opened = as_map(path)
     return load_band(opened, Region(chrom, 0, opened.chromsizes[chrom]), 10_000, 1_500_000, balance)
 
 
@@ -90,7 +90,7 @@ def test_a_balanced_map_read_at_coarser_bins_gives_the_coarser_counts(tmp_path, 
     raw = from_bands({"one": planted(600, bias=BIAS, depth=3, width=300)})
     monkeypatch.setattr(load, "CELLS_PER_RECOVERY", 100_000)
     (counts, _), (recovered, was_raw) = (
-        read_counts(open_map(write_cool(each, tmp_path / name)), "one", 20_000, range(10, 300), 140)
+        read_counts(as_map(write_cool(each, tmp_path / name)), "one", 20_000, range(10, 300), 140)
         for name, each in (("raw", raw), ("balanced", raw.balanced(1 / BIAS)))
     )
     assert not was_raw

@@ -6,13 +6,13 @@ from analysis.made_up import BIN, loops_at, write_bigwig
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region
-from chromaloop.io.maps import open_map
+from chromaloop.io.maps import as_map
 from chromaloop.workflows import plot as plotting
 from chromaloop.workflows.plot import map_view, plot
 
 
 def test_the_picture_holds_the_maps_own_contacts(sample):
-    view = map_view([open_map(sample.map)], Region("chr1", 1_004_000, 1_496_000), BIN, "none")
+    view = map_view([as_map(sample.map)], Region("chr1", 1_004_000, 1_496_000), BIN, "none")
     assert view.region == ("chr1", 1_000_000, 1_500_000)
     np.testing.assert_array_equal(view.matrix, cooler.Cooler(str(sample.map)).matrix(balance=False).fetch(view.region))
 

@@ -15,7 +15,7 @@ from chromaloop.contacts.load import make_band, read_counts
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.contacts.thinning import ThinnedMap
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import open_map
+from chromaloop.io.maps import as_map
 from chromaloop.workflows import compare
 from chromaloop.workflows.compare import compare_maps
 
@@ -177,7 +177,7 @@ def test_loops_are_called_on_sides_of_equal_depth(tmp_path, monkeypatch):
 
 
 def test_thinning_is_binomial_and_repeatable(experiment):
-    whole = open_map(experiment.wt1)
+    whole = as_map(experiment.wt1)
     full, once, again, other = (
         read_counts(each, "chr1", 10_000, range(260), 120)[0]
         for each in (whole, *(ThinnedMap(whole, 0.3, [seed]) for seed in (0, 0, 1)))
@@ -193,7 +193,6 @@ def test_thinning_is_binomial_and_repeatable(experiment):
     [
         ({"bins": 300}, "one assembly"),
         ({"assembly": "hg19"}, "one assembly"),
-        ({"bins": 520, "resolution": 5_000}, "differ in their bins"),
         ({"scale": 0.37}, "raw counts"),
     ],
 )
@@ -204,7 +203,7 @@ def test_maps_that_cannot_be_compared_are_refused(experiment, plain_map, tmp_pat
 
 
 def test_a_map_is_neither_its_own_replicate_nor_overwritten(experiment, tmp_path):
-    with pytest.raises(ChromaloopError, match="same map twice"):
+    with pytest.raises(ChromaloopError, match="given twice"):
         compare_maps({"x": experiment.wt1, "y": experiment.wt1}, experiment.ko1)
     copy = shutil.copy(experiment.ko1, tmp_path / "copy.cool")
     with pytest.raises(ChromaloopError, match="one of the inputs"):

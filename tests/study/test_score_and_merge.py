@@ -12,8 +12,8 @@ from chromaloop.analysis.support import recovery_efficiency, support_by_rank
 from chromaloop.calling.call import call_loops
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.loops import ANCHOR_COLUMNS, read_loops, write_loops
+from chromaloop.io.maps import named_maps
 from chromaloop.workflows.lists import find_hubs, merge_loops
-from chromaloop.workflows.samples import named_maps
 from chromaloop.workflows.score import score_loops
 
 call_lists = st.lists(st.sets(st.tuples(st.integers(0, 6), st.integers(20, 26)), max_size=8), min_size=1, max_size=4)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from chromaloop.analysis.pairs import best_first, list_lengths, midpoints
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
+from chromaloop.contacts.scan import LoopsInBand
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.genome import chromosome_key
 
 FLANK = 5
 CORNER = 3
@@ -60,31 +60,33 @@ class PileUp:
 
 
 class Piler:
-    """Sums a list's windows band by band. A band must reach 2 * `flank` bins past the longest loop."""
+    """Sums a list's windows band by band. `loops` are those to scan for, best first."""
 
     def __init__(
-        self, loops: pd.DataFrame, *, flank: int = FLANK, tops: int | Iterable[int] | None = None, seed: int = 0
+        self,
+        loops: pd.DataFrame,
+        resolution: int,
+        *,
+        flank: int = FLANK,
+        tops: int | Iterable[int] | None = None,
+        seed: int = 0,
     ) -> None:
-        self._flank = flank
-        self._lengths = list_lengths(len(loops), tops)
-        ranked = best_first(loops, seed).head(self._lengths[-1])
-        self._steps = np.searchsorted(self._lengths, np.arange(len(ranked)), "right")
-        self._midpoints = np.array(midpoints(ranked))
-        keys = {name: chromosome_key(str(name)) for name in ranked.chrom1.unique()}
-        self._by_chromosome = ranked.groupby(ranked.chrom1.map(keys)).indices
+        self._flank, self._lengths = flank, list_lengths(len(loops), tops)
+        self.loops = best_first(loops, seed).head(self._lengths[-1])
+        self._steps = np.searchsorted(self._lengths, np.arange(len(self.loops)), "right")
+        rows, columns = np.array(midpoints(self.loops)) // resolution
+        self._near = columns - rows < shortest_span(flank)
         self._sums = np.zeros((len(self._lengths), 3, 2 * flank + 1, 2 * flank + 1))
         self._tally = np.zeros((len(self._lengths), 2), np.int64)
+        np.add.at(self._tally[:, 1], self._steps[self._near], 1)
 
-    def add(self, band: Band) -> None:
-        here = np.asarray(self._by_chromosome.get(chromosome_key(band.chrom), []), np.int64)
-        steps, (rows, columns) = self._steps[here], self._midpoints[:, here] // band.resolution
-        near = columns - rows < shortest_span(self._flank)
-        np.add.at(self._tally[:, 1], steps[near], 1)
-        for part in np.array_split(np.flatnonzero(~near), len(here) // WINDOWS_AT_ONCE + 1):
+    def add(self, found: LoopsInBand) -> None:
+        band, which, rows, columns = found
+        for part in np.array_split(np.flatnonzero(~self._near[which]), len(which) // WINDOWS_AT_ONCE + 1):
             balanced, ratios = snippets(band, rows[part], columns[part], self._flank)
-            observed = ~np.isnan(ratios)
-            np.add.at(self._sums, steps[part], np.nan_to_num(np.stack([balanced, ratios, observed], 1, dtype=float)))
-            np.add.at(self._tally[:, 0], steps[part], observed.any((1, 2)))
+            observed, steps = ~np.isnan(ratios), self._steps[which[part]]
+            np.add.at(self._sums, steps, np.nan_to_num(np.stack([balanced, ratios, observed], 1, dtype=float)))
+            np.add.at(self._tally[:, 0], steps, observed.any((1, 2)))
 
     def result(self) -> PileUp:
         return PileUp(self._lengths, self._sums.cumsum(0), self._tally.cumsum(0))

@@ -9,26 +9,28 @@ import numpy as np
 
 from chromaloop.calling.caller import describe, find_peaks, merge_resolutions
 from chromaloop.calling.junctions import Junction, find_junctions
-from chromaloop.calling.plan import (
-    Lengths,
-    Piece,
-    check_min_score,
-    chosen_regions,
-    chosen_resolutions,
-    comma_list,
-    offsets_between,
-    pieces_of,
-)
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import Loops, loop_columns, outside
-from chromaloop.contacts.band import Band
 from chromaloop.contacts.depth import shallowness_advice, shortfall
-from chromaloop.contacts.load import load_band, weight_choices
-from chromaloop.genome import Length, Locus, Region, format_length, parse_length, region_text
-from chromaloop.io.maps import ContactMap, MapSource, open_maps
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import offsets_between, pieces_of, scan
+from chromaloop.errors import ChromaloopError
+from chromaloop.genome import (
+    Length,
+    Lengths,
+    Loci,
+    Region,
+    comma_list,
+    format_length,
+    parse_length,
+    parse_lengths,
+    parse_regions,
+    region_texts,
+)
+from chromaloop.io.maps import ContactMap, MapSource, as_maps
 from chromaloop.io.output import StrPath
 from chromaloop.models.file import Model, load_model
-from chromaloop.parallel import Progress, no_progress, one_ahead, part_of, thread_count
+from chromaloop.parallel import Progress, no_progress, thread_count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +46,7 @@ def find_loops(
     *,
     resolution: Lengths | None = None,
     chromosomes: str | Sequence[str] | None = None,
-    region: Locus | None = None,
+    region: "Loci | None" = None,
     exclude: StrPath | None = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
@@ -60,36 +62,31 @@ def find_loops(
     """`call_loops` without pandas."""
     shortest, longest, threads = parse_length(min_distance), parse_length(max_distance), thread_count(threads)
     check_min_score(min_score)
-    region = None if region is None else region_text(region)
-    named = [] if chromosomes is None else comma_list(chromosomes)
-    opened = open_maps(maps, named[0] if len(named) == 1 else (region.rpartition(":")[0] or region) if region else None)
-    regions = chosen_regions(opened[0], chromosomes, region)
+    named = region_texts(region) if region is not None else comma_list(chromosomes or [])
+    opened = as_maps(maps, (named[0].rpartition(":")[0] or named[0]) if len(named) == 1 else None)
+    regions = parse_regions(opened[0].chromsizes, region, chromosomes)
     model = load_model(model, "map")
     scorer = scorer_for(model, device)
     threshold = model.card.settings["min_score"] if min_score is None else min_score
     excluded = _read_excluded(exclude, opened[0], drop_out_of_bounds)
-    resolutions = chosen_resolutions(opened, resolution)
-    pieces: list[Piece] = []
-    for size in resolutions:
-        weight_choices(opened, size, balance)
-        offsets = offsets_between(shortest, longest, size)
-        pieces += [piece for each in regions for piece in pieces_of(opened, each, size, offsets)]
-
-    def load(piece: Piece) -> Band:
-        return load_band(opened, piece.region, piece.resolution, piece.reach, balance, threads)
-
+    asked = [None] if resolution is None else parse_lengths(resolution)
+    if not asked:
+        raise ChromaloopError("--resolution is empty; write it like 10kb or 5kb,10kb")
+    resolutions = [choose_resolution([opened], size) for size in asked]
+    pieces = [
+        piece
+        for size in resolutions
+        for each in regions
+        for piece in pieces_of(opened, each, size, offsets_between(shortest, longest, size))
+    ]
     found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
     junctions: list[Junction] = []
-    set_aside = 0
-    done, total, deepest = 0, sum(len(piece.rows) for piece in pieces), 0.0
-    for piece, band in zip(pieces, one_ahead(load, pieces, threads), strict=True):
-        step = part_of(progress, band.chrom, done / total, len(piece.rows) / total)
-        done += len(piece.rows)
+    set_aside, deepest = 0, 0.0
+    for piece, band, step in scan(opened, pieces, balance, threads, progress):
         deepest = max(deepest, band.depth * (resolutions[-1] / band.resolution) ** 2)
         if band.depth > 0 and shortfall(band.depth, band.resolution) <= 1:
             peaks = find_peaks(band, scorer, piece.offsets, threads, exhaustive, step)
-            own = (peaks.rows >= piece.rows.start) & (peaks.rows < piece.rows.stop) & (peaks.columns < piece.end)
-            peaks = peaks.where(own)
+            peaks = peaks.where(piece.owns(peaks.rows, peaks.columns))
             more, explained = find_junctions(band, peaks)
             junctions += more
             set_aside += int((peaks.scores[explained] >= threshold).sum())
@@ -98,7 +95,9 @@ def find_loops(
         places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in sorted(junctions)]
         log.info("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
     calls = {
-        chrom: merge_resolutions([outside(np.concatenate(parts), excluded.get(chrom)) for parts in by_size.values()])
+        chrom: merge_resolutions(
+            [outside(_distinct(np.concatenate(parts)), excluded.get(chrom)) for parts in by_size.values()]
+        )
         for chrom, by_size in found.items()
         if by_size
     }
@@ -131,6 +130,16 @@ def _with_a_frame(find: Callable[Options, Loops]) -> Callable[Options, "pd.DataF
 
 
 call_loops = _with_a_frame(find_loops)
+
+
+def check_min_score(min_score: float | None) -> None:
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise ChromaloopError(f"--min-score must be from 0 to 1, not {min_score:g}")
+
+
+def _distinct(calls: np.ndarray) -> np.ndarray:
+    """Regions may overlap, and then give a call twice."""
+    return calls[np.sort(np.unique(calls["row"] * 2**32 + calls["column"], return_index=True)[1])]
 
 
 def _read_excluded(path: StrPath | None, contact_map: ContactMap, drop_out_of_bounds: bool) -> dict[Any, np.ndarray]:

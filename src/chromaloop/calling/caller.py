@@ -34,7 +34,7 @@ def find_peaks(
         parts.append(part)
         progress(format_length(band.resolution), len(parts) / len(strips.starts))
     peaks = density_peaks(join(parts), radius_in_bins(band.resolution))
-    return peaks.where(band.windows(peaks.rows - 1, peaks.columns - 1, 3)[0].any((1, 2)))
+    return peaks.where(band.windows(peaks.rows - 1, peaks.columns - 1, 3)[0].sum((1, 2)) > 0)
 
 
 def describe(band: Band, peaks: Scored) -> np.ndarray:

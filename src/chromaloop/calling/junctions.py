@@ -64,7 +64,8 @@ def find_junctions(band: Band, calls: Scored) -> tuple[list[Junction], np.ndarra
         down, across = rows - corner[0], columns - corner[1]
         lit = np.any([(up * down > -3.5) & (right * across > -3.5) for up, right in KINDS[kind]], axis=0)
         explained |= lit & (np.maximum(abs(down), abs(across)) <= GLOW)
-        junctions.append(Junction(band.chrom, *(round((place + 0.5) * band.resolution) for place in corner), kind))
+        left, right = (round((place + 0.5) * band.resolution) for place in corner)
+        junctions.append(Junction(band.chrom, left, right, kind))
     return junctions, explained
 
 

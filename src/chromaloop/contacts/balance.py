@@ -76,7 +76,9 @@ class Sums:
         return ahead(bias, self.width) * bias[:, None] * (np.arange(self.width) < self.reach[:, None])
 
 
-def find_bias(sums: Sums, stored: Iterable[tuple[str, np.ndarray]], balance: str) -> tuple[np.ndarray, str]:
+def find_bias(
+    sums: Sums, stored: Iterable[tuple[str, np.ndarray]], balance: str, as_stored: bool = False
+) -> tuple[np.ndarray, str]:
     """(bins,) biases with mean 1 and 0 for bad bins, and their origin: a stored vector's name, `fresh` or `none`.
 
     With `balance` at `auto`, a stored vector must leave the coverage about even, give or take counting noise, and is
@@ -110,7 +112,7 @@ def find_bias(sums: Sums, stored: Iterable[tuple[str, np.ndarray]], balance: str
             for each in (residual, _log_ratios(relative, np.ones(sums.bins), usable))
         )
         if left < EVEN or left < min(UNEVEN, 0.7 * before):
-            return _levelled(bias, residual), name
+            return bias if as_stored else _levelled(bias, residual), name
     return _iterative_correction(sums, good, relative), "fresh"
 
 

@@ -1,60 +1,22 @@
-"""How deep a map is, and the resolution that suits it."""
+"""How deep a map is, and how deep it must be."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from chromaloop.contacts.load import read_counts, stored_resolution
-from chromaloop.errors import ChromaloopError, listing
+from chromaloop.errors import ChromaloopError
 from chromaloop.genome import format_length
 from chromaloop.io.maps import ContactMap
 
 COARSEST = 25_000
-USUAL = (5_000, 10_000, 20_000, 25_000)
 SAMPLE_BP = 4_000_000
 SAMPLES = 3
-
-
-@dataclass(frozen=True)
-class ResolutionChoice:
-    """`depth` is the mean count of a pixel 100 kb from the diagonal, at `resolution`."""
-
-    resolution: int
-    depth: float
-    reason: str
 
 
 def depth_needed(resolution: int) -> float:
     """Below this many contacts in a pixel at 100 kb, a coarser resolution finds about as many of a map's loops."""
     return 1.0 if resolution < 10_000 else 0.2 * resolution / 10_000
-
-
-def choose_resolution(maps: ContactMap | Sequence[ContactMap], near: Sequence[str] | None = None) -> ResolutionChoice:
-    """The finest usual resolution that is deep enough, judged on the chromosomes `near`. Several maps are summed."""
-    maps = [maps] if isinstance(maps, ContactMap) else maps
-    options = usable_resolutions(maps)
-    base = options[min(1, len(options) - 1)] if options[0] < 5_000 else options[0]
-    measured = sum(measure_depth(each, base, near) for each in maps)
-    depths = {option: measured * (option / base) ** 2 for option in options}
-    enough = [option for option in options if depths[option] >= depth_needed(option)]
-    chosen = enough[0] if enough else options[-1]
-    reason = f"{depths[chosen]:.3g} contacts per pixel at 100 kb"
-    if chosen != options[0]:
-        finer = options[options.index(chosen) - 1]
-        reason += f"; {format_length(finer)} would have {depths[finer]:.2g} and needs {depth_needed(finer):g}"
-    elif any(stored < chosen for stored in maps[0].resolutions):
-        reason += "; finer bins are used only when asked for"
-    else:
-        reason += ", and the map has no finer bins"
-    return ResolutionChoice(chosen, depths[chosen], reason)
-
-
-def check_fine_enough(resolution: int) -> None:
-    if resolution > COARSEST:
-        raise ChromaloopError(
-            f"bins of {format_length(resolution)} are too coarse for loops; use {format_length(COARSEST)} or finer"
-        )
 
 
 def shallowness_advice(depth: float, resolution: int) -> str | None:
@@ -63,7 +25,7 @@ def shallowness_advice(depth: float, resolution: int) -> str | None:
         return None
     problem = f"{depth:.2g} contacts per pixel at 100 kb are too few for bins of {format_length(resolution)}"
     for coarser in range(2 * resolution, COARSEST + 1, resolution):
-        if coarser >= USUAL[0] and depth * (coarser / resolution) ** 2 >= depth_needed(coarser):
+        if coarser >= 5_000 and depth * (coarser / resolution) ** 2 >= depth_needed(coarser):
             return f"{problem}; try --resolution {format_length(coarser).replace(' ', '')}"
     return (
         f"{problem}, and the map is too shallow for any bin size: it needs about "
@@ -76,21 +38,6 @@ def shortfall(depth: float, resolution: int) -> float:
     """The depth needed at the coarsest multiple of this bin size, over the depth there. Above 1, nothing is called."""
     factor = max(COARSEST // resolution, 1)
     return depth_needed(factor * resolution) / (depth * factor**2)
-
-
-def usable_resolutions(maps: Sequence[ContactMap]) -> list[int]:
-    """For each usual resolution, the nearest that every map can be read at. Ascending."""
-    stored = {size for each in maps for size in each.resolutions}
-    multiples = {size * factor for size in stored for factor in range(1, COARSEST // size + 1)}
-    shared = sorted(size for size in multiples if all(any(size % s == 0 for s in each.resolutions) for each in maps))
-    if not shared:
-        held = listing(map(format_length, sorted(stored)))
-        if len(maps) > 1 and all(each.resolutions[0] <= COARSEST for each in maps):
-            raise ChromaloopError(f"the maps have no bin size in common ({held}); bin them alike")
-        raise ChromaloopError(
-            f"bins of {held} are too coarse for loops; bin the contacts at {format_length(COARSEST)} or finer"
-        )
-    return sorted({min(shared, key=lambda size: (abs(np.log(size / usual)), size)) for usual in USUAL})
 
 
 def measure_depth(contact_map: ContactMap, resolution: int, chromosomes: Sequence[str] | None = None) -> float:
@@ -120,6 +67,13 @@ def measure_depth(contact_map: ContactMap, resolution: int, chromosomes: Sequenc
     return float(contacts / max(pairs, 1)) * centre * resolution / 100_000
 
 
+def require_depth(contact_map: ContactMap, resolution: int, chromosomes: list[str]) -> float:
+    """`measure_depth`, which must not be zero."""
+    if depth := measure_depth(contact_map, resolution, chromosomes):
+        return depth
+    raise ChromaloopError(f"{contact_map.path} has no contacts on the chromosomes to compare; leave it out")
+
+
 def _overlap(rows: range, resolution: int, others: range, their_resolution: int) -> bool:
     start = max(rows.start * resolution, others.start * their_resolution)
     return start < min(rows.stop * resolution, others.stop * their_resolution)
@@ -127,7 +81,7 @@ def _overlap(rows: range, resolution: int, others: range, their_resolution: int)
 
 def _outside_gaps(counts: np.ndarray) -> np.ndarray:
     """(bins,) bool. In a sparse map many bins are empty by chance, so there only a long empty run is a gap."""
-    covered = counts[:, 1:].any(1)
+    covered = counts[:, 1:].max(1) > 0
     if not covered.any() or np.count_nonzero(counts[:, 1:]) > 4 * covered.sum():
         return covered
     return np.convolve(covered, np.ones(21))[10:-10] > 0

@@ -30,10 +30,12 @@ def load_band(
     balance: str = "auto",
     threads: int = 1,
     reach: np.ndarray | None = None,
+    as_stored: bool = False,
 ) -> Band:
     """The contacts within `region` that span at most `max_distance` bp. Several maps are summed.
 
     `balance` is `auto`, `fresh`, `none` or a stored vector's name. `reach` is as in `Band`, for the region's bins.
+    With `as_stored`, the vector that `auto` picks is not corrected near gaps, so that results match other tools'.
     """
     maps = [maps] if isinstance(maps, ContactMap) else maps
     first, last = region.start // resolution, -(-region.end // resolution)
@@ -54,7 +56,7 @@ def load_band(
         counts, first, last = counts[covered], first + covered.start, first + covered.stop
     check_not_viewpoints(counts, f"{maps[0].path} on {region.chrom}")
     stored = ((name, maps[0].weights(region.chrom, resolution, name)[first:last]) for name in names)
-    return make_band(region.chrom, resolution, first, counts, balance, stored, reach, threads, raw)
+    return make_band(region.chrom, resolution, first, counts, balance, stored, reach, threads, raw, as_stored)
 
 
 def _covered_rows(counts: np.ndarray) -> slice:
@@ -79,6 +81,7 @@ def make_band(
     reach: np.ndarray | None = None,
     threads: int = 1,
     raw: bool = True,
+    as_stored: bool = False,
 ) -> Band:
     """Balance `counts`, (bins, width) float32, and fit their decay. The band takes the array over.
 
@@ -91,7 +94,7 @@ def make_band(
     restored = np.where(outliers.spike, np.rint(outliers.predicted), counts[cells])
     counts[cells] = np.rint(outliers.predicted)
     sums = Sums(counts, reach, threads)
-    bias, weights = find_bias(sums, stored or (), balance.lower())
+    bias, weights = find_bias(sums, stored or (), balance.lower(), as_stored)
     bad = np.flatnonzero(bias == 0)
     if len(bad) > len(bias) / 8:
         counts *= ahead(bias > 0, counts.shape[1])

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from chromaloop.contacts.depth import COARSEST, choose_resolution, measure_depth, usable_resolutions
+from chromaloop.contacts.depth import COARSEST, measure_depth
+from chromaloop.contacts.resolution import resolution_by_depth, usable_resolutions
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import MapSource, open_map
+from chromaloop.io.maps import MapSource, as_map
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class MapInfo:
 
 def map_info(contact_map: MapSource) -> MapInfo:
     """What `chromaloop info` prints: `format`, `assembly`, `chromosomes`, `weights`, `depths` and `resolution`."""
-    opened = open_map(contact_map)
+    opened = as_map(contact_map)
     weights = {size: opened.weight_names(size) for size in opened.resolutions}
     depths = {size: measure_depth(opened, size) for size in opened.resolutions if size <= COARSEST}
     facts = (opened.format, opened.assembly, opened.chromsizes, weights, depths)
@@ -35,5 +36,4 @@ def map_info(contact_map: MapSource) -> MapInfo:
         usable_resolutions([opened])
     except ChromaloopError as refusal:
         return MapInfo(*facts, None, str(refusal))
-    choice = choose_resolution(opened)
-    return MapInfo(*facts, choice.resolution, choice.reason)
+    return MapInfo(*facts, *resolution_by_depth([[opened]]))

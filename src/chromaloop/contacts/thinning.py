@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from chromaloop.contacts.load import stored_resolution
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.maps import ContactMap, Pixels
 
@@ -27,6 +28,18 @@ class ThinnedMap(ContactMap):
 
     def occupied(self, chrom: str, resolution: int) -> range:
         return self._whole.occupied(chrom, resolution)
+
+
+def check_raw(contact_map: ContactMap, resolution: int) -> None:
+    """Refuse fractional values, after a quick look at the start of the longest chromosome with contacts."""
+    stored = stored_resolution(contact_map, resolution)
+    for chrom in sorted(contact_map.chromsizes, key=lambda name: -contact_map.chromsizes[name]):
+        if rows := contact_map.occupied(chrom, stored)[:500]:
+            values = np.nan_to_num(contact_map.pixels(chrom, stored, rows.start, rows.stop, 50).values)
+            if (values != np.rint(values)).any():
+                raise not_raw(contact_map)
+            if values.any():
+                return
 
 
 def not_raw(contact_map: ContactMap) -> ChromaloopError:

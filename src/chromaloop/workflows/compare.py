@@ -9,32 +9,22 @@ import pandas as pd
 from chromaloop.analysis.counting import Counts, gather
 from chromaloop.analysis.differential import Comparison, differential_loops
 from chromaloop.analysis.fdr import FDR, check_fdr
+from chromaloop.analysis.pairs import bin_size
 from chromaloop.calling.call import DEFAULT_MODEL, call_loops
-from chromaloop.calling.plan import chosen_regions
-from chromaloop.contacts.depth import depth_needed, usable_resolutions
-from chromaloop.contacts.thinning import ThinnedMap
+from chromaloop.contacts.depth import require_depth
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import scan_loops
+from chromaloop.contacts.thinning import ThinnedMap, check_raw
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Length, format_length, parse_length
+from chromaloop.genome import Length, parse_length, parse_regions
 from chromaloop.io.loops import LoopSource
-from chromaloop.io.maps import ContactMap, MapSource
+from chromaloop.io.maps import ContactMap, Maps, as_maps, named_maps
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
 from chromaloop.models.file import Model
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
-from chromaloop.workflows.measure import BALANCE_FOR_COMPARING, counts_in, explain_missing, stretches
-from chromaloop.workflows.samples import (
-    Maps,
-    check_raw,
-    check_same_bins,
-    loops_on,
-    named_maps,
-    one_resolution,
-    open_alike,
-    require_depth,
-    resolution_of_loops,
-    source_of_map,
-)
+from chromaloop.workflows.measure import BALANCE_FOR_COMPARING, counts_in, explain_missing, loops_on
 
 log = logging.getLogger(__name__)
 
@@ -78,26 +68,20 @@ def compare_maps(
         if report and output is None:
             raise ChromaloopError("there is no output to name the report after; give its folder, as report='folder'")
         report = report_folder(Path(output)) if report and output else None
-    sources = named_maps(a), named_maps(b)
-    sides = _open_sides(sources)
+    sides = _open_sides(a, b)
     maps = [each for side in sides for each in side.values()]
-    inputs = files_among(loops, model, *(source_of_map(each) for side in sources for each in side.values()))
+    inputs = files_among(loops, model, *(each.path for each in maps))
     if output is not None:
         check_output(output, inputs)
     if report is not None:
         check_output_folder(report)
-    if resolution is None:
-        check_same_bins(maps)
-    wanted = [region.chrom for region in chosen_regions(maps[0], chromosomes, None)]
+    wanted = [region.chrom for region in parse_regions(maps[0].chromsizes, chromosomes=chromosomes)]
     table = None if loops is None else loops_on(loops, maps[0], drop_out_of_bounds)
-    asked = resolution or (None if table is None else resolution_of_loops(table, maps))
-    size = one_resolution(maps, asked or usable_resolutions(maps)[0])
+    called_at = None if table is None else bin_size(table)
+    size = choose_resolution([list(side.values()) for side in sides], resolution, called_at=called_at)
     for each in maps:
         check_raw(each, size)
     depths = [sum(require_depth(each, size, wanted) for each in side.values()) for side in sides]
-    if not asked:
-        size = _suited_resolution(maps, 2 * min(depths) / size**2)
-    log.info("comparing at %s", format_length(size))
 
     calling = 0.4 * (table is None)
     if table is None:
@@ -123,7 +107,7 @@ def compare_maps(
         for number, (name, each) in enumerate(side.items(), before):
             counts = Counts.unobserved(len(chosen))
             step = part_of(progress, name, calling + number * each_map, each_map)
-            for stretch in stretches(each, chosen, size, longest, BALANCE_FOR_COMPARING, threads, step):
+            for stretch in scan_loops([each], chosen, size, longest, BALANCE_FOR_COMPARING, threads, step):
                 counts.fill(stretch.which, counts_in(stretch))
             yield name, counts
 
@@ -143,26 +127,17 @@ def compare_maps(
     return result
 
 
-def _open_sides(sources: tuple[dict[str, MapSource], dict[str, MapSource]]) -> Sides:
-    for side, maps in zip("ab", sources, strict=True):
-        if not maps:
-            raise ChromaloopError(f"give at least one map for --{side}")
-        files = [each if isinstance(each, ContactMap) else Path(each).resolve() for each in maps.values()]
-        if len(set(files)) < len(files):
-            raise ChromaloopError(f"--{side} has the same map twice, which would pass for perfect replicates; drop one")
-    opened = iter(open_alike([*sources[0].values(), *sources[1].values()]))
-    clash = sources[0].keys() & sources[1].keys()
+def _open_sides(a: Maps, b: Maps) -> Sides:
+    named = named_maps(a), named_maps(b)
+    if not all(named):
+        raise ChromaloopError("give at least one map for each of --a and --b")
+    opened = iter(as_maps([*named[0].values(), *named[1].values()]))
+    clash = named[0].keys() & named[1].keys()
     first, second = (
         {f"{side}/{name}" if clash else name: next(opened) for name in maps}
-        for side, maps in zip("ab", sources, strict=True)
+        for side, maps in zip("ab", named, strict=True)
     )
     return first, second
-
-
-def _suited_resolution(maps: list[ContactMap], density: float) -> int:
-    """The finest usual bin size that is deep enough, with `density` contacts per square bp at 100 kb."""
-    options = usable_resolutions(maps)
-    return next((size for size in options if density * size**2 >= depth_needed(size)), options[-1])
 
 
 def _evened(sides: Sides, depths: list[float], seed: int) -> Sides:

@@ -1,25 +1,22 @@
 """Reading one map under a list of loops, a piece of a chromosome at a time."""
 
 import logging
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.analysis.counting import Counts, count_loops
-from chromaloop.analysis.pairs import TOLERANCE, midpoints, spans
+from chromaloop.analysis.pairs import TOLERANCE, spans
 from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT
-from chromaloop.calling.plan import offsets_between, pieces_of
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.table import SCORE_DIGITS
-from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import local_background, peak_radius
-from chromaloop.contacts.load import load_band
-from chromaloop.genome import Region, format_length
+from chromaloop.contacts.scan import LoopsInBand
+from chromaloop.genome import format_length
+from chromaloop.io.coordinates import match_chromosomes
+from chromaloop.io.loops import LoopSource, read_loops
 from chromaloop.io.maps import ContactMap
-from chromaloop.parallel import Progress, no_progress
 
 log = logging.getLogger(__name__)
 
@@ -28,42 +25,7 @@ SCORE_COLUMNS = ("score", "observed", "expected", "enrichment")
 BALANCE_FOR_COMPARING = "fresh"
 
 
-class Stretch(NamedTuple):
-    """A band, the places in the list of the loops that it holds, and their bins."""
-
-    band: Band
-    which: np.ndarray
-    rows: np.ndarray
-    columns: np.ndarray
-
-
-def stretches(
-    contact_map: ContactMap,
-    loops: pd.DataFrame,
-    resolution: int,
-    max_distance: int,
-    balance: str,
-    threads: int,
-    progress: Progress = no_progress,
-) -> Iterator[Stretch]:
-    """The same bands as calling reads, so that a call keeps its score. Bands without a loop are not read."""
-    rows, columns = np.array(midpoints(loops)) // resolution
-    offsets, done = offsets_between(0, max_distance, resolution), 0
-    for chrom, places in loops.groupby("chrom1", sort=False).indices.items():
-        if chrom not in contact_map.chromsizes:
-            continue
-        region = Region(str(chrom), 0, contact_map.chromsizes[str(chrom)])
-        i, j = rows[places], columns[places]
-        for piece in pieces_of([contact_map], region, resolution, offsets):
-            own = (i >= piece.rows.start) & (i < piece.rows.stop) & (j - i < offsets.stop)
-            if own.any():
-                progress(region.chrom, done / len(loops))
-                done += own.sum()
-                band = load_band(contact_map, piece.region, resolution, piece.reach, balance, threads)
-                yield Stretch(band, np.asarray(places)[own], i[own], j[own])
-
-
-def scores_in(stretch: Stretch, scorer: Scorer, threads: int) -> np.ndarray:
+def scores_in(stretch: LoopsInBand, scorer: Scorer, threads: int) -> np.ndarray:
     """(n, 4) in the order of SCORE_COLUMNS; NaN for a loop whose central pixel the map does not observe.
 
     Contacts are summed over a square that the bin size alone sets. One pixel would miss a dot that sits a bin away in
@@ -85,7 +47,7 @@ def window_radius(resolution: int) -> int:
     return int(np.clip(TOLERANCE // resolution, 1, peak_radius(resolution)))
 
 
-def _call_scores(stretch: Stretch, radius: int, scorer: Scorer, threads: int) -> np.ndarray:
+def _call_scores(stretch: LoopsInBand, radius: int, scorer: Scorer, threads: int) -> np.ndarray:
     """(n,) the model's score of the pixel within `radius` bins at which calling would put the loop: the densest."""
     band, _, rows, columns = stretch
     down, across = np.mgrid[-radius - 1 : radius + 2, -radius - 1 : radius + 2]
@@ -103,8 +65,16 @@ def score_columns(name: str, values: np.ndarray) -> pd.DataFrame:
     return table.astype({"observed": "Int64"}).add_prefix(f"{name}_")
 
 
-def counts_in(stretch: Stretch) -> Counts:
+def counts_in(stretch: LoopsInBand) -> Counts:
     return count_loops(stretch.band, stretch.rows, stretch.columns)
+
+
+def loops_on(source: LoopSource, contact_map: ContactMap, drop_out_of_bounds: bool) -> pd.DataFrame:
+    """The list under the map's chromosome names. Loops on chromosomes that the map lacks keep their rows."""
+    loops = match_chromosomes(
+        read_loops(source, ranked=False), contact_map.bounds, drop_out_of_bounds=drop_out_of_bounds, keep_others=True
+    )
+    return loops.reset_index(drop=True)
 
 
 def explain_missing(loops: pd.DataFrame, missing: np.ndarray, max_distance: int, outcome: str) -> None:

@@ -1,19 +1,16 @@
 """`pile_up`: the mean of a map around a list of loops."""
 
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-import pandas as pd
-
+from chromaloop.analysis.pairs import bin_size
 from chromaloop.analysis.pileup import CORNER, FLANK, Piler, PileUp
-from chromaloop.contacts.band import Band
-from chromaloop.contacts.depth import choose_resolution
-from chromaloop.contacts.load import load_band, stored_resolution
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import scan_loops
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Length, Region, parse_length
+from chromaloop.genome import Length, parse_bins, parse_length
 from chromaloop.io.loops import LoopSource, read_loops
-from chromaloop.io.maps import ContactMap, MapSource, open_maps
-from chromaloop.parallel import Progress, no_progress, thread_count
-from chromaloop.workflows.samples import resolution_of_loops
+from chromaloop.io.maps import MapSource, as_maps
+from chromaloop.parallel import thread_count
 
 WIDEST_FLANK = 50
 
@@ -23,7 +20,7 @@ def pile_up(
     contact_map: MapSource | Sequence[MapSource],
     *,
     resolution: Length | None = None,
-    flank: int = FLANK,
+    flank: Length = FLANK,
     tops: int | Iterable[int] | None = None,
     max_distance: Length = "3Mb",
     balance: str = "auto",
@@ -37,45 +34,13 @@ def pile_up(
     `matrix(top=None, over_expected=False)` is the mean window. Loops that are `near_diagonal`, or `off_map` in a gap or
     well past `max_distance`, are left out and counted.
     """
-    if not CORNER <= flank <= WIDEST_FLANK:
-        raise ChromaloopError(f"flank counts bins, and must be from {CORNER} to {WIDEST_FLANK}, not {flank}")
-    maps = open_maps(contact_map)
+    maps = as_maps(contact_map)
     table = read_loops(loops, maps[0].bounds, drop_out_of_bounds=drop_out_of_bounds)
-    size = resolution_to_pile_up([table], maps) if resolution is None else parse_length(resolution)
-    stored_resolution(maps[0], size)
-    piler, reach = Piler(table, flank=flank, tops=tops, seed=seed), parse_length(max_distance) + 2 * flank * size
-    for band in whole_bands(maps, set(table.chrom1), size, reach, balance, thread_count(threads)):
-        piler.add(band)
+    size = choose_resolution([maps], resolution, called_at=bin_size(table), allow_coarse=True)
+    bins = parse_bins(flank, size)
+    if not CORNER <= bins <= WIDEST_FLANK:
+        raise ChromaloopError(f"flank counts bins, and must be from {CORNER} to {WIDEST_FLANK}, not {bins}")
+    piler, reach = Piler(table, size, flank=bins, tops=tops, seed=seed), parse_length(max_distance) + 2 * bins * size
+    for part in scan_loops(maps, piler.loops, size, reach, balance, thread_count(threads), as_stored=True):
+        piler.add(part)
     return piler.result()
-
-
-def resolution_to_pile_up(lists: Collection[pd.DataFrame], maps: Sequence[ContactMap]) -> int:
-    """The bin size that the lists were called at, the coarsest if they differ; otherwise one that suits the depth."""
-    if sizes := [size for loops in lists if (size := resolution_of_loops(loops, maps, coarsest=None))]:
-        return max(sizes)
-    return choose_resolution(maps, sorted({chrom for loops in lists for chrom in loops.chrom1.unique()})).resolution
-
-
-def whole_bands(
-    maps: Sequence[ContactMap],
-    chromosomes: Container[str],
-    resolution: int,
-    reach: int,
-    balance: str,
-    threads: int,
-    progress: Progress = no_progress,
-) -> Iterator[Band]:
-    """One chromosome at a time, out to `reach` bp from the diagonal, with stored weights used as they are."""
-    regions = [Region(chrom, 0, size) for chrom, size in maps[0].chromsizes.items() if chrom in chromosomes]
-    done, total = 0, sum(region.end for region in regions)
-    for region in regions:
-        progress(region.chrom, done / total)
-        done += region.end
-        band = load_band(maps, region, resolution, reach, balance, threads)
-        if balance.lower() == "auto" and band.weights not in ("fresh", "none"):
-            # `auto` touches stored weights up. By name they are used as stored, so scores agree with other tools'.
-            balance = band.weights
-            del band
-            band = load_band(maps, region, resolution, reach, balance, threads)
-        yield band
-        del band

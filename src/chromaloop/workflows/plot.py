@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from chromaloop.analysis.anchors import check_motifs, state_kinds
-from chromaloop.contacts.depth import COARSEST, choose_resolution
-from chromaloop.contacts.load import load_band, stored_resolution
+from chromaloop.contacts.load import load_band
+from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Length, Locus, Region, format_length, parse_length, parse_region
+from chromaloop.genome import Length, Locus, Region, format_length, parse_region
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.loops import read_loops
-from chromaloop.io.maps import ContactMap, MapSource, open_map
+from chromaloop.io.maps import ContactMap, MapSource, as_map
 from chromaloop.io.named import Named, by_name, check_list_count, files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import source_of
@@ -55,7 +55,7 @@ def plot(
     loops, peaks = by_name(loops, "loops"), by_name(peaks, "track")
     check_list_count(loops, "loop lists")
     check_list_count(peaks, "tracks")
-    contact_map = open_map(contact_map)
+    contact_map = as_map(contact_map)
     if output is not None:
         figure_format(output)
         check_output(output, files_among(contact_map.path, *loops.values(), *peaks.values(), motifs, states, genes))
@@ -65,7 +65,7 @@ def plot(
         Marks(name, read_loops(loops[name], bounds, "the map", ranked=False, **drop), colour, above=place == 0)
         for place, (name, colour) in enumerate(colours(loops).items())
     ]
-    size = parse_length(resolution) if resolution else _usual_resolution(contact_map, where.chrom)
+    size = choose_resolution([[contact_map]], resolution, allow_coarse=True)
     view = map_view([contact_map], where, size, balance, thread_count(threads), coarsen=not resolution)
     if not (view.matrix > 0).any():
         raise ChromaloopError(f"{contact_map.path} has no contacts in {where}; choose another region")
@@ -95,7 +95,6 @@ def map_view(
 ) -> MapView:
     """The sum of `maps` in `region`, balanced and widened to whole bins. `coarsen` lets a long one have larger bins."""
     contact_map = maps[0]
-    stored_resolution(contact_map, resolution)
     length = region.end - region.start
     if coarsen and length > USUAL_BINS * resolution:
         needed = -(-length // (USUAL_BINS * resolution)) * resolution
@@ -111,11 +110,6 @@ def map_view(
     around = Region(region.chrom, max(first - MARGIN_BINS, 0) * resolution, end)
     band = load_band(maps, around, resolution, max(last - first, MARGIN_BINS) * resolution, balance, threads)
     return MapView(Region(region.chrom, first * resolution, last * resolution), band.balanced(first, last))
-
-
-def _usual_resolution(contact_map: ContactMap, chrom: str) -> int:
-    finest = contact_map.resolutions[0]
-    return finest if finest > COARSEST else choose_resolution(contact_map, [chrom]).resolution
 
 
 def _lane(name: str, track: Track, region: Region) -> Lane:

@@ -1,33 +1,22 @@
 """`score_loops`: what each of several maps says of given loops."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
+from chromaloop.analysis.pairs import bin_size
 from chromaloop.calling.call import DEFAULT_MODEL
 from chromaloop.calling.scorers import scorer_for
-from chromaloop.contacts.depth import choose_resolution
-from chromaloop.contacts.load import weight_choices
-from chromaloop.genome import Length, format_length, parse_length
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import scan_loops
+from chromaloop.genome import Length, parse_length
 from chromaloop.io.loops import ANCHOR_COLUMNS, LoopSource
+from chromaloop.io.maps import Maps, as_maps, named_maps
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
 from chromaloop.models.file import Model, load_model
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
-from chromaloop.workflows.measure import SCORE_COLUMNS, explain_missing, score_columns, scores_in, stretches
-from chromaloop.workflows.samples import (
-    Maps,
-    loops_on,
-    named_maps,
-    one_resolution,
-    open_alike,
-    resolution_of_loops,
-    source_of_map,
-)
-
-log = logging.getLogger(__name__)
+from chromaloop.workflows.measure import SCORE_COLUMNS, explain_missing, loops_on, score_columns, scores_in
 
 
 def score_loops(
@@ -49,23 +38,19 @@ def score_loops(
     All are of one window around the anchors' midpoints, the same in every map, and missing where the map does not
     observe its centre. `expected` is what the window's surroundings predict. The table is written as TSV to `output`.
     """
-    longest, threads, sources = parse_length(max_distance), thread_count(threads), named_maps(maps)
-    opened = open_alike(list(sources.values()))
+    longest, threads, named = parse_length(max_distance), thread_count(threads), named_maps(maps)
+    opened = as_maps(named)
     if output is not None:
-        check_output(output, files_among(loops, model, *map(source_of_map, sources.values())))
+        check_output(output, files_among(loops, model, *(each.path for each in opened)))
     table = loops_on(loops, opened[0], drop_out_of_bounds)
     scorer = scorer_for(load_model(model, "map"), device)
-    asked = resolution or resolution_of_loops(table, opened)
-    size = one_resolution(opened, asked or max(choose_resolution(each).resolution for each in opened))
-    for each in opened:
-        weight_choices([each], size, balance)
-    log.info("scoring at %s", format_length(size))
+    size = choose_resolution([[each] for each in opened], resolution, called_at=bin_size(table))
 
     parts, missing = [table.filter([*ANCHOR_COLUMNS, "name"])], np.zeros(len(table), bool)
-    for number, (name, each) in enumerate(zip(sources, opened, strict=True)):
+    for number, (name, each) in enumerate(zip(named, opened, strict=True)):
         values = np.full((len(table), len(SCORE_COLUMNS)), np.nan)
         step = part_of(progress, name, number / len(opened), 1 / len(opened))
-        for stretch in stretches(each, table, size, longest, balance, threads, step):
+        for stretch in scan_loops([each], table, size, longest, balance, threads, step):
             values[stretch.which] = scores_in(stretch, scorer, threads)
         parts.append(score_columns(name, values))
         missing |= np.isnan(values[:, 0])

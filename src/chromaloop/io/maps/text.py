@@ -24,7 +24,7 @@ _CONVERT = "convert it with `cooler load`"
 
 
 def open_text_map(path: str, part: str = "", chromosome: str | None = None) -> ContactMap:
-    """Read the whole file. `part` and `chromosome` are as in `open_map`."""
+    """Read the whole file. `part` and `chromosome` are as in `as_map`."""
     _check_file(Path(path))
     bins = bins_file(Path(path), part)
     return _read_matrix(path, bins) if bins else _read_dump(path, part, chromosome)

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.plan import chosen_resolutions, offsets_between
 from chromaloop.calling.strip import MARGIN
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import load_band
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import offsets_between
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, Region, chromosome_key
 from chromaloop.io.coordinates import match_chromosomes
 from chromaloop.io.loops import LoopSource, read_loops
-from chromaloop.io.maps import ContactMap, open_map
+from chromaloop.io.maps import ContactMap, MapSource, as_map
 from chromaloop.io.named import as_list
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import read_bed
@@ -34,7 +35,7 @@ class LabelledMap:
     defaults to `NAME.observed.bed` beside the map, and without either the whole map counts as observed.
     """
 
-    map: StrPath
+    map: MapSource
     loops: LoopSource | Sequence[LoopSource]
     observed: StrPath | None = None
     resolution: Length | None = None
@@ -59,7 +60,7 @@ def load_chromosomes(
     maps: Sequence[LabelledMap], hold_out: Collection[str], drop_out_of_bounds: bool = False
 ) -> tuple[list[Chromosome], list[Chromosome]]:
     """The chromosomes to train on, and those named in `hold_out`. Ones with no observed loop are left out."""
-    opened = [(open_map(each.map), [read_loops(source) for source in as_list(each.loops)]) for each in maps]
+    opened = [(as_map(each.map), [read_loops(source) for source in as_list(each.loops)]) for each in maps]
     known = {name for contact_map, tables in opened for name in [*contact_map.chromsizes, *tables[0].chrom1.unique()]}
     held = {chromosome_key(name) for name in hold_out}
     if unknown := held - set(map(chromosome_key, known)):
@@ -92,7 +93,7 @@ def _load(
     labelled: LabelledMap, contact_map: ContactMap, tables: list[pd.DataFrame], drop_out_of_bounds: bool
 ) -> list[Chromosome]:
     sizes = contact_map.bounds
-    resolution = chosen_resolutions([contact_map], labelled.resolution)[0]
+    resolution = choose_resolution([[contact_map]], labelled.resolution)
     tables = [match_chromosomes(table, sizes, drop_out_of_bounds=drop_out_of_bounds) for table in tables]
     beside = Path(contact_map.path).with_suffix(".observed.bed")
     observed = labelled.observed or (beside if beside.exists() else None)

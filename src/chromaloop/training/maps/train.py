@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from chromaloop.calling.plan import comma_list
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.errors import ChromaloopError
+from chromaloop.genome import comma_list
 from chromaloop.io.named import as_list
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.models.file import Card, Model, load_model, save_model

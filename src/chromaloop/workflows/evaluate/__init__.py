@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from chromaloop import __version__
-from chromaloop.analysis.pairs import parse_tolerance, tolerance_for
+from chromaloop.analysis.pairs import bin_size, parse_tolerance, tolerance_for
 from chromaloop.analysis.pileup import shortest_span
 from chromaloop.analysis.support import CONTROL_DRAWS, CONTROL_SHIFTS
-from chromaloop.calling.plan import chosen_regions
 from chromaloop.contacts.load import weight_choices
+from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Length, Locus, parse_length, parse_region
-from chromaloop.io.maps import MapSource, open_maps
+from chromaloop.genome import Length, Locus, parse_length, parse_region, parse_regions
+from chromaloop.io.maps import MapSource, as_maps
 from chromaloop.io.named import Named, by_name, files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder
 from chromaloop.io.tracks import TrackSource
@@ -26,7 +26,6 @@ from chromaloop.report.page import write_report
 from chromaloop.workflows.evaluate.inputs import read_inputs
 from chromaloop.workflows.evaluate.on_map import busiest_region, map_analyses
 from chromaloop.workflows.evaluate.tables import summary, table_analyses
-from chromaloop.workflows.pile_up import resolution_to_pile_up
 from chromaloop.workflows.plot import map_view
 
 _IN_METRICS = ("inputs", "call_sets", "summary", "apa", "support", "motifs", "overlap", "classes", "spans")
@@ -58,7 +57,7 @@ def evaluate(
     max_distance: Length = 3_000_000,
     min_score: float | None = None,
     padding: Length = 0,
-    show_region: Locus | None = None,
+    show_region: "Locus | None" = None,
     chromosomes: str | Sequence[str] | None = None,
     balance: str = "auto",
     drop_out_of_bounds: bool = False,
@@ -79,15 +78,15 @@ def evaluate(
     padding, threads = parse_length(padding), thread_count(threads)
     _check_settings(top, distances)
     check_output_folder(output)
-    maps = open_maps(contact_map)
+    maps = as_maps(contact_map)
     map_name = " + ".join(Path(each.path).name for each in maps)
     files = files_among(
         *(each.path for each in maps), *calls.values(), *references.values(), *peaks.values(), motifs, states
     )
     for file in _earlier_outputs(Path(output)):
         check_output(file, files)
-    shown_region = parse_region(show_region, maps[0].chromsizes) if show_region else None
-    sizes = {region.chrom: region.end for region in chosen_regions(maps[0], chromosomes, None)}
+    shown_region = parse_region(show_region, maps[0].chromsizes) if show_region is not None else None
+    sizes = {region.chrom: region.end for region in parse_regions(maps[0].chromsizes, chromosomes=chromosomes)}
     bounds = sizes if maps[0].sizes_known else list(sizes)
     progress("reading the tables", 0)
     inputs = read_inputs(
@@ -104,7 +103,8 @@ def evaluate(
         seed=seed,
         drop_out_of_bounds=drop_out_of_bounds,
     )
-    resolution = parse_length(resolution) if resolution else resolution_to_pile_up(inputs.lists.values(), maps)
+    called_at = max(bin_size(loops) or 0 for loops in inputs.lists.values())
+    resolution = choose_resolution([maps], resolution, called_at=called_at, allow_coarse=True)
     weight_choices(maps, resolution, balance)
     top = top or default_top([len(loops) for loops in inputs.lists.values()])
     settings = Settings(

@@ -1,12 +1,14 @@
 """The analyses of `evaluate` that read the map, in one pass that holds one chromosome at a time."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.analysis.pairs import midpoints, rank_steps
 from chromaloop.analysis.pileup import FLANK, Piler, PileUp, snippets
+from chromaloop.contacts.scan import LoopsInBand, scan_loops
 from chromaloop.genome import Region
 from chromaloop.io.maps import ContactMap
 from chromaloop.parallel import Progress
@@ -15,7 +17,6 @@ from chromaloop.report.heatmaps import Tile
 from chromaloop.report.style import label
 from chromaloop.workflows.evaluate.inputs import CallSet, Inputs
 from chromaloop.workflows.evaluate.tables import Tables, at_scopes, stacked
-from chromaloop.workflows.pile_up import whole_bands
 
 GALLERY_COLUMNS = 6
 GALLERY_FLANK = 10
@@ -62,22 +63,29 @@ def map_analyses(
 ) -> MapResults:
     """`progress` gets the share of this pass."""
     lists, resolution = inputs.lists, settings.resolution
-    pilers = {name: Piler(loops, tops=rank_steps(len(loops), [settings.top])) for name, loops in lists.items()}
+    pilers = {
+        name: Piler(loops, resolution, tops=rank_steps(len(loops), [settings.top])) for name, loops in lists.items()
+    }
     first = next(iter(inputs.calls.values()))
     picks = _gallery_picks(first, settings)
-    rows, columns = np.array(midpoints(picks)) // resolution
     windows = np.full((len(picks), 2 * GALLERY_FLANK + 1, 2 * GALLERY_FLANK + 1), np.nan)
-    called = set(picks.chrom1).union(*(loops.chrom1.unique() for loops in lists.values()))
     weights: dict[str, None] = {}
     reach = settings.max_distance + (2 * GALLERY_FLANK + 1) * resolution
-    for band in whole_bands(maps, called, resolution, reach, settings.weights, threads, progress):
-        for piler in pilers.values():
-            piler.add(band)
-        here = (picks.chrom1 == band.chrom).to_numpy()
-        windows[here] = snippets(band, rows[here], columns[here], GALLERY_FLANK)[1]
+    parts = [*(piler.loops for piler in pilers.values()), picks]
+    starts = np.cumsum([0, *map(len, parts)])
+    for band, which, rows, columns in scan_loops(
+        maps, pd.concat(parts), resolution, reach, settings.weights, threads, progress, as_stored=True
+    ):
+        *listed, picked = (
+            LoopsInBand(band, which[own] - start, rows[own], columns[own])
+            for start, stop in pairwise(starts)
+            for own in [(which >= start) & (which < stop)]
+        )
+        for piler, found in zip(pilers.values(), listed, strict=True):
+            piler.add(found)
+        windows[picked.which] = snippets(band, picked.rows, picked.columns, GALLERY_FLANK)[1]
         if band.bias.any():
             weights[band.weights] = None
-        del band
     gallery: dict[str, list[Tile]] = {}
     for (rank, loop), window, left, right in zip(picks.iterrows(), windows, *midpoints(picks), strict=True):
         title = f"#{rank + 1:,}, score {loop.score:.4g}" if first.ranked_by else ""  # type: ignore[operator]

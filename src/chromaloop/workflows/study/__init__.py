@@ -13,11 +13,11 @@ from chromaloop.analysis.consensus import check_min_samples, consensus
 from chromaloop.analysis.differential import design_matrix
 from chromaloop.analysis.fdr import FDR, check_fdr
 from chromaloop.analysis.pairs import parse_tolerance, tolerance_for
-from chromaloop.calling.call import DEFAULT_MODEL
-from chromaloop.calling.plan import check_min_score, chosen_regions, offsets_between, pieces_of
+from chromaloop.calling.call import DEFAULT_MODEL, check_min_score
 from chromaloop.calling.scorers import scorer_for
+from chromaloop.contacts.scan import offsets_between, pieces_of
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Length, format_length, parse_length
+from chromaloop.genome import Length, format_length, parse_length, parse_regions
 from chromaloop.io.checkpoints import Checkpoints, digest, fingerprint
 from chromaloop.io.loops import ANCHOR_COLUMNS
 from chromaloop.io.named import files_among
@@ -87,7 +87,7 @@ def run_study(
     scorer_for(loaded, "cpu" if scheduler else device)
 
     roster = Roster(samples)
-    regions = chosen_regions(roster.keep_one_assembly(), chromosomes, None)
+    regions = parse_regions(roster.keep_one_assembly().chromsizes, chromosomes=chromosomes)
     size = roster.settle_resolution(resolution, [region.chrom for region in regions])
     offsets = offsets_between(shortest, longest, size)
     threshold = loaded.card.settings["min_score"] if min_score is None else min_score

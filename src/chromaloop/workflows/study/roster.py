@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from chromaloop.contacts.depth import choose_resolution, usable_resolutions
+from chromaloop.contacts.depth import measure_depth, require_depth
+from chromaloop.contacts.resolution import choose_resolution, usable_resolutions
+from chromaloop.contacts.thinning import check_raw
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, format_length
-from chromaloop.io.maps import ContactMap, open_map
+from chromaloop.io.maps import ContactMap, as_map, as_maps
 from chromaloop.io.sample_sheet import Sample
-from chromaloop.workflows.samples import check_raw, one_resolution, open_alike, require_depth
 
 
 class Roster:
@@ -22,7 +23,7 @@ class Roster:
         self.failed: dict[str, str] = {}
         for sample in samples:
             try:
-                self.maps[sample.name] = open_map(sample.map)
+                self.maps[sample.name] = as_map(sample.map)
             except ChromaloopError as error:
                 self.failed[sample.name] = str(error)
         self.files = dict(self.maps)
@@ -51,8 +52,8 @@ class Roster:
         maps = list(self.maps.values())
         sizes, builds = Counter(str(each.chromsizes) for each in maps), Counter(each.assembly for each in maps)
         usual = max(maps, key=lambda each: (sizes[str(each.chromsizes)], bool(each.assembly) * builds[each.assembly]))
-        self.sift(lambda each: open_alike([each, usual]))
-        self.maps = dict(zip(self.maps, open_alike(list(self.maps.values())), strict=True))
+        self.sift(lambda each: as_maps([each, usual]))
+        self.maps = dict(zip(self.maps, as_maps(list(self.maps.values())), strict=True))
         return next(iter(self.maps.values()))
 
     def settle_resolution(self, asked: Length | None, chromosomes: list[str]) -> int:
@@ -62,12 +63,8 @@ class Roster:
             stored = Counter(size for each in self.maps.values() for size in each.resolutions)
             usual = max(stored, key=lambda size: (stored[size], -size))
             self.sift(lambda each: _require_bins(each, usual))
-            suited: list[int] = []
-            self.sift(lambda each: suited.append(choose_resolution(each, chromosomes).resolution))
-            median = sorted(suited)[len(suited) // 2]
-            asked = min(usable_resolutions(list(self.maps.values())), key=lambda size: abs(size - median))
-        self.sift(lambda each: one_resolution([each], asked))
-        resolution = one_resolution(list(self.maps.values()), asked)
+        self.sift(lambda each: choose_resolution([[each]], asked) if asked else measure_depth(each, usual))
+        resolution = choose_resolution([[each] for each in self.maps.values()], asked)
         self.sift(lambda each: check_raw(each, resolution))
         self.sift(lambda each: require_depth(each, resolution, chromosomes))
         return resolution

@@ -11,12 +11,13 @@ import chromaloop
 from chromaloop.analysis.counting import Counts
 from chromaloop.calling.call import call_loops
 from chromaloop.calling.scorers import scorer_for
+from chromaloop.contacts.scan import scan_loops
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import find_chromosome
 from chromaloop.io.checkpoints import Arrays, digest
-from chromaloop.io.maps import ContactMap, MapSource, open_map
+from chromaloop.io.maps import ContactMap, MapSource, as_map
 from chromaloop.models.file import Model, load_model
-from chromaloop.workflows.measure import BALANCE_FOR_COMPARING, SCORE_COLUMNS, counts_in, scores_in, stretches
+from chromaloop.workflows.measure import BALANCE_FOR_COMPARING, SCORE_COLUMNS, counts_in, scores_in
 
 POSITIONS = ["start1", "end1", "start2", "end2"]
 CALL_COLUMNS = [*POSITIONS, "score", "observed", "enrichment", "resolution"]
@@ -72,7 +73,7 @@ def run_task(task: Task, source: MapSource, threads: int) -> Arrays:
     model = load_model(task.settings.model, "map")
     if software_digest(model) != task.settings.software:
         raise ChromaloopError("a worker has another version of chromaloop or of the model; install the same everywhere")
-    return (_call if task.loops is None else _measure)(task, open_map(source), model, threads)
+    return (_call if task.loops is None else _measure)(task, as_map(source), model, threads)
 
 
 def _call(task: Task, contact_map: ContactMap, model: Model, threads: int) -> Arrays:
@@ -97,7 +98,7 @@ def _measure(task: Task, contact_map: ContactMap, model: Model, threads: int) ->
     chrom, scorer = find_chromosome(task.chrom, contact_map.chromsizes), scorer_for(model, task.settings.device)
     loops = pd.DataFrame(task.loops, columns=POSITIONS).assign(chrom1=chrom)
     counts, scores = Counts.unobserved(len(loops)), np.full((len(loops), len(SCORE_COLUMNS)), np.nan)
-    for stretch in stretches(contact_map, loops, size, longest, BALANCE_FOR_COMPARING, threads):
+    for stretch in scan_loops([contact_map], loops, size, longest, BALANCE_FOR_COMPARING, threads):
         counts.fill(stretch.which, counts_in(stretch))
         scores[stretch.which] = scores_in(stretch, scorer, threads)
     return {"scores": scores, **counts._asdict()}

@@ -1,0 +1,138 @@
+"""The one way through a map: in pieces of a chromosome, each read as a band while the one before is used."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
+from chromaloop.contacts.load import check_band_size, load_band, stored_resolution, weight_choices
+from chromaloop.errors import ChromaloopError
+from chromaloop.genome import Region, format_length
+from chromaloop.io.maps import ContactMap
+from chromaloop.parallel import Progress, no_progress, one_ahead, part_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+FEWEST_BINS = 21
+NARROWEST_BAND = 160
+MARGIN_BINS = 48
+"""How far a band reaches past the longest loop, for the windows around it."""
+FLANK_BP = 2_000_000
+CELLS_PER_PIECE = 50_000_000
+
+
+class Piece(NamedTuple):
+    """One band to read: `region`, out to `width` bins from the diagonal.
+
+    Neighbouring pieces overlap. This one owns the pixels with a row in `rows`, a distance from the diagonal in
+    `offsets` and a column below `end`; all three are in bins.
+    """
+
+    region: Region
+    resolution: int
+    width: int
+    rows: range
+    offsets: range
+    end: int
+
+    def owns(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        inside = (rows >= self.rows.start) & (rows < self.rows.stop)
+        return inside & (columns < self.end) & (columns - rows < self.offsets.stop)
+
+
+class LoopsInBand(NamedTuple):
+    """A band, the positions in a list of the loops that it holds, and their bins."""
+
+    band: Band
+    which: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+
+
+def offsets_between(shortest: int, longest: int, resolution: int) -> range:
+    """The distances from the diagonal, in bins, that lie within these bp."""
+    offsets = range(max(-(-shortest // resolution), IGNORED_DIAGONALS), longest // resolution + 1)
+    if not offsets:
+        raise ChromaloopError(
+            f"no loop can span from {format_length(shortest)} to {format_length(longest)} in bins of "
+            f"{format_length(resolution)}; raise --max-distance or lower --min-distance"
+        )
+    return offsets
+
+
+def pieces_of(maps: Sequence[ContactMap], region: Region, resolution: int, offsets: range) -> list[Piece]:
+    """The region with flanks for context, in several pieces if it is long, and none for an empty or tiny scaffold."""
+    size, bins = maps[0].chromsizes[region.chrom], maps[0].bins(region.chrom, resolution)
+    if bins < FEWEST_BINS or not any(each.occupied(region.chrom, stored_resolution(each, resolution)) for each in maps):
+        return []
+    first, end, flank = region.start // resolution, -(-region.end // resolution), -(-FLANK_BP // resolution)
+    width = max(min(offsets.stop, end - first) + MARGIN_BINS, NARROWEST_BAND)
+    check_band_size(bins, min(width, bins), resolution)
+    count = -(-(end - first) // max(CELLS_PER_PIECE // width, width))
+    step = -(-(end - first) // count)
+    pieces = []
+    for start in range(first, end, step):
+        rows = range(start, min(start + step, end))
+        last = min(rows.stop + offsets.stop, end) + flank
+        around = Region(region.chrom, max(start - flank, 0) * resolution, min(last * resolution, size))
+        pieces.append(Piece(around, resolution, width, rows, offsets, end))
+    return pieces
+
+
+def scan(
+    maps: Sequence[ContactMap],
+    pieces: Sequence[Piece],
+    balance: str = "auto",
+    threads: int = 1,
+    progress: Progress = no_progress,
+    *,
+    as_stored: bool = False,
+) -> Iterator[tuple[Piece, Band, Progress]]:
+    """Each piece, its band in the sum of `maps`, and its part of `progress`. `as_stored` is that of `load_band`."""
+    for resolution in {piece.resolution for piece in pieces}:
+        weight_choices(maps, resolution, balance)
+
+    def load(piece: Piece) -> Band:
+        reach = (piece.width - 1) * piece.resolution
+        return load_band(maps, piece.region, piece.resolution, reach, balance, threads, as_stored=as_stored)
+
+    done, total, told = 0, sum(len(piece.rows) for piece in pieces), False
+    for piece, band in zip(pieces, one_ahead(load, pieces, threads), strict=True):
+        if not band.raw and not told:
+            names, told = " + ".join(each.path for each in maps), True
+            log.info("%s holds balanced or scaled values, so its counts are estimated from them", names)
+        progress(band.chrom, done / total)
+        yield piece, band, part_of(progress, band.chrom, done / total, len(piece.rows) / total)
+        done += len(piece.rows)
+
+
+def scan_loops(
+    maps: Sequence[ContactMap],
+    loops: "pd.DataFrame",
+    resolution: int,
+    max_distance: int,
+    balance: str = "auto",
+    threads: int = 1,
+    progress: Progress = no_progress,
+    *,
+    as_stored: bool = False,
+) -> Iterator[LoopsInBand]:
+    """`scan`, for the bands that hold any of the `loops`. Calling reads the same, so a call keeps its score."""
+    rows, columns = (
+        (loops[f"start{side}"] + loops[f"end{side}"]).to_numpy(np.int64) // 2 // resolution for side in "12"
+    )
+    offsets, by_chromosome = offsets_between(0, max_distance, resolution), loops.groupby("chrom1").indices
+    held = {
+        piece: own
+        for chrom, size in maps[0].chromsizes.items()
+        if len(here := np.asarray(by_chromosome.get(chrom, ())))
+        for piece in pieces_of(maps, Region(chrom, 0, size), resolution, offsets)
+        if len(own := here[piece.owns(rows[here], columns[here])])
+    }
+    for piece, band, _ in scan(maps, list(held), balance, threads, progress, as_stored=as_stored):
+        yield LoopsInBand(band, held[piece], rows[held[piece]], columns[held[piece]])
