@@ -9,6 +9,7 @@ from analysis.made_up import BIN, loops_at
 from chromaloop.analysis.pairs import spans
 from chromaloop.analysis.pileup import Piler
 from chromaloop.contacts.band import Band, ahead
+from chromaloop.contacts.scan import LoopsInBand
 from chromaloop.io.loops import ANCHOR_COLUMNS, read_loops
 from chromaloop.workflows.evaluate import evaluate
 
@@ -32,9 +33,11 @@ def noiseless(folds, chrom="chr1"):
 
 
 def pile_up(loops, *bands):
-    piler = Piler(loops)
+    piler = Piler(loops, BIN)
+    rows, columns = piler.loops[["start1", "start2"]].to_numpy().T // BIN
     for band in bands:
-        piler.add(band)
+        which = np.flatnonzero(piler.loops.chrom1.str.removeprefix("chr") == band.chrom.removeprefix("chr"))
+        piler.add(LoopsInBand(band, which, rows[which], columns[which]))
     return piler.result()
 
 
