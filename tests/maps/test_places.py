@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from maps.map_files import best, from_bands, planted, write_cool, write_hic, write_hicpro
 
+from chromaloop.calling import strip
 from chromaloop.calling.call import call_loops
-from chromaloop.contacts import scan, strip
+from chromaloop.contacts import scan
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, parse_length, parse_region
 
