@@ -1,6 +1,6 @@
 """Signal from bigWig files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -11,7 +11,6 @@ import numpy as np
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import chromosome_key, shared_names
-from chromaloop.io.coordinates import Chromosomes
 from chromaloop.io.output import StrPath
 
 _BIGWIG_MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
@@ -38,7 +37,7 @@ class BigWig:
         return means
 
 
-def open_bigwig(source: StrPath, chromosomes: Chromosomes | None, other: str, drop_out_of_bounds: bool) -> BigWig:
+def open_bigwig(source: StrPath, chromosomes: Collection[str] | None, other: str, drop_out_of_bounds: bool) -> BigWig:
     with _opened(Path(source)) as file:
         sizes = dict(file.chroms())
     names = shared_names(sizes, sizes if chromosomes is None else chromosomes, str(source), other)

@@ -69,13 +69,12 @@ def write_loops(loops: pd.DataFrame, path: StrPath) -> None:
 
 def _read(source: LoopSource, ranked: bool) -> pd.DataFrame:
     """The tidy table, indexed by line in a file or by position in a frame. A frame is checked anew every time."""
-    is_frame = isinstance(source, pd.DataFrame)
     rows = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else source
     table = read_table(rows, expect=[*_SPELLINGS["start1"], "fragmentMid1"])
     loops = _tidy(_standard_columns(with_six_anchor_columns(table), ranked))
     if not ranked and str(loops.attrs["ranked_by"]).startswith("-log10"):
         loops["score"], loops.attrs["ranked_by"] = np.nan, None
-    if loops.empty and not is_frame:
+    if loops.empty and not isinstance(source, pd.DataFrame):
         log.warning("%s holds no loops", source)
     return loops
 
