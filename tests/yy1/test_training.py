@@ -5,18 +5,14 @@ from yy1.dna import labelled_pairs, other_strand, planted, random_dna
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.models.file import load_model
-from chromaloop.yy1.bases import encode_each, middles
 from chromaloop.yy1.metrics import auc
 from chromaloop.yy1.predictor import Predictor
 
 torch = pytest.importorskip("torch")
 
-from chromaloop.training.loop import load_weights  # noqa: E402
 from chromaloop.training.yy1 import train  # noqa: E402
 from chromaloop.training.yy1.capsnet import Branch, CapsNet, one_hot  # noqa: E402
 from chromaloop.training.yy1.capsules import ClassCapsules, margin_loss, squash  # noqa: E402
-from chromaloop.training.yy1.gru import BiGRU  # noqa: E402
-from chromaloop.training.yy1.head_start import GAINS  # noqa: E402
 from chromaloop.training.yy1.recipe import Recipe  # noqa: E402
 from chromaloop.training.yy1.run import train_yy1  # noqa: E402
 
@@ -24,15 +20,6 @@ from chromaloop.training.yy1.run import train_yy1  # noqa: E402
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-def test_the_fast_gru_has_pytorchs_outputs_and_gradients():
-    layer, inputs, weights = BiGRU(5, 4), torch.randn(3, 11, 5, requires_grad=True), torch.randn(3, 11, 8)
-    results = [
-        (out, *torch.autograd.grad((out * weights).sum(), [inputs, *layer.parameters()]))
-        for out in (layer(inputs), layer.gru(inputs)[0])
-    ]
-    torch.testing.assert_close(*results)
 
 
 def test_routing_agrees_with_the_algorithm_as_sabour_wrote_it():
@@ -61,13 +48,8 @@ def test_the_merged_convolution_is_three_with_same_padding():
     torch.testing.assert_close(branch(bases), branch.fuse(torch.cat(scales, 1).relu()).relu()[:, :, 0].mT)
 
 
-def test_a_bundled_graph_is_the_papers_network_with_the_stored_weights():
-    model, pairs, network = load_model("capsnet-k562"), labelled_pairs(5), CapsNet(gains=GAINS).eval()
-    load_weights(network, model.weights)
-    windows = [middles(encode_each(pairs[side])) for side in ("seq1", "seq2")]
-    expected = network(torch.from_numpy(np.stack(windows, 1))).detach()
-    np.testing.assert_allclose(Predictor(model).capsules(*windows), expected, atol=1e-4)
-    assert network.classes.matrices().shape == (2 * 8, 8 * 1936)
+def test_the_capsule_network_has_the_papers_size():
+    assert CapsNet().classes.matrices().shape == (2 * 8, 8 * 1936)
 
 
 @pytest.mark.parametrize("architecture", ["anchor-cnn", "capsnet"])

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chromaloop.training.yy1.capsules import ClassCapsules, squash
-from chromaloop.training.yy1.gru import BiGRU
 
 FILTERS, UNITS = 32, 32
 KERNELS = (7, 5, 3)
@@ -45,6 +44,17 @@ class Branch(nn.Module):
             padded = functional.pad(features, (2, 3)).contiguous(memory_format=torch.channels_last)
             features = functional.conv2d(padded, weight, bias, stride=(1, 2)).relu_()
         return self.fuse(features).relu_().permute(0, 2, 3, 1).squeeze(1)
+
+
+class BiGRU(nn.Module):
+    """(batch, steps, inputs) to (batch, steps, 2 × units), the forward direction first."""
+
+    def __init__(self, inputs: int, units: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(inputs, units, batch_first=True, bidirectional=True)
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        return self.gru(sequence.float())[0]
 
 
 class CapsNet(nn.Module):

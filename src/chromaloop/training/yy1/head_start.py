@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from chromaloop.training.yy1.capsnet import UNITS, Branch, CapsNet, one_hot
-from chromaloop.training.yy1.gru import BiGRU
+from chromaloop.training.yy1.capsnet import UNITS, BiGRU, Branch, CapsNet, one_hot
 
 GAINS = (0.15, 0.3)
 """Of the class capsules' own and shared parts. Slow own parts keep a quarter of a million weights from overfitting."""
