@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from analysis.made_up import write_bigwig
@@ -82,6 +84,19 @@ def test_bigwig_means_count_gaps_as_zero_and_the_outside_as_missing(tmp_path):
     means = track.means("1", np.array([-100, 800]), np.array([200, 1100]), 3)
     np.testing.assert_allclose(means, [[np.nan, 1, 2], [0, 0, np.nan]])
     assert np.isnan(track.means("2", np.array([0]), np.array([10]))).all()
+
+
+def test_a_bigwig_bin_keeps_its_signal_beside_a_stored_nan_or_the_chromosomes_end(tmp_path):
+    track = read_track(write_bigwig(tmp_path / "a.bw", 1000, [(0, 50, 4.0), (50, 60, np.nan), (900, 1000, 1.0)]))
+    means = track.means("chr1", np.array([0, -50, 950]), np.array([100, 50, 1050]))
+    np.testing.assert_allclose(means, [[2], [4], [1]])
+
+
+def test_a_bigwig_without_its_reader_says_how_to_get_it(tmp_path, monkeypatch):
+    path = write_bigwig(tmp_path / "a.bw", 1000, [(0, 50, 2.0)])
+    monkeypatch.setitem(sys.modules, "pybigtools", None)
+    with pytest.raises(ChromaloopError, match="pip install pybigtools"):
+        read_track(path)
 
 
 def test_bigwigs_that_do_not_fit(tmp_path):

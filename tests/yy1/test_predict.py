@@ -160,6 +160,13 @@ def test_a_bad_second_fasta(tmp_path, content, message):
         predict_pairs((first, second))
 
 
+@pytest.mark.parametrize("name", ["plain.fa.gz", "plain.fa"])
+def test_a_fasta_is_read_by_its_content_and_gets_no_index(tmp_path, name):
+    (tmp_path / name).write_bytes(">chr1 à la carte\rAC GT\rNn\r".encode())
+    assert list(sequences.read_genome(tmp_path / name)) == [("chr1", 0, b"ACGTNn", True)]
+    assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
 def test_the_command_needs_no_torch_and_spares_its_input(tmp_path, cli, refused):
     first, second = two_fastas(tmp_path)
     arguments = ["yy1", "predict", first, second, "-o"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,11 @@ def is_bigwig(path: StrPath) -> bool:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    if not find_spec("pybigtools"):
+        raise ChromaloopError(
+            f"{path} is a bigWig, and its reader has no wheel for Python 3.14 or newer; "
+            "run `pip install pybigtools`, which needs Rust, or use Python 3.11 to 3.13"
+        )
     import pybigtools
 
     # An open file, since the library goes by a path's suffix and takes some paths for URLs.
@@ -74,13 +79,9 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _binned(file: Any, chrom: str, size: int, start: int, end: int, bins: int) -> np.ndarray:
-    edges = np.linspace(start, end, bins + 1)
-    records = file.records(chrom, max(start, 0), min(end, size)) if start < size and end > 0 else ()
-    runs = np.fromiter(chain.from_iterable(records), float).reshape(-1, 3)
-    sums = np.zeros(bins)
-    if len(runs):
-        areas = np.nan_to_num(runs[:, 2]) * (runs[:, 1] - runs[:, 0])
-        after = np.cumsum(areas)
-        sums = np.diff(np.interp(edges, runs[:, :2].ravel(), np.column_stack([after - areas, after]).ravel()))
-    widths = np.diff(np.clip(edges, 0, size))
-    return np.divide(sums, widths, out=np.full(bins, np.nan), where=widths > 0)
+    means = file.values(chrom, start, end, bins=bins, exact=True, uncovered=0, fillna=None)
+    # The library gives NaN for a whole bin if it crosses the chromosome's end, or if the file stores a NaN in it.
+    edges = np.linspace(start, end, bins + 1).astype(int).clip(0, size)
+    for place in np.flatnonzero(np.isnan(means) & (np.diff(edges) > 0)):
+        means[place] = file.values(chrom, edges[place], edges[place + 1], fillna=0).mean()
+    return means

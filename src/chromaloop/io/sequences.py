@@ -1,15 +1,19 @@
 """Pairs of DNA sequences, from a table or two FASTA files, and genomes from FASTA."""
 
+import codecs
 import gzip
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import dnaio
 import numpy as np
 import pandas as pd
-from isal import igzip, isal_zlib
+from isal import isal_zlib
+from xopen import xopen
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
@@ -149,37 +153,31 @@ def _fasta_pairs(first: StrPath, second: StrPath) -> Iterator[pd.DataFrame]:
 
 
 def _records(path: StrPath, longest: int) -> Iterator[tuple[str, bytes]]:
-    """Each record's name, up to the first space, and its letters."""
-    name: str | None = None
-    parts: list[bytes] = []
-    size = 0
-    for block in _blocks(path):
-        for place, text in enumerate((b"\n" + block).split(b"\n>")):
-            if place:
-                if name is not None:
-                    whole, parts, size = b"".join(parts), [], 0
-                    yield name, whole
-                header, _, text = text.partition(b"\n")
-                name = "".join(header.decode(errors="replace").split()[:1])
-            parts.append(text.translate(None, b" \t\n"))
-            size += len(parts[-1])
-            if name is None and size:
-                raise ChromaloopError(f"{path} is not FASTA, which starts with a line like `>name`; check the file")
-            if size > longest:
-                raise ChromaloopError(f"{path}: record {name!r} is over {longest:,} bp, the limit here; cut it down")
-    if name is None:
-        raise ChromaloopError(f"{path} holds no sequences; check that it is the right file")
-    yield name, b"".join(parts)
-
-
-def _blocks(path: StrPath) -> Iterator[bytes]:
-    """The file's text with plain newlines, in blocks that split no header line."""
+    """Each FASTA record's name, up to the first space, and its letters. A record over `longest` bp is refused."""
     try:
-        with Path(path).open("rb") as file:
-            stream = igzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
-                yield block.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
-    except (EOFError, isal_zlib.error, gzip.BadGzipFile):  # type: ignore[misc]
+        # Opened by descriptor, so that the content decides on decompression and not the name.
+        with Path(path).open("rb") as file, open(file.fileno(), "rb", closefd=False) as unnamed:
+            stream: Any = xopen(unnamed, "rb", threads=0)
+            if stream.peek(3).startswith(codecs.BOM_UTF8):
+                stream.read(3)
+            reader: Any = dnaio.FastaReader(stream, sequence_class=_record)
+            for name, letters in reader:
+                if len(letters) > longest:
+                    raise ChromaloopError(
+                        f"{path}: record {name!r} is over {longest:,} bp, the limit here; cut it down"
+                    )
+                yield name, letters
+    except dnaio.FastaFormatError:
+        raise ChromaloopError(f"{path} is not FASTA, which starts with a line like `>name`; check the file") from None
+    except UnicodeDecodeError:
+        raise ChromaloopError(f"{path} is not FASTA in plain text; save it as ASCII or UTF-8") from None
+    except (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile):  # type: ignore[misc]
         raise ChromaloopError(f"{path} is a damaged or incomplete gzip file; copy or download it again") from None
     except OSError as error:
-        raise ChromaloopError(f"cannot read {path}: {error.strerror}; check the path") from None
+        raise ChromaloopError(f"cannot read {path}: {error.strerror or error}; check the path") from None
+    if not reader.number_of_records:
+        raise ChromaloopError(f"{path} holds no sequences; check that it is the right file")
+
+
+def _record(header: str, letters: str, qualities: None) -> tuple[str, bytes]:
+    return "".join(header.split()[:1]), letters.encode().translate(None, b" \t")

@@ -4,5 +4,5 @@ from importlib.util import find_spec
 
 from chromaloop.errors import ChromaloopError
 
-if not (find_spec("torch") and find_spec("onnx")):
+if not all(map(find_spec, ["torch", "onnx", "sklearn"])):
     raise ChromaloopError("training needs PyTorch; run `pip install '.[train]'` in chromaloop's source folder")

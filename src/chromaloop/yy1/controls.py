@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from chromaloop.io.sequences import ANCHOR_BP, SIDES
 from chromaloop.yy1.bases import CORE, N, encode, encode_each, middles, reverse_complement
@@ -91,6 +90,8 @@ def re_pairing(
 
 def kmer_baseline(training: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     """Scores for `test` from logistic regression on the 6-mer counts of the middle 506 bp of both anchors."""
+    from sklearn.linear_model import LogisticRegression
+
     regression = LogisticRegression(C=0.01, max_iter=1000).fit(kmer_counts(training), training.label)
     return regression.predict_proba(kmer_counts(test))[:, 1]
 

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
-from sklearn.metrics import precision_recall_curve, roc_curve
 
+from chromaloop.errors import ChromaloopError
 from chromaloop.io.sequences import SIDES
 from chromaloop.parallel import Progress, in_order, no_progress
 from chromaloop.yy1 import controls
@@ -55,6 +53,13 @@ def evaluate_models(
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Every model on every set of `label seq1 seq2`. `trainings` is empty or has one for each test set, in order."""
+    try:
+        from sklearn.metrics import precision_recall_curve, roc_curve
+    except ModuleNotFoundError:
+        raise ChromaloopError(
+            "evaluating a YY1 model needs scikit-learn; run `pip install '.[metrics]'` in chromaloop's source folder"
+        ) from None
+
     unseen = {name: np.zeros(len(pairs), bool) for name, pairs in tests.items()}
     if trainings:
         seen = pd.concat(trainings.values())
@@ -122,6 +127,9 @@ def _embeddings(test: str, pairs: pd.DataFrame, predictors: Mapping[str, Predict
 
 
 def _tsne(features: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.decomposition import PCA
+    from sklearn.manifold import TSNE
+
     flat, seed = features.reshape(len(features), -1).astype(np.float32), seed % 2**32
     if (flat == flat[0]).all():
         return np.zeros((len(flat), 2))

@@ -10,6 +10,7 @@ from chromaloop.calling.inputs import window_inputs
 from chromaloop.contacts.band import Band
 from chromaloop.training.maps.labels import LoopList
 from chromaloop.training.maps.sources import offsets_at
+from chromaloop.yy1.metrics import classification_metrics
 
 POSITIVE_SHARE = 0.31
 """Of the paper's test samples: 7,032 in 22,769."""
@@ -67,18 +68,10 @@ def best_cut(labels: np.ndarray, scores: np.ndarray) -> float:
 
 
 def classifier_figures(labels: np.ndarray, scores: np.ndarray, cut: float) -> dict[str, float]:
-    called = scores >= cut
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        labels, called, average="binary", zero_division=0
-    )
-    figures = {
-        "accuracy": metrics.accuracy_score(labels, called),
-        "precision": precision,
-        "recall": recall,
-        "F1": f1,
-        "PR-AUC": metrics.average_precision_score(labels, scores),
-    }
-    return {"samples": len(labels), **{name: round(float(value), 3) for name, value in figures.items()}}
+    """The paper's five figures, under its names, for calling every score of `cut` or more a loop."""
+    values = classification_metrics(labels, scores, scores >= cut)
+    names = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "F1": "f1", "PR-AUC": "aupr"}
+    return {"samples": len(labels), **{name: round(values[key], 3) for name, key in names.items()}}
 
 
 def _bin_pairs(lists: Sequence[LoopList], resolution: int) -> np.ndarray:
