@@ -13,8 +13,8 @@ from common import DATA, ROOT, peer, show, supported
 
 from chromaloop import call_loops, write_loops
 from chromaloop.contacts.simulate import simulate_counts
-from chromaloop.io.loops import ANCHOR_COLUMNS, read_loops
-from chromaloop.io.maps.write import write_cool
+from chromaloop.loops.table import ANCHOR_COLUMNS, read_loops
+from chromaloop.maps.write import write_cool
 
 GM, K562, SHALLOW = (
     DATA / "maps/test" / name

@@ -14,7 +14,7 @@ import pandas as pd
 from compare_data import Planted, write_bands, write_like
 
 from chromaloop.calling.call import call_loops
-from chromaloop.workflows.compare import compare_maps
+from chromaloop.differential.compare import compare_maps
 
 LOOPS, CONTACTS, VARIATION, SEEDS = 1_000, 50, 0.2, 3
 FOLDS = (1.5, 2, 3, 4)

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from compare_data import write_like
 
-from chromaloop.workflows.compare import compare_maps
-from chromaloop.workflows.study import run_study
+from chromaloop.differential.compare import compare_maps
+from chromaloop.study.run import run_study
 
 SEEDS = 5
 

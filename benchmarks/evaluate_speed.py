@@ -25,7 +25,7 @@ def make_inputs(folder: Path) -> None:
     import pandas as pd
 
     from chromaloop.contacts.simulate import simulate_counts
-    from chromaloop.io.loops import write_loops
+    from chromaloop.loops.table import write_loops
 
     rng = np.random.default_rng(0)
     bins = cooler.binnify(pd.Series(SIZES), RESOLUTION)

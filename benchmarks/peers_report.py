@@ -11,8 +11,8 @@ import os
 from pathlib import Path
 
 from chromaloop.calling.call import call_loops
-from chromaloop.io.loops import write_loops
-from chromaloop.workflows.evaluate import evaluate
+from chromaloop.evaluation.evaluate import evaluate
+from chromaloop.loops.table import write_loops
 
 TOP, LONGEST, LOOSE_SCORE = 200, 1_000, 0.01
 PEERS = {

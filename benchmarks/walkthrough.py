@@ -15,11 +15,11 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from chromaloop.contacts.load import load_band
+from chromaloop.differential.compare import compare_maps
 from chromaloop.genome import Region, parse_region
-from chromaloop.io.maps import ContactMap, as_maps
-from chromaloop.report.heatmaps import CONTACTS, RATIOS
-from chromaloop.report.style import megabase_ticks, place, styled
-from chromaloop.workflows.compare import compare_maps
+from chromaloop.maps import ContactMap, as_maps
+from chromaloop.plotting.heatmaps import CONTACTS, RATIOS
+from chromaloop.plotting.style import megabase_ticks, place, styled
 
 CASES = {
     "sox2": ({"B cells": ["mouse_sox2_5kb_B"], "PSC": ["mouse_sox2_5kb_PSC"]}, "Sox2_locus:0-1.35M"),

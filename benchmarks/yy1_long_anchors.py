@@ -14,13 +14,13 @@ from common import DATA, show
 from scipy.special import logsumexp
 
 from chromaloop.genome import format_length
-from chromaloop.io.sequences import read_genome
 from chromaloop.io.tracks import read_bed
 from chromaloop.yy1.annotate import annotate_yy1
 from chromaloop.yy1.bases import encode
 from chromaloop.yy1.metrics import auc
 from chromaloop.yy1.motif import all_sites, window_at
 from chromaloop.yy1.predictor import Predictor, pair_score
+from chromaloop.yy1.sequences import read_genome
 
 GENOME = DATA / "tracks" / "chr22_20-21Mb.hg19.fa.gz"
 WIDTHS = (500, 1_000, 2_000, 5_000, 10_000, 25_000)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from chromaloop.io.sequences import read_labelled_pairs
 from chromaloop.yy1.overlap import without_pairs
+from chromaloop.yy1.sequences import read_labelled_pairs
 
 DATA = Path(os.environ.get("CHROMALOOP_SHARED", Path(__file__).parents[2] / "shared")) / "data"
 LINES = ("hct116", "k562")

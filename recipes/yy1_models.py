@@ -11,7 +11,6 @@ from pathlib import Path
 
 from yy1_benchmark import LINES, pairs_file, training_pairs
 
-from chromaloop.io.sequences import read_labelled_pairs
 from chromaloop.models.file import BUNDLED, Model, save_model
 from chromaloop.training.yy1.recipe import Recipe
 from chromaloop.training.yy1.train import fit_model
@@ -19,6 +18,7 @@ from chromaloop.yy1.bases import encode_each
 from chromaloop.yy1.controls import intact_cores
 from chromaloop.yy1.metrics import auc
 from chromaloop.yy1.predictor import Predictor
+from chromaloop.yy1.sequences import read_labelled_pairs
 
 MODELS = {
     "yy1": (LINES, Recipe("anchor-cnn", epochs=20, seed=0, bfloat16=True)),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
-from chromaloop.io.maps.write import write_cool
+from chromaloop.maps.write import write_cool
 
 
 def planted_map(path, seed=0, bins=1_000, resolution=10_000, depth=25.0, chrom="chr1"):

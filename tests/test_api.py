@@ -5,7 +5,7 @@ import cooler
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.made_up import loops_at, marks_in
+from evaluation.made_up import loops_at, marks_in
 from maps.map_files import from_bands, planted, write_cool
 
 import chromaloop

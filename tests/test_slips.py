@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from analysis.made_up import loops_at
+from evaluation.made_up import loops_at
 from maps.map_files import from_bands, planted, write_cool
 
 from chromaloop import ChromaloopError, compare_maps, read_bed, read_loops, write_loops

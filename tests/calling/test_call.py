@@ -12,8 +12,8 @@ from planted import found, planted_map
 
 from chromaloop import ChromaloopError, call_loops, read_loops, write_loops
 from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
-from chromaloop.io.loops import ANCHOR_COLUMNS
-from chromaloop.io.maps.write import write_cool
+from chromaloop.loops.table import ANCHOR_COLUMNS
+from chromaloop.maps.write import write_cool
 
 MODELS = ["default", "cgloop"]
 

@@ -12,8 +12,8 @@ from chromaloop.contacts.load import make_band, read_counts
 from chromaloop.contacts.noise import dispersion
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.contacts.spikes import find_outliers
-from chromaloop.io.maps import as_map
-from chromaloop.io.maps.write import write_cool
+from chromaloop.maps import as_map
+from chromaloop.maps.write import write_cool
 
 GM, K562 = "data/maps/test/gm12878_chr22_10kb.cool", "data/maps/test/k562_chr22_5kb.cool"
 

@@ -14,7 +14,7 @@ from maps.map_files import from_bands, planted, write_cool, write_dump, write_hi
 from chromaloop.calling.call import call_loops
 from chromaloop.contacts.summary import map_info
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import as_map, as_maps
+from chromaloop.maps import as_map, as_maps
 from chromaloop.models.file import BUNDLED
 
 

@@ -17,7 +17,7 @@ from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.load import load_band, make_band, read_counts
 from chromaloop.genome import Region
-from chromaloop.io.maps import as_map, as_maps, cool
+from chromaloop.maps import as_map, as_maps, cool
 
 SEEDS = st.integers(0, 2**32 - 1)
 BINS = {"a": 37, "empty": 12, "b": 90}

@@ -16,8 +16,8 @@ from maps.map_files import from_bands, planted
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import as_map
-from chromaloop.io.maps.write import write_cool
+from chromaloop.maps import as_map
+from chromaloop.maps.write import write_cool
 
 BAND = planted(40, width=40)
 MATRIX = from_bands({"chr1": BAND}).dense("chr1")

@@ -18,8 +18,8 @@ from maps.map_files import write_hicpro
 
 from chromaloop.calling.call import call_loops
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import as_map
 from chromaloop.io.output import check_output, whole_file, whole_folder
+from chromaloop.maps import as_map
 from chromaloop.models.engine import Network
 
 EARLIER = "an earlier result\n"
@@ -34,20 +34,20 @@ import pathlib
 pathlib.Path.replace = lambda *arguments: pause(60)
 """
 IN_A_FINALISER = """
-import chromaloop.io.maps
+import chromaloop.maps
 class Slow:
     def __del__(self):
         pause(60)
-chromaloop.io.maps.as_map = lambda *arguments: (Slow().__class__, pause(60), os._exit(0))
+chromaloop.maps.as_map = lambda *arguments: (Slow().__class__, pause(60), os._exit(0))
 """
 IN_AN_IMPORT = """
-import chromaloop.io.maps
+import chromaloop.maps
 def load_extension(*arguments):
     try:
         pause(60)
     except BaseException:
         raise ImportError("initialization failed")
-chromaloop.io.maps.as_map = load_extension
+chromaloop.maps.as_map = load_extension
 """
 ROOM_FOR_100_BYTES = """
 import resource

@@ -12,7 +12,7 @@ from maps.map_files import from_bands, planted, write_hic, write_hic_with_hictkp
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import as_map, hic_blocks
+from chromaloop.maps import as_map, hic_blocks
 
 
 def in_order(rows, columns, values):
@@ -101,7 +101,7 @@ def test_zeroed_bytes_in_the_list_of_blocks(small, version, offset, length, tmp_
 
 def test_reading_and_writing_maps_needs_no_hictkpy(small, tmp_path):
     code = (
-        "import sys; sys.modules['hictkpy'] = None; import chromaloop.io.maps.write, chromaloop.io.maps as maps;"
+        "import sys; sys.modules['hictkpy'] = None; import chromaloop.maps.write, chromaloop.maps as maps;"
         "print(int(maps.as_map(sys.argv[1]).pixels('chr1', 10_000, 0, 200, 200).values.sum()))"
     )
     total = subprocess.check_output([sys.executable, "-c", code, write_hic(small, tmp_path / "map.hic")])

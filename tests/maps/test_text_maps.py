@@ -6,7 +6,7 @@ from maps.map_files import write_hicpro
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import as_map, text
+from chromaloop.maps import as_map, text
 
 DUMP = "100000\t100000\t9.0\n100000\t105000\t4.0\n105000\t105000\tNaN\n100000\t115000\t2.0\n110000\t115000\t7.0\n"
 BINS = "".join(f"chr1\t{start}\t{start + 10}\t{start // 10 + 1}\n" for start in range(0, 40, 10))

@@ -20,7 +20,7 @@ from maps.map_files import (
 
 from chromaloop.calling.call import call_loops
 from chromaloop.contacts.load import read_counts
-from chromaloop.io.maps import as_map, hic_blocks
+from chromaloop.maps import as_map, hic_blocks
 
 BINS, WIDTH, ROUNDS = 2_000, 600, 15
 WEIGHTS = np.arange(1.0, BINS + 1)

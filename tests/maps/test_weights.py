@@ -11,7 +11,7 @@ from chromaloop.contacts.load import load_band, read_counts
 from chromaloop.contacts.recover import recover_counts
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region
-from chromaloop.io.maps import as_map
+from chromaloop.maps import as_map
 
 BIAS = np.random.default_rng(1).lognormal(0, 0.25, 600)
 

@@ -8,16 +8,16 @@ import pytest
 from compare_data import Planted, as_loops, write_bands, write_like
 from scipy import stats
 
-from chromaloop.analysis.counting import count_loops, gather
-from chromaloop.analysis.differential import design_matrix, differential_loops
-from chromaloop.analysis.odds import change_in_odds
 from chromaloop.contacts.load import make_band, read_counts
 from chromaloop.contacts.simulate import simulate_counts
-from chromaloop.contacts.thinning import ThinnedMap
+from chromaloop.differential import compare
+from chromaloop.differential.changes import design_matrix, differential_loops
+from chromaloop.differential.compare import compare_maps
+from chromaloop.differential.counts import count_loops, gather
+from chromaloop.differential.glm import change_in_odds
+from chromaloop.differential.thinning import ThinnedMap
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import as_map
-from chromaloop.workflows import compare
-from chromaloop.workflows.compare import compare_maps
+from chromaloop.maps import as_map
 
 
 def compare_bands(a, b, rows, columns, batches=None):
@@ -38,7 +38,7 @@ def test_without_replicates_the_test_is_a_g_test_of_a_change_over_a_tenth(monkey
     error = np.sqrt((1 / table).sum())
     assert change.pvalue[0] == pytest.approx(stats.norm.sf(np.log(380 / 300 / 1.1) / error), rel=0.03)
     assert change.log2[0] == pytest.approx(np.log2(380.5 / 300.5), rel=1e-4)
-    monkeypatch.setattr("chromaloop.analysis.odds.NEGLIGIBLE", 1)
+    monkeypatch.setattr("chromaloop.differential.glm.NEGLIGIBLE", 1)
     plain = change_in_odds(peak, background, design_matrix(["a"], ["b"]))
     assert plain.pvalue[0] == pytest.approx(oracle.pvalue, rel=1e-4)
 

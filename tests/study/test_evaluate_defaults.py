@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from compare_data import as_loops
 
-from chromaloop.workflows.evaluate import evaluate
+from chromaloop.evaluation.evaluate import evaluate
 
 ROWS = np.arange(10, 190, 6)
 
 
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
-    monkeypatch.setattr("chromaloop.report.page.render", lambda *_: None)
+    monkeypatch.setattr("chromaloop.html.page.render", lambda *_: None)
 
 
 def test_a_caller_that_was_run_on_one_chromosome_is_compared_there(experiment, tmp_path):

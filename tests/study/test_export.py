@@ -7,8 +7,8 @@ import pytest
 from compare_data import as_loops
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.loops import ANCHOR_COLUMNS, read_loops, write_loops
-from chromaloop.workflows.lists import export_loops
+from chromaloop.loops.lists import export_loops
+from chromaloop.loops.table import ANCHOR_COLUMNS, read_loops, write_loops
 
 LOOPS = as_loops([30, 10], [50, 90], "7").assign(name=["a b\t<i>", None], score=[0.25, 1.0])
 # The 18 fields of UCSC's interact.as.

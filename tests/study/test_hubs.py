@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from compare_data import as_loops, holds, pairs_of, planted_cliques, scattered_loops, shuffled
 
-from chromaloop.analysis.hubs import HUB_COLUMNS, merge_anchors
-from chromaloop.analysis.rewiring import Rewiring
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.loops import write_loops
-from chromaloop.workflows.lists import find_hubs
+from chromaloop.evaluation.hubs import HUB_COLUMNS, merge_anchors
+from chromaloop.evaluation.rewiring import Rewiring
+from chromaloop.loops.lists import find_hubs
+from chromaloop.loops.table import write_loops
 
 
 @pytest.fixture(scope="module")

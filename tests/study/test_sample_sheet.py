@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.sample_sheet import Sample, file_stem, read_sample_sheet
+from chromaloop.study.sample_sheet import Sample, file_stem, read_sample_sheet
 
 SHEET = "sample,condition,map,batch\n01,NA,a.cool,1\nwt 2,ko,b.mcool::/resolutions/5000,2\n"
 

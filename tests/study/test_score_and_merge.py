@@ -6,15 +6,15 @@ from compare_data import as_loops
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chromaloop.analysis.consensus import consensus
-from chromaloop.analysis.overlap import overlap_by_rank, overlap_counts
-from chromaloop.analysis.support import recovery_efficiency, support_by_rank
 from chromaloop.calling.call import call_loops
+from chromaloop.calling.score import score_loops
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.loops import ANCHOR_COLUMNS, read_loops, write_loops
-from chromaloop.io.maps import named_maps
-from chromaloop.workflows.lists import find_hubs, merge_loops
-from chromaloop.workflows.score import score_loops
+from chromaloop.evaluation.overlap import overlap_by_rank, overlap_counts
+from chromaloop.evaluation.support import recovery_efficiency, support_by_rank
+from chromaloop.loops.consensus import consensus
+from chromaloop.loops.lists import find_hubs, merge_loops
+from chromaloop.loops.table import ANCHOR_COLUMNS, read_loops, write_loops
+from chromaloop.maps import named_maps
 
 call_lists = st.lists(st.sets(st.tuples(st.integers(0, 6), st.integers(20, 26)), max_size=8), min_size=1, max_size=4)
 

@@ -7,14 +7,14 @@ from contextlib import ExitStack
 import pandas as pd
 import pytest
 
+from chromaloop.calling.score import score_loops
+from chromaloop.differential.compare import compare_maps
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.loops import read_loops
-from chromaloop.io.sample_sheet import read_sample_sheet
-from chromaloop.workflows.compare import compare_maps
-from chromaloop.workflows.evaluate import evaluate
-from chromaloop.workflows.score import score_loops
-from chromaloop.workflows.study import results, run_study, runners
-from chromaloop.workflows.study.folder import claim, describe_inputs
+from chromaloop.evaluation.evaluate import evaluate
+from chromaloop.loops.table import read_loops
+from chromaloop.study.folder import claim, describe_inputs
+from chromaloop.study.run import results, run_study, runners
+from chromaloop.study.sample_sheet import read_sample_sheet
 
 TASKS = 4 * 2 * 2
 
@@ -38,8 +38,8 @@ def local(experiment, tmp_path_factory):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small study's time."""
-    monkeypatch.setattr("chromaloop.report.comparison.changes", lambda *_: [])
-    monkeypatch.setattr("chromaloop.report.comparison.agreement", lambda *_: [])
+    monkeypatch.setattr("chromaloop.differential.report.changes", lambda *_: [])
+    monkeypatch.setattr("chromaloop.differential.report.agreement", lambda *_: [])
 
 
 def test_a_study_agrees_with_the_truth_and_with_the_single_commands(experiment, local):

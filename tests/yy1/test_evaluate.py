@@ -7,14 +7,14 @@ import pytest
 from yy1.dna import labelled_pairs, other_strand
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.sequences import read_labelled_pairs
-from chromaloop.workflows.yy1 import evaluate_yy1, explain_yy1
 from chromaloop.yy1 import controls
 from chromaloop.yy1.bases import encode_each
 from chromaloop.yy1.metrics import auc, classification_metrics
 from chromaloop.yy1.overlap import shares_an_anchor
 from chromaloop.yy1.predict import predict_pairs
 from chromaloop.yy1.predictor import Predictor
+from chromaloop.yy1.reports import evaluate_yy1, explain_yy1
+from chromaloop.yy1.sequences import read_labelled_pairs
 
 LINES = ("hct116", "k562")
 

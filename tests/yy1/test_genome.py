@@ -8,13 +8,13 @@ import pytest
 from yy1.dna import MOTIF, fasta, other_strand, plain_dna, planted, random_dna
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.loops import read_loops
-from chromaloop.io.sequences import read_labelled_pairs
+from chromaloop.loops.table import read_loops
 from chromaloop.yy1.annotate import annotate_yy1
 from chromaloop.yy1.bases import encode_each
 from chromaloop.yy1.dataset import make_dataset
 from chromaloop.yy1.motif import find_sites
 from chromaloop.yy1.predict import predict_pairs
+from chromaloop.yy1.sequences import read_labelled_pairs
 
 CHROMOSOME = planted(planted(plain_dna(np.random.default_rng(0), 40_000, 0.6), 5_010), 22_000, minus=True)
 CHROMOSOME = CHROMOSOME[:7_995] + "TTTTTCCATTTTT" + CHROMOSOME[8_008:]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from yy1.dna import fasta, labelled_pairs, other_strand, plain_dna, planted, random_dna
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io import sequences, tables
-from chromaloop.yy1 import predict
+from chromaloop.io import tables
+from chromaloop.yy1 import predict, sequences
 from chromaloop.yy1.explain import explain_pair
 from chromaloop.yy1.predict import predict_pairs, write_predictions
 from chromaloop.yy1.predictor import Predictor, pair_score

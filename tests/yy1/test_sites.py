@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from yy1.dna import MOTIF, labelled_pairs, other_strand, plain_dna, planted
 
-from chromaloop.io.sequences import read_labelled_pairs
-from chromaloop.report.yy1_explanation import explanation_sections
-from chromaloop.workflows.yy1 import explain_yy1
 from chromaloop.yy1.bases import encode, encode_each
 from chromaloop.yy1.explain import Explanation, explain_pair, replace_sites
+from chromaloop.yy1.explanation_report import explanation_sections
 from chromaloop.yy1.motif import MATRIX
 from chromaloop.yy1.predictor import Predictor
+from chromaloop.yy1.reports import explain_yy1
+from chromaloop.yy1.sequences import read_labelled_pairs
 
 
 def bits(word):

@@ -27,8 +27,8 @@ from chromaloop.genome import (
     parse_regions,
     region_texts,
 )
-from chromaloop.io.maps import ContactMap, MapSource, as_maps
 from chromaloop.io.output import StrPath
+from chromaloop.maps import ContactMap, MapSource, as_maps
 from chromaloop.models.file import Model, load_model
 from chromaloop.parallel import Progress, no_progress, thread_count
 

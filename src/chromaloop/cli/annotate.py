@@ -25,7 +25,7 @@ def command(
       chromaloop annotate loops.bedpe --genes gencode.gtf.gz --peaks CTCF=ctcf.narrowPeak \\
           --motifs ctcf.bed --states chromhmm.bed -o annotated.bedpe
     """
-    from chromaloop.workflows.annotate import annotate
+    from chromaloop.evaluation.annotate import annotate
 
     table = annotate(loops, output, genes=genes, peaks=peaks, motifs=motifs, states=states, padding=padding)
     say(f"wrote {len(table):,} loops to {output}")

@@ -75,7 +75,7 @@ def command(
     write_bedpe(loops.columns(), output)
     say(f"{len(loops):,} loops at {loops.settings['resolution']} in {time.monotonic() - started:.1f} s: {output}")
     if report:
-        from chromaloop.workflows.evaluate.fresh_calls import report_calls
+        from chromaloop.evaluation.fresh_calls import report_calls
 
         with progress_bar() as progress:
             page = report_calls(loops, maps, report_folder(output), threads=threads, progress=progress)

@@ -45,7 +45,7 @@ def command(
     Example:
       chromaloop compare --a wt1.mcool wt2.mcool --b ko1.mcool ko2.mcool -o changes.tsv
     """
-    from chromaloop.workflows.compare import compare_maps
+    from chromaloop.differential.compare import compare_maps
 
     folder = report_folder(output) if report else None
     with progress_bar() as progress:

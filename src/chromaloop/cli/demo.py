@@ -13,7 +13,7 @@ def command(output: options.OutputFolder = Path("chromaloop-demo")) -> None:
     Example:
       chromaloop demo -o chromaloop-demo
     """
-    from chromaloop.workflows.demo import run_demo
+    from chromaloop.demo import run_demo
 
     say("simulating a 20 Mb map with planted loops")
     demo = run_demo(output)

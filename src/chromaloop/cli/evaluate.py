@@ -63,7 +63,7 @@ def command(
       chromaloop evaluate ours=loops.bedpe mustache=mustache.tsv --map sample.mcool \\
           --reference CTCF=chiapet.bedpe --motifs ctcf.bed -o report
     """
-    from chromaloop.workflows.evaluate import evaluate
+    from chromaloop.evaluation.evaluate import evaluate
 
     with progress_bar() as progress:
         result = evaluate(

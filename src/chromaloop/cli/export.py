@@ -32,7 +32,7 @@ def command(
     Example:
       chromaloop export loops.bedpe --to ucsc -o loops.interact
     """
-    from chromaloop.workflows.lists import export_loops
+    from chromaloop.loops.lists import export_loops
 
     count = export_loops(loops, output, to=to, name=name)
     say(f"{count:,} loops: {output}; {_NEXT_STEP[to.lower()]}")

@@ -20,7 +20,7 @@ def command(
     Example:
       chromaloop merge wt=wt.bedpe ko=ko.bedpe -o consensus.bedpe
     """
-    from chromaloop.workflows.lists import merge_loops
+    from chromaloop.loops.lists import merge_loops
 
     merged = merge_loops(calls, output, tolerance=tolerance, min_samples=min_samples)
     say(f"{len(merged):,} loops, {(merged.n_samples == len(calls)).sum():,} of them in every list: {output}")

@@ -34,7 +34,7 @@ def command(
       chromaloop plot sample.mcool chr8:127M-130M --loops ours=loops.bedpe \\
           --loops hiccups.txt --peaks CTCF=ctcf.bw -o myc.pdf
     """
-    from chromaloop.workflows.plot import plot
+    from chromaloop.evaluation.plot import plot
 
     plot(
         contact_map,

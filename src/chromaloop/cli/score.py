@@ -30,7 +30,7 @@ def command(
     Example:
       chromaloop score loops.bedpe wt.mcool ko.mcool -o scores.tsv
     """
-    from chromaloop.workflows.score import score_loops
+    from chromaloop.calling.score import score_loops
 
     with progress_bar() as progress:
         table = score_loops(

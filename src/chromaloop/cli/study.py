@@ -40,7 +40,7 @@ def command(
     Example:
       chromaloop study samples.csv -o study
     """
-    from chromaloop.workflows.study import run_study
+    from chromaloop.study.run import run_study
 
     with progress_bar() as progress:
         study = run_study(

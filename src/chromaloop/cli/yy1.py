@@ -72,8 +72,8 @@ def annotate(
     Example:
       chromaloop yy1 annotate loops.bedpe --genome hg19.fa --peaks yy1.narrowPeak -o loops.yy1.bedpe
     """
-    from chromaloop.io.loops import write_loops
     from chromaloop.io.output import check_output
+    from chromaloop.loops.table import write_loops
     from chromaloop.yy1.annotate import annotate_yy1
 
     check_output(output, [loops, genome, peaks, model])
@@ -107,7 +107,7 @@ def explain(
     Example:
       chromaloop yy1 explain pairs.tsv --row 3 -o why
     """
-    from chromaloop.workflows.yy1 import explain_yy1
+    from chromaloop.yy1.reports import explain_yy1
 
     result = explain_yy1((pairs, second) if second else pairs, output, row, model)
     replaced = "" if result.sites.empty else f", and {result.score_replaced:.3f} with its YY1 sites replaced"
@@ -235,7 +235,7 @@ def evaluate(
     Example:
       chromaloop yy1 evaluate test.tsv.gz --train train.tsv.gz --model yy1 --model capsnet-k562 -o report
     """
-    from chromaloop.workflows.yy1 import evaluate_yy1
+    from chromaloop.yy1.reports import evaluate_yy1
 
     with progress_bar() as progress:
         result = evaluate_yy1(

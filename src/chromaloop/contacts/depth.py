@@ -7,7 +7,7 @@ import numpy as np
 from chromaloop.contacts.load import read_counts, stored_resolution
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import format_length
-from chromaloop.io.maps import ContactMap
+from chromaloop.maps import ContactMap
 
 COARSEST = 25_000
 SAMPLE_BP = 4_000_000

@@ -11,7 +11,7 @@ from chromaloop.contacts.recover import recover_counts
 from chromaloop.contacts.spikes import find_outliers
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Region, format_length
-from chromaloop.io.maps import ContactMap
+from chromaloop.maps import ContactMap
 from chromaloop.parallel import in_order
 
 ROWS_PER_READ = 512

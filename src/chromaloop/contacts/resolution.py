@@ -10,7 +10,7 @@ from chromaloop.contacts.depth import COARSEST, depth_needed, measure_depth
 from chromaloop.contacts.load import stored_resolution
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, format_length, parse_length
-from chromaloop.io.maps import ContactMap
+from chromaloop.maps import ContactMap
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.load import check_band_size, load_band, stored_resolution, weight_choices
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, format_length
-from chromaloop.io.maps import ContactMap
+from chromaloop.maps import ContactMap
 from chromaloop.parallel import Progress, no_progress, one_ahead, part_of
 
 if TYPE_CHECKING:

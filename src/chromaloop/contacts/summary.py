@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from chromaloop.contacts.depth import COARSEST, measure_depth
 from chromaloop.contacts.resolution import resolution_by_depth, usable_resolutions
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.maps import MapSource, as_map
+from chromaloop.maps import MapSource, as_map
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.loops import LoopSource, read_loops
-from chromaloop.io.sequences import MAX_ANCHOR_BP
 from chromaloop.io.tables import source_of
+from chromaloop.loops.table import LoopSource, read_loops
+from chromaloop.yy1.sequences import MAX_ANCHOR_BP
 
 INTERVAL = ["chrom", "start", "end"]
 

@@ -6,10 +6,10 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import format_length
 from chromaloop.io.coordinates import match_chromosomes
-from chromaloop.io.loops import LoopSource
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import TrackSource, read_bed
+from chromaloop.loops.table import LoopSource
 from chromaloop.parallel import Progress, in_order, no_progress, thread_count
 from chromaloop.yy1.anchors import anchors_of, peaks_in, read_narrow_loops
 from chromaloop.yy1.genome_sites import strongest_sites, windows_of

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from chromaloop.io.sequences import ANCHOR_BP
+from chromaloop.yy1.sequences import ANCHOR_BP
 
 LETTERS = "ACGTN"
 N = 4

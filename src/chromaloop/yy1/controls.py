@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from chromaloop.io.sequences import ANCHOR_BP, SIDES
 from chromaloop.yy1.bases import CORE, N, encode, encode_each, middles, reverse_complement
 from chromaloop.yy1.metrics import THRESHOLD, auc
 from chromaloop.yy1.motif import CORE_LETTERS
 from chromaloop.yy1.predictor import Predictor
+from chromaloop.yy1.sequences import ANCHOR_BP, SIDES
 
 Anchors = Sequence[np.ndarray]
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.coordinates import match_chromosomes
-from chromaloop.io.loops import ANCHOR_COLUMNS, LoopSource, read_loops
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, numbers, source_of
 from chromaloop.io.tracks import TrackSource, read_bed
+from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource, read_loops
 from chromaloop.parallel import Progress, no_progress
 from chromaloop.yy1.anchors import anchors_of, peaks_in, read_narrow_loops
 from chromaloop.yy1.bases import decode

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.sequences import SIDES
 from chromaloop.parallel import Progress, in_order, no_progress
 from chromaloop.yy1 import controls
 from chromaloop.yy1.bases import encode_each, middles
 from chromaloop.yy1.metrics import auc, classification_metrics
 from chromaloop.yy1.overlap import shares_an_anchor
 from chromaloop.yy1.predictor import Predictor
+from chromaloop.yy1.sequences import SIDES
 
 BASELINE = "6-mer baseline"
 MOST_EMBEDDED, FEWEST_EMBEDDED = 1000, 10

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.special import logit
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.sequences import ANCHOR_BP, SIDES, PairSource, read_pairs
 from chromaloop.io.tables import source_of
 from chromaloop.yy1.bases import LETTERS, encode
 from chromaloop.yy1.motif import find_sites, motif_places, site_bits, window_at
 from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor
+from chromaloop.yy1.sequences import ANCHOR_BP, SIDES, PairSource, read_pairs
 
 MUTANTS_AT_ONCE = 128
 REPLACEMENTS = 128

@@ -6,10 +6,10 @@ import pandas as pd
 from chromaloop.genome import chromosome_key
 from chromaloop.io.coordinates import MAX_POSITION
 from chromaloop.io.output import StrPath
-from chromaloop.io.sequences import ANCHOR_BP, Contig, read_genome
 from chromaloop.parallel import Progress, no_progress
 from chromaloop.yy1.bases import encode
 from chromaloop.yy1.motif import find_sites
+from chromaloop.yy1.sequences import ANCHOR_BP, Contig, read_genome
 
 STRETCHES_AT_ONCE = 128
 

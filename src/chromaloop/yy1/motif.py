@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chromaloop.io.sequences import ANCHOR_BP
 from chromaloop.yy1.bases import CORE, N, encode, middles, reverse_complement
+from chromaloop.yy1.sequences import ANCHOR_BP
 
 # Percentages of A, C, G and T in GGCCGCCATCTTG, fitted to looping training anchors by recipes/yy1_motif.py.
 MATRIX = np.array(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from chromaloop.io.output import StrPath, check_output
-from chromaloop.io.sequences import SIDES, PairSource, pair_files, read_pairs
 from chromaloop.io.tables import write_table
 from chromaloop.parallel import Progress, in_order, no_progress, thread_count
 from chromaloop.yy1.bases import encode_each
 from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor, model_files
+from chromaloop.yy1.sequences import SIDES, PairSource, pair_files, read_pairs
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from scipy.special import expit, logsumexp
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.output import StrPath
-from chromaloop.io.sequences import ANCHOR_BP, SIDES
 from chromaloop.models.engine import Network
 from chromaloop.models.file import Model, load_model
 from chromaloop.yy1.bases import N, encode_each, middles, reverse_complement
 from chromaloop.yy1.motif import find_sites
+from chromaloop.yy1.sequences import ANCHOR_BP, SIDES
 
 log = logging.getLogger(__name__)
 

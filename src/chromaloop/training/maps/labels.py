@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from chromaloop.analysis.pairs import TOLERANCE, Neighbours
-from chromaloop.analysis.support import matched
+from chromaloop.evaluation.support import matched
+from chromaloop.loops.matching import TOLERANCE, Neighbours
 
 SPREAD_BP = 6_500
 FIRST_LIST, FURTHER_LISTS = 0.7, 0.4

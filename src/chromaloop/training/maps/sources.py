@@ -16,11 +16,11 @@ from chromaloop.contacts.scan import offsets_between
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, Region, chromosome_key
 from chromaloop.io.coordinates import match_chromosomes
-from chromaloop.io.loops import LoopSource, read_loops
-from chromaloop.io.maps import ContactMap, MapSource, as_map
 from chromaloop.io.named import as_list
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import read_bed
+from chromaloop.loops.table import LoopSource, read_loops
+from chromaloop.maps import ContactMap, MapSource, as_map
 from chromaloop.training.maps.augment import chance_of_lost_ones, lacks_ones
 from chromaloop.training.maps.labels import LoopList, loop_lists
 

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from chromaloop.io.sequences import ANCHOR_BP, SIDES
 from chromaloop.parallel import Progress
 from chromaloop.training.export import to_onnx
 from chromaloop.training.loop import Batch, Checkpoint, History, fit, tensors, training_device, weights_of
@@ -14,6 +13,7 @@ from chromaloop.training.yy1.anchornet import AnchorNet
 from chromaloop.training.yy1.recipe import BATCH, Recipe
 from chromaloop.yy1.bases import N, encode_each, reverse_complement
 from chromaloop.yy1.motif import find_sites
+from chromaloop.yy1.sequences import ANCHOR_BP, SIDES
 
 MIDDLE = slice(249, 257)
 """The six bases by which the benchmark chose its sites, and one more on each side."""

@@ -5,7 +5,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from chromaloop.io.sequences import SIDES
 from chromaloop.parallel import Progress
 from chromaloop.training.export import to_onnx
 from chromaloop.training.loop import Batch, Checkpoint, History, fit, tensors, training_device, weights_of
@@ -14,6 +13,7 @@ from chromaloop.training.yy1.capsules import margin_loss
 from chromaloop.training.yy1.head_start import GAINS, give_head_start
 from chromaloop.training.yy1.recipe import BATCH, Recipe
 from chromaloop.yy1.bases import encode_each, middles
+from chromaloop.yy1.sequences import SIDES
 
 
 def fit_capsnet(

@@ -11,7 +11,6 @@ import torch
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.named import as_list
 from chromaloop.io.output import StrPath, check_output, check_output_folder
-from chromaloop.io.sequences import read_labelled_pairs, read_pairs
 from chromaloop.io.tables import write_table
 from chromaloop.models.file import Model, save_model
 from chromaloop.parallel import Progress, no_progress, thread_count
@@ -19,6 +18,7 @@ from chromaloop.training.yy1.recipe import ANCHOR_NET, CAPSNETS, Recipe
 from chromaloop.training.yy1.train import check_size, cross_validate, fit_model
 from chromaloop.yy1.metrics import MEASURES
 from chromaloop.yy1.overlap import without_pairs
+from chromaloop.yy1.sequences import read_labelled_pairs, read_pairs
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,61 @@
+"""`score_loops`: what each of several maps says of given loops."""
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.calling.call import DEFAULT_MODEL
+from chromaloop.calling.measure import SCORE_COLUMNS, explain_missing, loops_on, score_columns, scores_in
+from chromaloop.calling.scorers import scorer_for
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import scan_loops
+from chromaloop.genome import Length, parse_length
+from chromaloop.io.named import files_among
+from chromaloop.io.output import StrPath, check_output
+from chromaloop.io.tables import write_table
+from chromaloop.loops.matching import bin_size
+from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource
+from chromaloop.maps import Maps, as_maps, named_maps
+from chromaloop.models.file import Model, load_model
+from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+
+
+def score_loops(
+    loops: LoopSource,
+    maps: Maps,
+    output: StrPath | None = None,
+    *,
+    resolution: Length | None = None,
+    model: StrPath | Model = DEFAULT_MODEL,
+    max_distance: Length = "3Mb",
+    balance: str = "auto",
+    drop_out_of_bounds: bool = False,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: Progress = no_progress,
+) -> pd.DataFrame:
+    """The loops in their own order, with `NAME_score`, `_observed`, `_expected` and `_enrichment` for each map.
+
+    All are of one window around the anchors' midpoints, the same in every map, and missing where the map does not
+    observe its centre. `expected` is what the window's surroundings predict. The table is written as TSV to `output`.
+    """
+    longest, threads, named = parse_length(max_distance), thread_count(threads), named_maps(maps)
+    opened = as_maps(named)
+    if output is not None:
+        check_output(output, files_among(loops, model, *(each.path for each in opened)))
+    table = loops_on(loops, opened[0], drop_out_of_bounds)
+    scorer = scorer_for(load_model(model, "map"), device)
+    size = choose_resolution([[each] for each in opened], resolution, called_at=bin_size(table))
+
+    parts, missing = [table.filter([*ANCHOR_COLUMNS, "name"])], np.zeros(len(table), bool)
+    for number, (name, each) in enumerate(zip(named, opened, strict=True)):
+        values = np.full((len(table), len(SCORE_COLUMNS)), np.nan)
+        step = part_of(progress, name, number / len(opened), 1 / len(opened))
+        for stretch in scan_loops([each], table, size, longest, balance, threads, step):
+            values[stretch.which] = scores_in(stretch, scorer, threads)
+        parts.append(score_columns(name, values))
+        missing |= np.isnan(values[:, 0])
+    explain_missing(table, missing, longest, "lack a score")
+    scores = pd.concat(parts, axis=1)
+    if output is not None:
+        write_table(scores, output)
+    return scores

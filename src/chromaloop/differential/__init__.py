@@ -1,0 +1,1 @@
+"""Loops that change between conditions: counts, the model, and their report."""

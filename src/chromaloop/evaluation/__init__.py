@@ -1,0 +1,1 @@
+"""Judging loops: support, pile-ups, annotation, hubs, and their report."""

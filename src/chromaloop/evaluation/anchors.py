@@ -1,0 +1,158 @@
+"""What lies in each loop's anchors: genes, peaks, CTCF motifs and chromatin states.
+
+Every function returns a row for each loop that `read_loops` keeps, with the left anchor as 1. Rows of a DataFrame keep
+their labels, so `loops.join(result)` lines up. `padding` widens anchors by that many bp on each side. Where a state
+or motif file lacks a loop's chromosome, its values are missing and not `none`.
+"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.genome import Length, parse_length, shared_names
+from chromaloop.io.bigwig import BigWig
+from chromaloop.io.tables import source_of
+from chromaloop.io.tracks import Track, TrackSource, read_bed
+from chromaloop.loops.table import LoopSource, as_loops
+
+LOOP_CLASSES = ("P-P", "E-P", "E-E", "N-P", "E-N", "N-N")
+ORIENTATIONS = ("convergent", "tandem", "divergent", "ambiguous", "none")
+
+# ChromHMM's words, then the codes of ENCODE's combined segmentation and of its candidate regulatory elements.
+_PROMOTER = re.compile(r"tss|prom|bivflnk|^(\d+_)?(PF|PLS)\b", re.IGNORECASE)
+_ENHANCER = re.compile(r"enh|txreg|^(\d+_)?(W?E|[pd]?ELS)\b", re.IGNORECASE)
+
+
+def anchor_genes(loops: pd.DataFrame, genes: pd.DataFrame, padding: Length = 0) -> pd.DataFrame:
+    """`genes1` and `genes2`: the genes whose start lies in the anchor, joined by commas, in order of position."""
+    anchors, genes = _anchors(loops, genes, padding), genes.sort_values("tss", kind="stable")
+    found = np.full(len(anchors), None, object)
+    for group, here in _by_chromosome(anchors, genes):
+        names, bounds = here.name.tolist(), np.searchsorted(here.tss.to_numpy(), group[["start", "end"]].to_numpy())
+        found[group.index] = [",".join(dict.fromkeys(names[first:last])) or None for first, last in bounds]
+    return _by_side(loops, "genes", found)
+
+
+def anchor_peaks(loops: pd.DataFrame, track: Track, padding: Length = 0) -> pd.DataFrame:
+    """`peaks1` and `peaks2`, the peaks that overlap each anchor; for a bigWig, the means `signal1` and `signal2`."""
+    anchors = _anchors(loops, track, padding)
+    if not isinstance(track, BigWig):
+        return _by_side(loops, "peaks", _count(anchors, track))
+    means = np.full(len(anchors), np.nan)
+    for chrom, group in anchors.groupby("chrom"):
+        means[group.index] = track.means(str(chrom), group.start.to_numpy(), group.end.to_numpy())[:, 0]
+    return _by_side(loops, "signal", means)
+
+
+def motif_orientation(loops: LoopSource, motifs: TrackSource, padding: Length = 0) -> pd.DataFrame:
+    """`motif1` and `motif2` (forward, reverse, both or none) and the loop's `orientation`, from motifs with strands.
+
+    A loop is `none` if an anchor has no motif, `ambiguous` if an anchor has motifs on both strands, and otherwise
+    `convergent`, `tandem` or `divergent`.
+    """
+    loops, motifs = as_loops(loops, ranked=False), read_bed(motifs)
+    check_motifs(motifs)
+    anchors = _anchors(loops, motifs, padding)
+    forward, reverse = (_count(anchors, motifs[motifs.strand == strand]) > 0 for strand in "+-")
+    table = _by_side(loops, "motif", np.array(["none", "forward", "reverse", "both"])[forward + 2 * reverse])
+    table["orientation"] = np.select(
+        [table.eq("none").any(axis=1), table.eq("both").any(axis=1), table.motif1 == table.motif2],
+        ["none", "ambiguous", "tandem"],
+        np.where(table.motif1 == "forward", "convergent", "divergent"),
+    )
+    return table.where(_covered(loops, anchors), axis=0)
+
+
+def loop_classes(loops: LoopSource, states: TrackSource, padding: Length = 0) -> pd.DataFrame:
+    """`class1` and `class2` (P for promoter, else E for enhancer, else N) and the loop's `class`, such as E-P.
+
+    `states` are ChromHMM's, as BED with names.
+    """
+    loops, states = as_loops(loops, ranked=False), read_bed(states)
+    kinds = state_kinds(states)
+    anchors = _anchors(loops, states, padding)
+    promoter, enhancer = (_count(anchors, states[kinds == kind]) > 0 for kind in "PE")
+    table = _by_side(loops, "class", np.select([promoter, enhancer], ["P", "E"], "N"))
+    table["class"] = ["-".join(sorted(pair)) for pair in zip(table.class1, table.class2, strict=True)]
+    return table.where(_covered(loops, anchors), axis=0)
+
+
+def class_shares(classes: pd.DataFrame) -> pd.DataFrame:
+    """From `loop_classes`: the `loops` in each `class`, and their `share` of those that have one."""
+    counts = classes["class"].value_counts().reindex(LOOP_CLASSES, fill_value=0).reset_index(drop=True)
+    return pd.DataFrame({"class": LOOP_CLASSES, "loops": counts, "share": counts / counts.sum()})
+
+
+def convergence(orientations: pd.DataFrame) -> pd.DataFrame:
+    """From `motif_orientation`: one row with the loops of each orientation, and the convergent `share`.
+
+    The share is of the `oriented` loops, those with one strand in each anchor, so chance is a quarter. `low` and
+    `high` bound its 95% Wilson interval.
+    """
+    counts = orientations.orientation.value_counts().reindex(ORIENTATIONS, fill_value=0)
+    oriented = int(counts[["convergent", "tandem", "divergent"]].sum())
+    share = low = high = np.nan
+    if oriented:
+        from scipy.stats import binomtest
+
+        share = counts["convergent"] / oriented
+        low, high = binomtest(int(counts["convergent"]), oriented).proportion_ci(method="wilson")
+    return pd.DataFrame([{**counts, "oriented": oriented, "share": share, "low": low, "high": high}])
+
+
+def state_kinds(states: pd.DataFrame) -> pd.Series:
+    """P, E or N for each segment, from its name in ChromHMM's 15-, 18- or 25-state model or in ENCODE's."""
+    names = states.name.unique()
+    kinds = {name: "P" if _PROMOTER.search(name) else "E" if _ENHANCER.search(name) else "N" for name in names}
+    if set(kinds.values()) == {"N"}:
+        raise ChromaloopError(
+            f"{source_of(states)} has no promoter or enhancer among its states ({listing(names, 5)}); "
+            "give ChromHMM's file with names such as 1_TssA or Enh in column 4, not numbers"
+        )
+    return states.name.map(kinds)
+
+
+def check_motifs(motifs: pd.DataFrame) -> None:
+    if len(motifs) and not motifs.strand.isin(["+", "-"]).any():
+        raise ChromaloopError(f"{source_of(motifs)} has no strands; give motifs as BED with + or - in column 6")
+
+
+def own_names(loops: pd.DataFrame, track: Track) -> pd.Series:
+    """Each loop's chromosome as the track spells it, or NaN. None in common is an error."""
+    known, source = (
+        (list(track.names), str(track.path)) if isinstance(track, BigWig) else (track.chrom.unique(), source_of(track))
+    )
+    return loops.chrom1.map(shared_names(loops.chrom1.unique(), known, source_of(loops), source))
+
+
+def _anchors(loops: pd.DataFrame, track: Track, padding: Length) -> pd.DataFrame:
+    """All left anchors, then all right ones. An anchor given as a point is one base long."""
+    starts, ends = (loops[[f"{edge}1", f"{edge}2"]].to_numpy(np.int64).T.ravel() for edge in ("start", "end"))
+    chrom = np.tile(own_names(loops, track).to_numpy(object), 2)
+    extra = parse_length(padding)
+    return pd.DataFrame({"chrom": chrom, "start": starts - extra, "end": np.maximum(ends, starts + 1) + extra})
+
+
+def _covered(loops: pd.DataFrame, anchors: pd.DataFrame) -> pd.Series:
+    return pd.Series(anchors.chrom.notna().to_numpy()[: len(loops)], loops.index)
+
+
+def _by_side(loops: pd.DataFrame, stem: str, values: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({f"{stem}1": values[: len(loops)], f"{stem}2": values[len(loops) :]}, loops.index)
+
+
+def _count(anchors: pd.DataFrame, intervals: pd.DataFrame) -> np.ndarray:
+    """How many intervals overlap each anchor: those that start before its end, less those over by its start."""
+    counts = np.zeros(len(anchors), np.int64)
+    for group, here in _by_chromosome(anchors, intervals):
+        starts, ends = np.sort(here.start), np.sort(np.maximum(here.end, here.start + 1))
+        counts[group.index] = np.searchsorted(starts, group.end) - np.searchsorted(ends, group.start, "right")
+    return counts
+
+
+def _by_chromosome(anchors: pd.DataFrame, intervals: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    tracks = dict(list(intervals.groupby("chrom")))
+    return ((group, tracks[chrom]) for chrom, group in anchors.groupby("chrom") if chrom in tracks)

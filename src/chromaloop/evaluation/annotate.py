@@ -1,0 +1,48 @@
+"""Say, loop by loop, what lies in the anchors."""
+
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.anchors import anchor_genes, anchor_peaks, loop_classes, motif_orientation
+from chromaloop.genome import Length, parse_length
+from chromaloop.io.named import Named, by_name, files_among
+from chromaloop.io.output import StrPath, check_output
+from chromaloop.io.tracks import TrackSource, read_genes, read_track
+from chromaloop.loops.matching import spans
+from chromaloop.loops.table import LoopSource, read_loops, write_loops
+
+
+def annotate(
+    loops: LoopSource,
+    output: StrPath | None = None,
+    *,
+    genes: TrackSource | None = None,
+    peaks: "Named | None" = None,
+    motifs: TrackSource | None = None,
+    states: TrackSource | None = None,
+    padding: Length = 0,
+) -> pd.DataFrame:
+    """The loops in their own order, with `span` and the columns of each annotation; written as BEDPE to `output`.
+
+    A track called NAME gives `NAME_peaks1` and `NAME_peaks2`, or for a bigWig `NAME_signal1` and `NAME_signal2`.
+    Anchors are widened by `padding` on each side.
+    """
+    peaks, padding = by_name(peaks, "track"), parse_length(padding)
+    if genes is None and motifs is None and states is None and not peaks:
+        raise ChromaloopError("there is nothing to annotate with; add --genes, --peaks, --motifs or --states")
+    if output is not None:
+        check_output(output, files_among(loops, genes, motifs, states, *peaks.values()))
+    table = read_loops(loops, ranked=False)
+    parts = [pd.DataFrame({"span": spans(table)})]
+    if genes is not None:
+        parts.append(anchor_genes(table, read_genes(genes), padding))
+    parts += [anchor_peaks(table, read_track(source), padding).add_prefix(f"{name}_") for name, source in peaks.items()]
+    if motifs is not None:
+        parts.append(motif_orientation(table, motifs, padding))
+    if states is not None:
+        parts.append(loop_classes(table, states, padding))
+    facts = pd.concat(parts, axis=1)
+    table = table.drop(columns=facts.columns, errors="ignore").join(facts)
+    if output is not None:
+        write_loops(table, output)
+    return table

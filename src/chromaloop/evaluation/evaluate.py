@@ -1,0 +1,171 @@
+"""Judge lists of loops against their map and against independent data, and write the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from chromaloop import __version__
+from chromaloop.contacts.load import weight_choices
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.findings import Findings, Settings
+from chromaloop.evaluation.inputs import read_inputs
+from chromaloop.evaluation.on_map import busiest_region, map_analyses
+from chromaloop.evaluation.pileup import shortest_span
+from chromaloop.evaluation.plot import map_view
+from chromaloop.evaluation.report import evaluation_page
+from chromaloop.evaluation.support import CONTROL_DRAWS, CONTROL_SHIFTS
+from chromaloop.evaluation.tables import summary, table_analyses
+from chromaloop.genome import Length, Locus, parse_length, parse_region, parse_regions
+from chromaloop.html.page import write_report
+from chromaloop.io.named import Named, by_name, files_among
+from chromaloop.io.output import StrPath, check_output, check_output_folder
+from chromaloop.io.tracks import TrackSource
+from chromaloop.loops.matching import bin_size, parse_tolerance, tolerance_for
+from chromaloop.maps import MapSource, as_maps
+from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+
+_IN_METRICS = ("inputs", "call_sets", "summary", "apa", "support", "motifs", "overlap", "classes", "spans")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`tables["summary"]` has the main figures of each call set, at its best `top` calls and in full."""
+
+    page: Path
+    top: int
+    tables: Mapping[str, pd.DataFrame]
+
+
+def evaluate(
+    calls: Named,
+    contact_map: MapSource | Sequence[MapSource],
+    output: StrPath,
+    *,
+    references: "Named | None" = None,
+    peaks: "Named | None" = None,
+    motifs: TrackSource | None = None,
+    states: TrackSource | None = None,
+    resolution: Length | None = None,
+    provenance: Mapping[str, Any] | None = None,
+    top: int | None = None,
+    tolerance: Length | None = None,
+    min_distance: Length = 30_000,
+    max_distance: Length = 3_000_000,
+    min_score: float | None = None,
+    padding: Length = 0,
+    show_region: "Locus | None" = None,
+    chromosomes: str | Sequence[str] | None = None,
+    balance: str = "auto",
+    drop_out_of_bounds: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Run every analysis whose input is given. Writes `report.html`, `metrics.json`, `tables/` and `figures/`.
+
+    The first of `calls` gets the headlines and the gallery. `provenance` holds the settings that it was called with,
+    for the methods paragraph. Its calls under `min_score` appear only in the gallery. Lists are compared at their
+    `top` best calls, by default about the median length. Several maps are summed.
+    `calls`, `references` and `peaks` are each a file, a table, or a dict of them by name.
+    """
+    calls, references, peaks = by_name(calls, "calls"), by_name(references, "reference"), by_name(peaks, "track")
+    distances = parse_length(min_distance), parse_length(max_distance)
+    tolerance = None if tolerance is None else parse_tolerance(tolerance)
+    padding, threads = parse_length(padding), thread_count(threads)
+    _check_settings(top, distances)
+    check_output_folder(output)
+    maps = as_maps(contact_map)
+    map_name = " + ".join(Path(each.path).name for each in maps)
+    files = files_among(
+        *(each.path for each in maps), *calls.values(), *references.values(), *peaks.values(), motifs, states
+    )
+    for file in _earlier_outputs(Path(output)):
+        check_output(file, files)
+    shown_region = parse_region(show_region, maps[0].chromsizes) if show_region is not None else None
+    sizes = {region.chrom: region.end for region in parse_regions(maps[0].chromsizes, chromosomes=chromosomes)}
+    bounds = sizes if maps[0].sizes_known else list(sizes)
+    progress("reading the tables", 0)
+    inputs = read_inputs(
+        calls,
+        references,
+        peaks,
+        motifs,
+        states,
+        chromosomes=bounds,
+        other="the choice of --chromosomes" if chromosomes else "the map",
+        only_shared=not chromosomes,
+        distances=distances,
+        min_score=min_score,
+        seed=seed,
+        drop_out_of_bounds=drop_out_of_bounds,
+    )
+    called_at = max(bin_size(loops) or 0 for loops in inputs.lists.values())
+    resolution = choose_resolution([maps], resolution, called_at=called_at, allow_coarse=True)
+    weight_choices(maps, resolution, balance)
+    top = top or default_top([len(loops) for loops in inputs.lists.values()])
+    settings = Settings(
+        resolution=resolution,
+        weights=balance,
+        top=top,
+        tolerance=tolerance_for(inputs.lists.values(), tolerance),
+        min_distance=distances[0],
+        max_distance=distances[1],
+        min_score=min_score,
+        padding=padding,
+        seed=seed,
+        pile_up_from=shortest_span() * resolution,
+        control_draws=CONTROL_DRAWS,
+        control_shifts=CONTROL_SHIFTS,
+    )
+    shown = {name: loops.head(top) for name, loops in inputs.lists.items()}
+    if shown_region is None and (filled := [loops for loops in shown.values() if len(loops)]):
+        shown_region = busiest_region(filled[0], maps[0].chromsizes, resolution)
+    view = map_view(maps, shown_region, resolution, balance, threads, coarsen=True) if shown_region else None
+
+    progress("comparing the lists", 0.1)
+    tables = table_analyses(inputs, settings)
+    on_map = map_analyses(inputs, maps, settings, threads, part_of(progress, "piling up", 0.2, 0.6))
+    settings = replace(settings, weights=on_map.weights)
+    tables |= on_map.tables(settings)
+    tables |= {"summary": summary(inputs, tables, top), "inputs": inputs.describe(map_name)}
+
+    progress("drawing the figures", 0.8)
+    findings = Findings(
+        settings,
+        provenance or {},
+        tables,
+        on_map.matrices(top, over_expected=True),
+        on_map.gallery,
+        view,
+        shown,
+        next(iter(inputs.references.items()), None),
+    )
+    metrics: dict[str, Any] = {"version": __version__, "settings": asdict(settings), "provenance": findings.provenance}
+    metrics |= {name: tables[name] for name in _IN_METRICS if name in tables}
+    title = f"Loops in {map_name}"
+    return Evaluation(write_report(output, title, evaluation_page(findings), metrics, inputs=files), top, tables)
+
+
+def default_top(lengths: Sequence[int]) -> int:
+    """The whole of a single list; for several, their lower median length, rounded down to 1, 2 or 5 of a decade."""
+    filled = sorted(length for length in lengths if length)
+    if len(filled) < 2:
+        return sum(filled)
+    median = filled[(len(filled) - 1) // 2]
+    decade = 10 ** (len(str(median)) - 1)
+    return max(step * decade for step in (1, 2, 5) if step * decade <= median)
+
+
+def _check_settings(top: int | None, distances: tuple[int, int]) -> None:
+    if top is not None and top < 1:
+        raise ChromaloopError(f"cannot compare the best {top} calls; give --top as 1 or more")
+    if distances[0] > distances[1]:
+        raise ChromaloopError("--min-distance is above --max-distance; swap them")
+
+
+def _earlier_outputs(folder: Path) -> list[Path]:
+    return [*folder.glob("report.html"), *folder.glob("metrics.json")]

@@ -1,0 +1,173 @@
+"""Reading what `evaluate` judges, and what it is judged against."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.evaluation.anchors import check_motifs, own_names, state_kinds
+from chromaloop.genome import format_length
+from chromaloop.io.bigwig import BigWig
+from chromaloop.io.coordinates import Chromosomes
+from chromaloop.io.named import check_list_count
+from chromaloop.io.tables import source_of
+from chromaloop.io.tracks import Track, TrackSource, read_bed, read_track
+from chromaloop.loops.matching import best_first, require_shared_chromosome, spans
+from chromaloop.loops.table import LoopSource, read_loops
+
+log = logging.getLogger(__name__)
+
+TOO_MANY_TO_MISS = 10
+
+_COUNTS = ("rows", "trans", "swapped", "duplicates", "other_chromosomes", "out_of_bounds")
+
+
+@dataclass(frozen=True)
+class CallSet:
+    """`loops` and `rejected`, those under the lowest score, are best first, and their scores say so."""
+
+    loops: pd.DataFrame
+    rejected: pd.DataFrame
+    ranked_by: str | None
+    other_spans: int
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Tables under the map's chromosome names."""
+
+    calls: dict[str, CallSet]
+    references: dict[str, pd.DataFrame]
+    peaks: dict[str, Track]
+    motifs: pd.DataFrame | None
+    states: pd.DataFrame | None
+
+    @property
+    def lists(self) -> dict[str, pd.DataFrame]:
+        return {name: each.loops for name, each in self.calls.items()}
+
+    def describe(self, map_name: str) -> pd.DataFrame:
+        """A row for each file, with the counts that its reader kept."""
+        kinds: dict[str, Mapping[str, Track | None]] = {
+            "calls": self.lists,
+            "reference": self.references,
+            "peaks": self.peaks,
+            "motifs": {"": self.motifs},
+            "states": {"": self.states},
+        }
+        rows = [{"kind": "map", "name": "", "file": map_name}]
+        for kind, tables in kinds.items():
+            rows += [{"kind": kind, "name": name, **_facts(each)} for name, each in tables.items() if each is not None]
+        return pd.DataFrame(rows, columns=["kind", "name", "file", *_COUNTS]).astype(dict.fromkeys(_COUNTS, "Int64"))
+
+
+def read_inputs(
+    calls: Mapping[str, LoopSource],
+    references: Mapping[str, LoopSource],
+    peaks: Mapping[str, TrackSource],
+    motifs: TrackSource | None,
+    states: TrackSource | None,
+    *,
+    chromosomes: Chromosomes,
+    other: str,
+    only_shared: bool,
+    distances: tuple[int, int],
+    min_score: float | None,
+    seed: int,
+    drop_out_of_bounds: bool,
+) -> Inputs:
+    """Read everything, and refuse what could only give a result of zero. `other` names `chromosomes` in messages.
+
+    With `only_shared`, calls are left out on chromosomes that some caller was not run on.
+    """
+    if not calls:
+        raise ChromaloopError("there is nothing to evaluate; give at least one list of calls")
+    for sources, what in ((calls, "call sets"), (references, "references"), (peaks, "tracks")):
+        check_list_count(sources, what)
+    drop = {"drop_out_of_bounds": drop_out_of_bounds}
+    lists = {name: read_loops(source, chromosomes, other, **drop) for name, source in calls.items()}
+    if only_shared:
+        lists = _where_all_were_run(lists)
+    inputs = Inputs(
+        {
+            name: _call_set(loops, distances, None if place else min_score, seed)
+            for place, (name, loops) in enumerate(lists.items())
+        },
+        {name: read_loops(source, chromosomes, other, ranked=False, **drop) for name, source in references.items()},
+        {name: read_track(source, chromosomes, other, **drop) for name, source in peaks.items()},
+        None if motifs is None else read_bed(motifs, chromosomes, other, **drop),
+        None if states is None else read_bed(states, chromosomes, other, **drop),
+    )
+    _check(inputs)
+    return inputs
+
+
+def _where_all_were_run(lists: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The lists without the chromosomes that one of them skipped. A genome's best calls would beat one chromosome's."""
+    skipped: set[str] = set()
+    for loops, other in permutations(lists.values(), 2):
+        shared = other.chrom1.isin(loops.chrom1.unique())
+        # A short list lacks chromosomes by chance, so count the calls that it would have had on them.
+        if shared.any() and len(loops) * (~shared).sum() / shared.sum() >= TOO_MANY_TO_MISS:
+            skipped |= set(other.chrom1[~shared])
+    if not skipped:
+        return lists
+    kept = {name: loops[~loops.chrom1.isin(skipped)] for name, loops in lists.items()}
+    if all(loops.empty for loops in kept.values()):
+        raise ChromaloopError("no chromosome has calls of every list; name the ones to compare with --chromosomes")
+    log.info("left out %s, where not every caller was run", listing(sorted(skipped)))
+    for name, loops in kept.items():
+        counts = lists[name].attrs["counts"]
+        elsewhere = counts["other_chromosomes"] + len(lists[name]) - len(loops)
+        loops.attrs["counts"] = counts | {"other_chromosomes": elsewhere}
+    return kept
+
+
+def _call_set(loops: pd.DataFrame, distances: tuple[int, int], min_score: float | None, seed: int) -> CallSet:
+    source, lengths = source_of(loops), spans(loops)
+    wanted = (lengths >= distances[0]) & (lengths <= distances[1])
+    limits = " to ".join(map(format_length, distances))
+    if len(loops) and not wanted.any():
+        raise ChromaloopError(f"no loop in {source} spans {limits}; change --min-distance or --max-distance")
+    if not wanted.all():
+        log.info("%s: left out %s calls that do not span %s", source, f"{(~wanted).sum():,}", limits)
+    ranked = best_first(loops[wanted], seed)
+    ranked_by = loops.attrs["ranked_by"] if ranked.score.notna().any() else None
+    if ranked_by is None:
+        if min_score is not None and len(ranked):
+            raise ChromaloopError(f"{source} has no scores; leave out --min-score")
+        ranked["score"] = -np.arange(len(ranked), dtype=float)
+    kept = len(ranked) if min_score is None else int((ranked.score >= min_score).sum())
+    return CallSet(ranked[:kept], ranked[kept:], ranked_by, int((~wanted).sum()))
+
+
+def _check(inputs: Inputs) -> None:
+    for reference in inputs.references.values():
+        if reference.empty:
+            raise ChromaloopError(
+                f"the reference {source_of(reference)} holds no loops; check that it is the right file"
+            )
+    if inputs.motifs is not None:
+        check_motifs(inputs.motifs)
+    if inputs.states is not None:
+        state_kinds(inputs.states)
+    for loops in inputs.lists.values():
+        for other in (*inputs.lists.values(), *inputs.references.values()):
+            require_shared_chromosome(loops, other)
+        for track in (*inputs.peaks.values(), inputs.motifs, inputs.states):
+            if track is not None:
+                own_names(loops, track)
+
+
+def _facts(table: Track) -> dict:
+    if isinstance(table, BigWig):
+        return {"file": table.path.name}
+    counts = table.attrs["counts"]
+    rows = len(table) + counts["other_chromosomes"] + counts["out_of_bounds"]
+    source = source_of(table)
+    return {"file": "a table in memory" if source == "the table" else Path(source).name, "rows": rows} | counts

@@ -1,0 +1,121 @@
+"""The analyses of `evaluate` that read the map, in one pass that holds one chromosome at a time."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.contacts.scan import LoopsInBand, scan_loops
+from chromaloop.evaluation.findings import Settings
+from chromaloop.evaluation.inputs import CallSet, Inputs
+from chromaloop.evaluation.pileup import FLANK, Piler, PileUp, snippets
+from chromaloop.evaluation.tables import Tables, at_scopes, stacked
+from chromaloop.genome import Region
+from chromaloop.loops.matching import midpoints, rank_steps
+from chromaloop.maps import ContactMap
+from chromaloop.parallel import Progress
+from chromaloop.plotting.heatmaps import Tile
+from chromaloop.plotting.style import label
+
+GALLERY_COLUMNS = 6
+GALLERY_FLANK = 10
+REGION_BINS = 160
+
+
+@dataclass(frozen=True)
+class MapResults:
+    pile_ups: dict[str, PileUp]
+    gallery: dict[str, list[Tile]]
+    weights: str
+
+    def tables(self, settings: Settings) -> Tables:
+        by_rank = stacked({name: each.scores() for name, each in self.pile_ups.items()}, "call_set")
+        offsets = (np.mgrid[-FLANK : FLANK + 1, -FLANK : FLANK + 1] * settings.resolution).reshape(2, -1)
+        contacts, ratios = self.matrices(settings.top, False), self.matrices(settings.top, True)
+        windows = {
+            key: pd.DataFrame(
+                {
+                    "offset1": offsets[0],
+                    "offset2": offsets[1],
+                    "contacts": contacts[key].ravel(),
+                    "oe": ratios[key].ravel(),
+                }
+            )
+            for key in contacts
+        }
+        return {
+            "apa": at_scopes(by_rank, settings.top, "call_set"),
+            "apa_by_rank": by_rank,
+            "pile_ups": stacked(windows, "call_set", "scope"),
+        }
+
+    def matrices(self, top: int, over_expected: bool) -> dict[tuple[str, str], np.ndarray]:
+        return {
+            (name, scope): each.matrix(length, over_expected=over_expected)
+            for name, each in self.pile_ups.items()
+            for scope, length in (("top", top), ("all", None))
+        }
+
+
+def map_analyses(
+    inputs: Inputs, maps: list[ContactMap], settings: Settings, threads: int, progress: Progress
+) -> MapResults:
+    """`progress` gets the share of this pass."""
+    lists, resolution = inputs.lists, settings.resolution
+    pilers = {
+        name: Piler(loops, resolution, tops=rank_steps(len(loops), [settings.top])) for name, loops in lists.items()
+    }
+    first = next(iter(inputs.calls.values()))
+    picks = _gallery_picks(first, settings)
+    windows = np.full((len(picks), 2 * GALLERY_FLANK + 1, 2 * GALLERY_FLANK + 1), np.nan)
+    weights: dict[str, None] = {}
+    reach = settings.max_distance + (2 * GALLERY_FLANK + 1) * resolution
+    parts = [*(piler.loops for piler in pilers.values()), picks]
+    starts = np.cumsum([0, *map(len, parts)])
+    for band, which, rows, columns in scan_loops(
+        maps, pd.concat(parts), resolution, reach, settings.weights, threads, progress, as_stored=True
+    ):
+        *listed, picked = (
+            LoopsInBand(band, which[own] - start, rows[own], columns[own])
+            for start, stop in pairwise(starts)
+            for own in [(which >= start) & (which < stop)]
+        )
+        for piler, found in zip(pilers.values(), listed, strict=True):
+            piler.add(found)
+        windows[picked.which] = snippets(band, picked.rows, picked.columns, GALLERY_FLANK)[1]
+        if band.bias.any():
+            weights[band.weights] = None
+    gallery: dict[str, list[Tile]] = {}
+    for (rank, loop), window, left, right in zip(picks.iterrows(), windows, *midpoints(picks), strict=True):
+        title = f"#{rank + 1:,}, score {loop.score:.4g}" if first.ranked_by else ""  # type: ignore[operator]
+        caption = f"{label(loop.chrom1)}: {left / 1e6:.2f}–{right / 1e6:.2f} Mb"
+        gallery.setdefault(loop.row, []).append(Tile(window, title, caption))
+    return MapResults({name: piler.result() for name, piler in pilers.items()}, gallery, " or ".join(weights) or "none")
+
+
+def busiest_region(loops: pd.DataFrame, chromsizes: dict[str, int], resolution: int) -> Region:
+    """The REGION_BINS that hold the most anchors of the best quarter of `loops`, centred on those."""
+    length = REGION_BINS * resolution
+    best = (0, "", 0)
+    for chrom, rows in loops.head(max(len(loops) // 4, 20)).groupby("chrom1", sort=False):
+        anchors = np.sort(np.concatenate(midpoints(rows)))
+        ends = np.searchsorted(anchors, anchors + 0.9 * length)
+        first = int(np.argmax(ends - np.arange(len(anchors))))
+        best = max(best, (ends[first] - first, str(chrom), int(anchors[first] + anchors[ends[first] - 1]) // 2))
+    _, chrom, middle = best
+    start = max(0, min(middle - length // 2, chromsizes[chrom] - length)) // resolution * resolution
+    return Region(chrom, start, min(start + length, chromsizes[chrom]))
+
+
+def _gallery_picks(calls: CallSet, settings: Settings) -> pd.DataFrame:
+    """The loops to show, under their rank, with the title of their `row`."""
+    ranked = pd.concat([calls.loops, calls.rejected])
+    cut = len(calls.loops) if settings.min_score is not None else min(settings.top, len(ranked))
+    best = min(GALLERY_COLUMNS, cut)
+    rows = {"Strongest" if calls.ranked_by else "A sample": ranked[:best]}
+    if calls.ranked_by:
+        line = "threshold" if settings.min_score is not None else f"rank {cut:,}"
+        rows[f"Just above {line}" if cut < len(ranked) else "Weakest"] = ranked[max(best, cut - GALLERY_COLUMNS) : cut]
+        rows[f"Just below {line}"] = ranked[cut : cut + GALLERY_COLUMNS]
+    return pd.concat([loops.assign(row=title) for title, loops in rows.items()])

@@ -1,0 +1,252 @@
+"""The figures and tables of each analysis in an evaluation."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from chromaloop.evaluation.findings import Findings
+from chromaloop.genome import format_length
+from chromaloop.html.page import Block, Figure, Note, Table
+from chromaloop.plotting import charts, heatmaps
+from chromaloop.plotting.heatmaps import Marks
+from chromaloop.plotting.style import label
+
+RANK_AXIS = "Number of best calls"
+FEWEST_FOR_A_RATE = 10
+
+
+def _support(findings: Findings) -> Iterator[Block]:
+    by_rank, table = findings.tables["support_by_rank"], findings.tables["support"]
+    figure = charts.curves(
+        _split(by_rank, "reference"),
+        "calls",
+        "supported",
+        findings.colours,
+        (RANK_AXIS, "Supported calls"),
+        control="chance",
+        log_x=findings.lists.calls.max() > 20 * findings.settings.top,
+        mark=_cut(findings),
+    )
+    good = "A good list rises steeply and stays far above its dashed control, the same calls moved along the chromosome"
+    yield Figure("support", figure, f"{good}{'; the dotted line is where lists are compared' * bool(_cut(findings))}.")
+    yield Table("support_by_rank", by_rank, "The curves:", shown=False)
+    per_thousand = _by_scope(findings, table.assign(rem=table.rem * 1000))
+    yield Figure(
+        "recovery_efficiency",
+        charts.grouped_bars(per_thousand, "reference", "rem", _legend(findings), "Recovery efficiency × 1,000"),
+        "Higher is better: more of the reference is recovered for each call spent, but only lists of one length can "
+        "be compared.",
+    )
+    yield Table("support", table, "Support, chance and recovery efficiency of each list:", shown=False)
+
+
+def _apa(findings: Findings) -> Iterator[Block]:
+    table, by_rank = findings.tables["apa"], findings.tables["apa_by_rank"]
+    if not table.piled_up.any():
+        shortest = format_length(findings.settings.pile_up_from)
+        yield Note(f"No call could be piled up: that needs contacts around it, and a span of {shortest} or more.")
+    else:
+        yield (
+            "A pile-up uses the map that the calls came from, so picking out noisy pixels also scores well. A hot "
+            "pixel with no glow around it is the sign of that; references and motifs are the independent tests."
+        )
+        rows = {
+            title: {
+                _name(findings, row.call_set, scope): (findings.pile_ups[row.call_set, scope], _scores(row))
+                for _, row in table[table.scope == scope].iterrows()
+            }
+            for scope, title in findings.scopes.items()
+        }
+        yield Figure(
+            "pile_up",
+            heatmaps.pile_ups(rows, findings.settings.resolution),
+            "Real loops give a red centre with a glow, well above the lower-left corner; titles give the APA "
+            "score in contacts and in observed over expected (O/E).",
+        )
+    steady = by_rank[by_rank.piled_up >= min(FEWEST_FOR_A_RATE, by_rank.piled_up.max())]
+    if table.piled_up.any() and table.apa.isna().all():
+        yield Note("There is no APA score: the map is so sparse that the pile-up's lower-left corner has no contacts.")
+    if steady.apa.notna().any():
+        scores = {"Balanced contacts": steady, "Observed / expected": steady.assign(apa=steady.apa_oe)}
+        axis_labels = (RANK_AXIS, "APA score")
+        yield Figure(
+            "apa_by_rank",
+            charts.curves(
+                scores, "calls", "apa", findings.colours, axis_labels, log_x=True, level=1, mark=_cut(findings)
+            ),
+            "A good list stays well above 1 as weaker calls are added; the left score is lower for lists of short "
+            "loops, and the right one does not depend on the decay with distance.",
+        )
+    yield Table(
+        "apa",
+        table[table.scope.isin(list(findings.scopes))],
+        f"Calls under {format_length(findings.settings.pile_up_from)} are left out as near the diagonal.",
+        labels={"apa": "APA", "apa_oe": "APA, O/E", "centre_oe": "centre, O/E"},
+    )
+    yield Table("apa_by_rank", by_rank, "The curves:", shown=False)
+    yield Table("pile_ups", findings.tables["pile_ups"], "The mean windows:", shown=False)
+
+
+def _motifs(findings: Findings) -> Iterator[Block]:
+    table = findings.tables["motifs"]
+    yield Figure(
+        "motifs",
+        charts.shares_with_intervals(
+            _by_scope(findings, table), "oriented", _legend(findings), "Convergent share of n oriented loops", 0.25
+        ),
+        "Cohesin stops at CTCF motifs that face each other, so real loops lie far above the dashed 25% of chance "
+        "(lines are 95% intervals).",
+    )
+    yield Table("motifs", table, "All orientations, with the loops that have no motif or both directions:", shown=False)
+
+
+def _overlap(findings: Findings) -> Iterator[Block]:
+    table, by_rank = findings.tables["overlap"], findings.tables["overlap_by_rank"]
+    matches = {"exact": "same pixel", "tolerant": f"within {format_length(findings.settings.tolerance)}"}
+    for scope, title in findings.scopes.items():
+        names = {name: _name(findings, name, scope) for name in findings.colours}
+        rows = table[table.scope == scope].copy()
+        rows["members"] = pd.Series([tuple(map(names.get, each)) for each in rows.members], rows.index, object)
+        colours = {names[name]: colour for name, colour in findings.colours.items()}
+        yield Figure(
+            f"overlap_{scope}",
+            charts.upset({f"{title}, {words}": rows[rows.match == match] for match, words in matches.items()}, colours),
+            "Each bar counts the loops that exactly the dotted lists have; those that many callers find are the "
+            "safest, and a tall coloured bar is either a caller's discoveries or its noise.",
+        )
+    steady = by_rank[by_rank.calls >= min(FEWEST_FOR_A_RATE, by_rank.calls.max())]
+    panels = {f"Also in {name}": rows for name, rows in _split(steady, "other", list(findings.colours)).items()}
+    yield Figure(
+        "overlap_by_rank",
+        charts.curves(panels, "calls", "rate", findings.colours, (RANK_AXIS, "Overlap rate"), log_x=True, percent=True),
+        "If scores mean something, the best calls are the likeliest to be in another caller's full list, and the "
+        "curves fall to the right.",
+    )
+    yield Table("overlap", table.assign(members=table.members.map(" & ".join)), "All combinations:", shown=False)
+    yield Table("overlap_by_rank", by_rank, "The curves:", shown=False)
+
+
+def _classes(findings: Findings) -> Iterator[Block]:
+    table = findings.tables["classes"]
+    yield Figure(
+        "classes",
+        charts.stacked_shares(_by_scope(findings, table), "class", _legend(findings)),
+        "Anchors are promoters (P), enhancers (E) or neither (N); most real loops touch a regulatory element, so a "
+        "large N-N share suggests noise.",
+    )
+    yield Table("classes", table, "The counts, of calls on chromosomes that have states:", shown=False)
+
+
+def _profiles(findings: Findings) -> Iterator[Block]:
+    table = findings.tables["profiles"]
+    for scope, title in findings.scopes.items():
+        rows = table[table.scope == scope].assign(offset=table.offset / 1000)
+        rows = rows.assign(call_set=rows.call_set.map(findings.marked))
+        units = " or ".join(rows.unit.unique()).capitalize()
+        panels = {f"{name}, {title.lower()}": each for name, each in _split(rows, "track").items()}
+        yield Figure(
+            f"profiles_{scope}",
+            charts.curves(panels, "offset", "value", _legend(findings), ("Distance from anchor (kb)", units)),
+            "For a protein that holds loops, such as CTCF or cohesin, good anchors give a tall, narrow peak at 0.",
+        )
+    yield Table("profiles", table, "The curves:", shown=False)
+
+
+def _spans(findings: Findings) -> Iterator[Block]:
+    table, distribution = findings.tables["spans"], findings.tables["span_distribution"]
+    yield Figure(
+        "span_classes",
+        charts.stacked_shares(_by_scope(findings, table), "span", _legend(findings), ordered=True),
+        "In mammals most loops are under 500 kb and few are over 1 Mb; many long calls often come from sparse, noisy "
+        "pixels.",
+    )
+    panels = _by_scope(findings, distribution.assign(span=distribution.span / 1e6))
+    yield Figure(
+        "span_distribution",
+        charts.curves(
+            panels, "span", "share", _legend(findings), ("Span (Mb)", "Calls up to this span"), log_x=True, percent=True
+        ),
+        "A smooth S is usual; a steep start at the shortest span suggests calls on the diagonal's shoulder.",
+    )
+    yield Table("spans", table, "The classes:", shown=False)
+    yield Table("span_distribution", distribution, "The percentiles, in bp:", shown=False)
+
+
+def _heat_maps(findings: Findings) -> Iterator[Block]:
+    if findings.view is None:
+        return
+    first, *others = (
+        Marks(name, loops, findings.colours[name], above=name == findings.first)
+        for name, loops in findings.shown.items()
+    )
+    if findings.shown_reference:
+        others.append(Marks(*findings.shown_reference, "#ffffff", above=False))
+    yield Figure(
+        "heat_maps",
+        heatmaps.heat_maps(findings.view, [[first, other] for other in others] or [[first]]),
+        f"{findings.scopes[findings.scope]} in {findings.view.region}: rings should sit on dark dots, often at the "
+        "corners of domains. Grey bins have no coverage. To see another region, run “chromaloop evaluate” with "
+        "--show-region.",
+    )
+
+
+def _gallery(findings: Findings) -> Iterator[Block]:
+    if not findings.gallery:
+        yield Note(f"{findings.first} has no calls to show.")
+        return
+    size = len(next(iter(findings.gallery.values()))[0].ratios) * findings.settings.resolution
+    yield Figure(
+        "gallery",
+        heatmaps.gallery(findings.gallery),
+        f"Single calls of {findings.first}, each in the middle of {format_length(size)}: the strongest should be plain "
+        "dots, and a well-placed threshold has faint dots above it and little below.",
+    )
+    if findings.settings.min_score is None and findings.lists.calls.iloc[0] <= findings.settings.top:
+        yield Note("To see calls on both sides of a threshold, give a longer list, with --min-score or --top.")
+
+
+SECTIONS = (
+    ("Support by references", "support", _support),
+    ("Aggregate peaks", "apa", _apa),
+    ("CTCF motifs", "motifs", _motifs),
+    ("Overlap", "overlap", _overlap),
+    ("Promoters and enhancers", "classes", _classes),
+    ("Around anchors", "profiles", _profiles),
+    ("Spans", "spans", _spans),
+    ("On the map", "apa", _heat_maps),
+    ("Gallery", "apa", _gallery),
+)
+"""Each section's title, the table that it needs, and its blocks."""
+
+
+def _cut(findings: Findings) -> int | None:
+    return findings.settings.top if findings.scope == "top" else None
+
+
+def _name(findings: Findings, name: str, scope: str) -> str:
+    return findings.marked(name) if scope == findings.scope else name
+
+
+def _legend(findings: Findings) -> dict[str, str]:
+    return {findings.marked(name): colour for name, colour in findings.colours.items()}
+
+
+def _by_scope(findings: Findings, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A panel for each scope, under the names in `_legend`."""
+    table = table.assign(call_set=table.call_set.map(findings.marked))
+    return {title: table[table.scope == scope] for scope, title in findings.scopes.items()}
+
+
+def _split(table: pd.DataFrame, column: str, names: list[str] | None = None) -> dict[str, pd.DataFrame]:
+    """A panel for each name in `column`. Names that shorten to one label are told apart by trailing spaces."""
+    panels: dict[str, pd.DataFrame] = {}
+    for name in names or table[column].unique():
+        title = label(name)
+        while title in panels:
+            title += " "
+        panels[title] = table[table[column] == name]
+    return panels
+
+
+def _scores(row: pd.Series) -> str:
+    return f"{row.apa:.2f}, O/E {row.apa_oe:.2f}" if pd.notna(row.apa) else "no score"

@@ -1,0 +1,171 @@
+"""One self-contained HTML page, with its figures, tables and metrics beside it as files."""
+
+import base64
+import io
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.figure
+import numpy as np
+import pandas as pd
+
+from chromaloop import __version__
+from chromaloop.io.output import StrPath, whole_folder
+from chromaloop.io.tables import write_table
+from chromaloop.plotting.style import render
+
+ROWS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Shown in the page and saved as `figures/NAME.pdf` and `.svg`. The caption says what good looks like."""
+
+    name: str
+    figure: matplotlib.figure.Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Saved whole as `tables/NAME.tsv`. The page shows its first rows, or with `shown=False` only names the file."""
+
+    name: str
+    frame: pd.DataFrame
+    caption: str = ""
+    shown: bool = True
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Headings for the page, by column. Other columns get their name, without underscores."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A large number with its meaning. Neighbouring ones share a row."""
+
+    value: str
+    label: str
+    meaning: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph set apart: a caveat, or what to add to get an analysis that is missing."""
+
+    text: str
+
+
+Block = str | Note | Headline | Figure | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    """A plain string among the blocks is a paragraph. All text is shown as text, never as markup."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+def write_report(
+    folder: StrPath,
+    title: str,
+    sections: Sequence[Section],
+    metrics: Mapping[str, Any],
+    *,
+    inputs: Iterable[StrPath | None] = (),
+) -> Path:
+    """Write `report.html`, `metrics.json`, `tables/` and `figures/`, all or none, and return the page's path.
+
+    `metrics` may hold NumPy values and DataFrames; NaN becomes null. No file in `inputs` is ever replaced.
+    The figures and tables of an earlier report in the folder, which its metrics list as `files`, are removed.
+    """
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    with whole_folder(folder, inputs, _earlier_files(Path(folder))) as draft:
+        views = [{"title": s.title, "blocks": [_save(block, draft) for block in s.blocks]} for s in sections]
+        page = template.render(title=title, sections=views, version=__version__)
+        (draft / "report.html").write_text(page, encoding="utf-8", errors="replace")
+        written = sorted(file.relative_to(draft).as_posix() for file in draft.glob("*/*"))
+        facts = plain({**metrics, "files": written})
+        (draft / "metrics.json").write_text(json.dumps(facts, indent=1) + "\n", encoding="utf-8")
+    return Path(folder) / "report.html"
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that strict JSON has."""
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    try:
+        return set(json.loads((folder / "metrics.json").read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def _save(block: Block, folder: Path) -> dict[str, Any]:
+    """Write a block's own files, and return what the template needs to show it."""
+    if isinstance(block, str):
+        return {"kind": "text", "text": block}
+    if isinstance(block, Figure):
+        return _save_figure(block, folder / "figures")
+    if isinstance(block, Table):
+        return _save_table(block, folder / "tables")
+    return {"kind": type(block).__name__.lower(), **vars(block)}
+
+
+def _save_figure(block: Figure, folder: Path) -> dict[str, Any]:
+    folder.mkdir(exist_ok=True)
+    svg = io.BytesIO()
+    render(block.figure, svg, "svg")
+    (folder / f"{block.name}.svg").write_bytes(svg.getvalue())
+    # The layout is solved by now, and solving it is half the cost of a drawing.
+    block.figure.set_layout_engine("none")
+    render(block.figure, folder / f"{block.name}.pdf", "pdf")
+    image = base64.b64encode(svg.getvalue()).decode()
+    width = round(block.figure.get_figwidth() * 112)
+    return {"kind": "figure", "name": block.name, "caption": block.caption, "image": image, "width": width}
+
+
+def _save_table(block: Table, folder: Path) -> dict[str, Any]:
+    folder.mkdir(exist_ok=True)
+    write_table(block.frame, folder / f"{block.name}.tsv")
+    frame = block.frame.head(ROWS_SHOWN if block.shown else 0)
+    return {
+        "kind": "table",
+        "name": block.name,
+        "caption": block.caption,
+        "total": len(block.frame),
+        "headings": [block.labels.get(column, str(column).replace("_", " ")) for column in frame.columns],
+        "numeric": [dtype.kind in "iuf" for dtype in frame.dtypes],
+        "rows": [[_cell(value) for value in row] for row in frame.itertuples(index=False)],
+    }
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    if isinstance(value, float | np.floating):
+        if abs(float(value)) >= 100:
+            return f"{value:,.0f}"
+        return f"{value:#.3g}" if value else "0"
+    return str(value)

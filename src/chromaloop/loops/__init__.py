@@ -1,0 +1,1 @@
+"""The one loop table: reading, matching, merging and export."""

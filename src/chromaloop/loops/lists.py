@@ -1,0 +1,81 @@
+"""The commands that need loop lists and no map: merging, hubs and export."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError
+from chromaloop.fdr import FDR, check_fdr
+from chromaloop.genome import Length
+from chromaloop.io.named import Named, by_name, files_among
+from chromaloop.io.output import StrPath, check_output
+from chromaloop.io.tables import write_table
+from chromaloop.loops.browsers import check_format, write_for_browser
+from chromaloop.loops.consensus import consensus
+from chromaloop.loops.matching import require_shared_chromosome, tolerance_for
+from chromaloop.loops.table import LoopSource, read_loops, write_loops
+from chromaloop.parallel import Progress, no_progress
+
+
+def merge_loops(
+    calls: Named,
+    output: StrPath | None = None,
+    *,
+    tolerance: Length | None = None,
+    min_samples: int = 1,
+) -> pd.DataFrame:
+    """One consensus list, with `n_samples`, `samples` and `NAME_called` for each list; written as BEDPE to `output`.
+
+    Two calls are one loop if both their anchors' midpoints are within `tolerance`: by default one bin of the coarsest
+    list, and at least 10 kb.
+    """
+    sources = by_name(calls, "calls")
+    if not sources:
+        raise ChromaloopError("give at least one list of loops")
+    if output is not None:
+        check_output(output, files_among(*sources.values()))
+    lists = {name: read_loops(source) for name, source in sources.items()}
+    longest = max(lists.values(), key=len)
+    for loops in lists.values():
+        require_shared_chromosome(longest, loops)
+    merged = consensus(lists, tolerance_for(lists.values(), tolerance), min_samples)
+    if output is not None:
+        write_loops(merged, output)
+    return merged
+
+
+def find_hubs(
+    loops: LoopSource,
+    output: StrPath | None = None,
+    *,
+    tolerance: Length | None = None,
+    fdr: float = FDR,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> pd.DataFrame:
+    """Cliques and hubs of three or more anchors, surest first, each with its `qvalue`; written as TSV to `output`.
+
+    They are candidates: a contact map counts pairs, and cannot show that three anchors meet in one cell.
+    """
+    from chromaloop.evaluation.hubs import hub_table
+
+    check_fdr(fdr)
+    if output is not None:
+        check_output(output, files_among(loops))
+    calls = read_loops(loops, ranked=False)
+    table = hub_table(calls, tolerance_for([calls], tolerance), fdr, seed, progress)
+    if output is not None:
+        write_table(table, output)
+    return table
+
+
+def export_loops(loops: LoopSource, output: StrPath, *, to: str, name: str | None = None) -> int:
+    """Write the loops for `juicebox`, `ucsc`, `washu`, `igv` or `higlass`, and return their number.
+
+    `name` is the track's, in the formats that have one; by default the output's.
+    """
+    check_format(to.lower(), output)
+    check_output(output, files_among(loops))
+    table = read_loops(loops)
+    write_for_browser(table, output, to.lower(), name or Path(output).name.partition(".")[0] or "loops")
+    return len(table)

@@ -1,0 +1,133 @@
+"""Contact map files. `as_map` tells the format from the content."""
+
+import os
+import re
+import stat
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from chromaloop.errors import ChromaloopError
+from chromaloop.io.map_paths import split_source
+from chromaloop.io.named import as_list, named_files
+from chromaloop.io.output import StrPath
+from chromaloop.maps.aligned import align
+from chromaloop.maps.base import ContactMap, Pixels, foreign
+from chromaloop.maps.convert import refuse_other_text
+
+__all__ = ["ContactMap", "MapSource", "Maps", "Pixels", "as_map", "as_maps", "named_maps"]
+
+
+@runtime_checkable
+class Cooler(Protocol):
+    """What is used of a `cooler.Cooler`, so that cooler need not be installed."""
+
+    @property
+    def uri(self) -> str: ...
+
+
+MapSource = StrPath | Cooler | ContactMap
+"""A path, a URI such as `sample.mcool::/resolutions/5000`, or a `cooler.Cooler`."""
+
+Maps = MapSource | Sequence[MapSource] | Mapping[str, MapSource]
+"""One map, several, or several by name."""
+
+_BUILD = re.compile(r"([a-z]+)(\d+)")
+_SUFFIXES = (".cool", ".mcool", ".scool", ".hic")
+
+
+def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
+    """Open a map read-only.
+
+    What follows `::` in `source` is a cooler's group, HiC-Pro's bins file or a dump's chromosome. `chromosome`
+    names a dump that is named neither there nor by its file.
+    """
+    if isinstance(source, ContactMap):
+        return source
+    source = _uri(source)
+    if str(source).startswith(("http:/", "https:/", "ftp:/", "s3:/", "gs:/")):
+        raise ChromaloopError(f"{source} is an address; download the map and give its file")
+    file, part = split_source(source)
+    path, start = str(file), _first_bytes(file)
+    if start.startswith(b"\x89HDF"):
+        from chromaloop.maps.cool import CoolMap
+
+        return CoolMap(path, part)
+    if start.startswith(b"HIC\0"):
+        from chromaloop.maps.hic import HicMap
+
+        if part:
+            raise ChromaloopError(f"a .hic file has no groups; leave out ::{part} and use --resolution")
+        return HicMap(path)
+    gzipped = start.startswith(b"\x1f\x8b")
+    if path.lower().removesuffix(".gz").endswith(_SUFFIXES):
+        if gzipped:
+            raise ChromaloopError(f"{path} is gzipped; unpack it with gunzip first")
+        raise ChromaloopError(f"{path} is neither a cooler nor a .hic file, despite its name; check where it came from")
+    if b"\0" in start and not gzipped and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise foreign(path, "it is a binary file of another kind")
+    refuse_other_text(path, gzipped)
+    from chromaloop.maps.text import open_text_map
+
+    return open_text_map(path, part, chromosome)
+
+
+def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
+    """Distinct maps of one assembly, all with the same `chromsizes`, in the first one's spelling."""
+    several = list(sources.values()) if isinstance(sources, Mapping) else as_list(sources)
+    if not several:
+        raise ChromaloopError("give at least one map")
+    named = [split_source(_uri(each)) for each in several if not isinstance(each, ContactMap)]
+    places = [(file.resolve(), part.strip("/")) for file, part in named]
+    if twice := [file for (file, _), place in zip(named, places, strict=True) if places.count(place) > 1]:
+        raise ChromaloopError(f"the map {twice[0]} is given twice, and its contacts would count twice; drop one")
+    maps = align([as_map(source, chromosome) for source in several])
+    builds: dict[str, tuple[str, ContactMap]] = {}
+    for each in maps:
+        # `hg38` and `GRCh38` are one assembly, so only names of one series can disagree.
+        if build := _BUILD.fullmatch((each.assembly or "").lower()):
+            number, first = builds.setdefault(build[1], (build[2], each))
+            if number != build[2]:
+                raise ChromaloopError(
+                    f"{first.path} is of {first.assembly} and {each.path} of {each.assembly}; use maps of one assembly"
+                )
+    return maps
+
+
+def named_maps(maps: Maps) -> dict[str, MapSource]:
+    """The maps by name. One without a name, from a dict or from `NAME=FILE`, is called after its file."""
+    if isinstance(maps, Mapping):
+        return dict(maps)
+    sources = as_list(maps)
+    uris = [_uri(each) for each in sources]
+    # In `a.mcool::/resolutions/5000` the file names the sample, and in `all.h5::/a` the group does.
+    stems = [re.sub(r"::/?resolutions/\d+$", "", uri) for uri in uris]
+    return {
+        name: source if isinstance(source, ContactMap) else f"{file}{uri[len(stem) :]}"
+        for (name, file), source, uri, stem in zip(named_files(stems).items(), sources, uris, stems, strict=True)
+    }
+
+
+def _uri(source: MapSource) -> str:
+    if isinstance(source, ContactMap):
+        return source.path
+    if isinstance(source, Cooler):
+        return source.uri.removesuffix("::/")
+    if not isinstance(source, str | os.PathLike):
+        raise ChromaloopError(f"give a map as its path or as a Cooler, not as a {type(source).__name__}")
+    return str(source)
+
+
+def _first_bytes(path: Path) -> bytes:
+    try:
+        mode = path.stat().st_mode
+        if not stat.S_ISREG(mode):
+            kind = "a folder" if stat.S_ISDIR(mode) else "a pipe or a device"
+            raise ChromaloopError(f"{path} is {kind}; give the map's file")
+        with path.open("rb") as file:
+            start = file.read(512)
+    except OSError as error:
+        raise ChromaloopError(f"cannot read the map {path}: {error.strerror}; check the path") from error
+    if not start:
+        raise ChromaloopError(f"{path} is empty; copy or download it again")
+    return start

@@ -1,0 +1,65 @@
+"""Maps of one assembly that spell, order or choose their chromosomes differently, made to look alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chromaloop.errors import ChromaloopError
+from chromaloop.genome import match_names, shared_names
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
+
+
+def align(maps: Sequence[ContactMap]) -> list[ContactMap]:
+    """The maps, each with the chromosomes of them all, under the name that the first to have one gives it."""
+    if all(each.chromsizes == maps[0].chromsizes for each in maps):
+        return list(maps)
+    holders: dict[str, list[tuple[ContactMap, int]]] = {}
+    own_names = []
+    for each in maps:
+        shared_names(each.chromsizes, maps[0].chromsizes, each.path, maps[0].path)
+        # A map that has both `1` and `chr1` keeps them apart.
+        renamed = match_names(each.chromsizes, holders.keys() - each.chromsizes.keys())
+        own_names.append({name if name in holders else renamed.get(name, name): name for name in each.chromsizes})
+        for name, own in own_names[-1].items():
+            holders.setdefault(name, []).append((each, each.chromsizes[own]))
+    sizes = {name: _common_size(name, holders[name]) for name in holders}
+    return [_Aligned(each, sizes, names) for each, names in zip(maps, own_names, strict=True)]
+
+
+def _common_size(chrom: str, holders: Sequence[tuple[ContactMap, int]]) -> int:
+    """Sizes may differ by less than a bin, as some writers round them."""
+    reference, size = max(holders, key=lambda holder: (holder[0].sizes_known, holder[1]))
+    for other, other_size in holders:
+        excess = abs(other_size - size) if other.sizes_known else other_size - size
+        if excess >= max(reference.resolutions[0], other.resolutions[0]):
+            raise ChromaloopError(
+                f"{chrom} has {size:,} bp in {reference.path} and {other_size:,} in {other.path}; "
+                "use maps of one assembly"
+            )
+    return size
+
+
+class _Aligned(ContactMap):
+    def __init__(self, inner: ContactMap, sizes: dict[str, int], own_names: dict[str, str]) -> None:
+        self._inner, self._names, self.chromsizes = inner, own_names, sizes
+        self.path, self.format, self.assembly = inner.path, inner.format, inner.assembly
+        self.resolutions, self.sizes_known = inner.resolutions, inner.sizes_known
+
+    def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
+        if chrom not in self._names:
+            return NO_PIXELS
+        pixels = self._inner.pixels(self._names[chrom], resolution, first, last, width)
+        return pixels.where(pixels.columns < self.bins(chrom, resolution))
+
+    def weight_names(self, resolution: int) -> list[str]:
+        return self._inner.weight_names(resolution)
+
+    def weights(self, chrom: str, resolution: int, name: str) -> np.ndarray:
+        weights = super().weights(chrom, resolution, name)
+        if chrom in self._names:
+            stored = self._inner.weights(self._names[chrom], resolution, name)[: len(weights)]
+            weights[: len(stored)] = stored
+        return weights
+
+    def occupied(self, chrom: str, resolution: int) -> range:
+        return self._inner.occupied(self._names[chrom], resolution) if chrom in self._names else range(0)

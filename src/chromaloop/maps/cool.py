@@ -1,0 +1,217 @@
+"""`.cool` and `.mcool` files, read with h5py: importing cooler would take as long as calling a chromosome."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+
+import h5py
+import numpy as np
+from isal import isal_zlib
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, damaged, grid_size
+from chromaloop.maps.convert import other_hdf5
+from chromaloop.maps.hdf5 import Column
+
+PIXELS_PER_READ = 1_000_000
+SQUARE_SAMPLE = 100_000
+_TABLES = ("chroms", "bins", "pixels", "indexes")
+
+
+class CoolMap(ContactMap):
+    format = "cooler"
+
+    def __init__(self, path: str, group: str = "") -> None:
+        self.path = path
+        with self._reading(), ExitStack() as on_failure:
+            file = on_failure.enter_context(_open(path))
+            groups = _by_bin_size(_choose_coolers(file, group, path), path)
+            self._coolers = {size: _Cooler(each, size) for size, each in groups.items()}
+            first = groups[min(groups)]
+            names = first["chroms/name"].asstr("utf-8")[:].tolist()
+            self.chromsizes = dict(zip(names, first["chroms/length"][:].tolist(), strict=True))
+            assembly = first.attrs.get("genome-assembly", first.attrs.get("assembly"))
+            on_failure.pop_all()
+        self.assembly = assembly if isinstance(assembly, str) and assembly != "unknown" else None
+        self.resolutions = tuple(sorted(self._coolers))
+
+    def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
+        with self._reading():
+            cooler = self._coolers[resolution]
+            origin, end = cooler.bin_ranges[chrom]
+            places = cooler.places(chrom, self.bins(chrom, resolution))
+            if places is not None:
+                first, last = np.searchsorted(places, [first, last]).tolist()
+                end = origin + len(places)
+            offsets = cooler.row_offsets[origin + first : min(origin + last, end) + 1]
+            parts = [cooler.read(offsets[a : b + 1], first + a, origin, end, width) for a, b in _batches(offsets)]
+        pixels = parts[0] if len(parts) == 1 else Pixels(*map(np.concatenate, zip(NO_PIXELS, *parts, strict=True)))
+        if places is None:
+            return pixels
+        rows, columns = places[pixels.rows], places[pixels.columns]
+        near = columns - rows < width
+        return Pixels(rows[near], columns[near], pixels.values[near])
+
+    def weight_names(self, resolution: int) -> list[str]:
+        with self._reading():
+            return self._coolers[resolution].weight_names
+
+    def weights(self, chrom: str, resolution: int, name: str) -> np.ndarray:
+        with self._reading():
+            cooler = self._coolers[resolution]
+            stored = cooler.weights(name)[slice(*cooler.bin_ranges[chrom])]
+            places = cooler.places(chrom, self.bins(chrom, resolution))
+        if places is None:
+            return stored
+        weights = super().weights(chrom, resolution, name)
+        weights[places] = stored[: len(places)]
+        return weights
+
+    def occupied(self, chrom: str, resolution: int) -> range:
+        with self._reading():
+            cooler = self._coolers[resolution]
+            origin, end = cooler.bin_ranges[chrom]
+            rows = np.flatnonzero(np.diff(cooler.row_offsets[origin : end + 1]))
+            places = cooler.places(chrom, self.bins(chrom, resolution))
+        if places is not None:
+            rows = places[rows[rows < len(places)]]
+        return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KeyError, ValueError, IndexError, RuntimeError, isal_zlib.error) as error:  # type: ignore[misc]
+            raise damaged(self.path) from error
+
+
+class _Cooler:
+    """The tables of one resolution. Two threads may both fill a cache here, with the same value."""
+
+    def __init__(self, group: h5py.Group, size: int) -> None:
+        self._group, self._size = group, size
+        self._weights: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def bin_ranges(self) -> dict[str, tuple[int, int]]:
+        edges = self._group["indexes/chrom_offset"][:].tolist()
+        names = self._group["chroms/name"].asstr("utf-8")[:]
+        return {name: (edges[index], edges[index + 1]) for index, name in enumerate(names)}
+
+    def places(self, chrom: str, bins: int) -> np.ndarray | None:
+        """Which of the chromosome's `bins` each row of the table is, or None if the table has exactly those.
+
+        The table of a cooler made for one locus may start at that locus.
+        """
+        origin, end = self.bin_ranges[chrom]
+        if end - origin == bins:
+            return None
+        places = self._regular_starts[origin:end] // self._size
+        return places[places < bins]
+
+    @cached_property
+    def _regular_starts(self) -> np.ndarray:
+        if _measure_bins(self._group, self._group.file.filename) % self._size:
+            raise ValueError("the bins contradict the stated bin size")
+        return self._group["bins/start"][:].astype(np.int64)
+
+    @cached_property
+    def row_offsets(self) -> np.ndarray:
+        offsets = self._group["indexes/bin1_offset"][:].astype(np.int64)
+        if len(offsets) != len(self._group["bins/start"]) + 1 or offsets[-1] > len(self._group["pixels/bin2_id"]):
+            raise ValueError("the index does not match the tables")
+        return offsets
+
+    @cached_property
+    def weight_names(self) -> list[str]:
+        return [name for name, column in self._group["bins"].items() if column.dtype.kind == "f"]
+
+    def weights(self, name: str) -> np.ndarray:
+        if name not in self._weights:
+            self._weights[name] = self._group["bins"][name][:].astype(np.float64)
+        return self._weights[name]
+
+    @cached_property
+    def _columns(self) -> tuple[Column, Column]:
+        pixels = self._group["pixels"]
+        if "count" not in pixels:
+            raise ChromaloopError(f"{pixels.file.filename} has no `count` column; give the map of raw counts")
+        if self._group.attrs.get("storage-mode") == "square":
+            above = pixels["bin2_id"][:SQUARE_SAMPLE].astype(np.int64) - pixels["bin1_id"][:SQUARE_SAMPLE]
+            if len(above) and above.min() < 0 and above.max() <= 0:
+                raise ChromaloopError(
+                    f"{pixels.file.filename} holds only the lower triangle; pass it through `cooler dump` and "
+                    "`cooler load`, which stores the upper one"
+                )
+        return Column(pixels["bin2_id"]), Column(pixels["count"])
+
+    def read(self, offsets: np.ndarray, first: int, origin: int, end: int, width: int) -> Pixels:
+        """Rows from `first` on, given their `offsets` into the pixel table. `origin` and `end` bound the chromosome."""
+        bin2, values = (column.read(int(offsets[0]), int(offsets[-1])) for column in self._columns)
+        rows = np.repeat(np.arange(first, first + len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+        columns = bin2.astype(np.int32)
+        columns -= origin
+        # Read as unsigned, the lower triangle of square storage is far outside the band.
+        keep = ((columns - rows).view(np.uint32) < width) & (columns < end - origin)
+        return Pixels(rows[keep], columns[keep], values[keep])
+
+
+def _batches(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Runs of rows with a bounded number of pixels, since trans pixels may outnumber those that we keep."""
+    start = 0
+    while start < len(offsets) - 1:
+        stop = max(int(np.searchsorted(offsets, offsets[start] + PIXELS_PER_READ, "right")) - 1, start + 1)
+        yield start, stop
+        start = stop
+
+
+def _open(path: str) -> h5py.File:
+    """HDF5 refuses a file that this process has open with other flags, so the usual ones come first."""
+    try:
+        return h5py.File(path, "r")
+    except OSError:
+        # Some network file systems have no locks.
+        return h5py.File(path, "r", locking=False)
+
+
+def _choose_coolers(file: h5py.File, name: str, path: str) -> list[h5py.Group]:
+    """The coolers of one map: a single one, or siblings that are each named after their resolution."""
+    found = _coolers_in(file[name or "/"]) if (name or "/") in file else []
+    if not found:
+        held = [each.name for each in _coolers_in(file)]
+        if not held:
+            raise other_hdf5(path, file)
+        raise ChromaloopError(f"{path} has no cooler at ::{name}; it holds {listing(held)}")
+    siblings = len({each.parent.name for each in found}) == 1
+    sizes = {str(each.attrs.get("bin-size")) for each in found}
+    if len(found) > 1 and not (siblings and len(sizes) == len(found) and all(_numbered(each) for each in found)):
+        held = [each.name for each in found]
+        raise ChromaloopError(f"{path} holds several maps ({listing(held)}); name one, as in {path}::{held[0]}")
+    return found
+
+
+def _numbered(group: h5py.Group) -> bool:
+    return group.name.rpartition("/")[2].isdigit()
+
+
+def _coolers_in(group: object) -> list[h5py.Group]:
+    if not isinstance(group, h5py.Group):
+        return []
+    if all(table in group for table in _TABLES):
+        return [group]
+    return [cooler for child in group.values() for cooler in _coolers_in(child)]
+
+
+def _by_bin_size(groups: list[h5py.Group], path: str) -> dict[int, h5py.Group]:
+    """An `.mcool` may keep the restriction fragments from which its regular bins were made; those are left out."""
+    stated = {str(each.attrs.get("bin-size")): each for each in groups}
+    regular = {int(size): each for size, each in stated.items() if size.isdigit() and int(size) > 0}
+    # Some writers leave the attribute out although their bins are regular.
+    return regular or {_measure_bins(each, path): each for each in groups}
+
+
+def _measure_bins(group: h5py.Group, path: str) -> int:
+    starts, ends = (group["bins"][column][:].astype(np.int64) for column in ("start", "end"))
+    last = np.zeros(len(starts), bool)
+    last[group["indexes/chrom_offset"][1:] - 1] = True
+    return grid_size(path, starts, ends, last)

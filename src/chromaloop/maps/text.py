@@ -1,0 +1,147 @@
+"""Maps as three columns of text: Juicer's dump of one chromosome, and HiC-Pro's matrix with its bins file."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError
+from chromaloop.io.map_paths import bins_file
+from chromaloop.io.tables import numbers, parse_numbers, read_chunks, read_table, row_error
+from chromaloop.maps.base import ContactMap, Pixels, foreign, grid_size
+from chromaloop.maps.memory import MemoryMap
+
+MAX_FILE_BYTES = 20_000_000_000
+MAX_PIXELS = 300_000_000
+MAX_POSITION = 2**32 - 1
+FINEST = 50
+
+_NAME = re.compile(r"(?<![a-z])chr(?:\d+[a-z]?|[xyzwm]|mt|[ivx]+)(?![a-z\d])", re.IGNORECASE)
+_CUT_SHORT = re.compile(rb"\n\d+[ \t]*\d*[ \t]*\Z")
+_CONVERT = "convert it with `cooler load`"
+
+
+def open_text_map(path: str, part: str = "", chromosome: str | None = None) -> ContactMap:
+    """Read the whole file. `part` and `chromosome` are as in `as_map`."""
+    _check_file(Path(path))
+    bins = bins_file(Path(path), part)
+    return _read_matrix(path, bins) if bins else _read_dump(path, part, chromosome)
+
+
+def _check_file(path: Path) -> None:
+    size = path.stat().st_size
+    if size > MAX_FILE_BYTES:
+        raise ChromaloopError(f"{path} is over {MAX_FILE_BYTES // 10**9} GB, the limit for a map as text; {_CONVERT}")
+    with path.open("rb") as file:
+        file.seek(max(size - 64, 0))
+        if _CUT_SHORT.search(file.read()):
+            raise ChromaloopError(f"{path} is truncated in its last line; copy or download it again")
+
+
+def _read_dump(path: str, name: str, fallback_name: str | None) -> ContactMap:
+    parts: list[Pixels] = []
+    for table, pixels in _triples(path):
+        if not parts:
+            _check_positions(path, pixels)
+            name = name or _name_in(Path(path).name) or fallback_name or ""
+        if not name:
+            raise ChromaloopError(f"a dump does not say which chromosome it holds; name it, as in {path}::chr1")
+        if (far := pixels.rows.clip(min=pixels.columns) > MAX_POSITION).any():
+            raise row_error(table, far, f"a position is past the limit of {MAX_POSITION:,} bp; {_CONVERT}")
+        parts.append(Pixels(pixels.rows.astype(np.uint32), pixels.columns.astype(np.uint32), pixels.values))
+        _check_count(path, sum(len(part.rows) for part in parts))
+    positions = np.unique(np.concatenate([pd.unique(side) for part in parts for side in part[:2]]))
+    resolution = _spacing(path, positions)
+    for part in parts:
+        for side in part[:2]:
+            side //= resolution
+    size = (int(positions[-1]) // resolution + 1) * resolution
+    return MemoryMap(path, "Juicer dump", resolution, {name: size}, {name: parts}, sizes_known=False)
+
+
+def _name_in(file_name: str) -> str | None:
+    names = set(_NAME.findall(file_name))
+    return names.pop() if len(names) == 1 else None
+
+
+def _check_positions(path: str, pixels: Pixels) -> None:
+    gaps = np.diff(np.unique(np.concatenate(pixels[:2])))
+    if len(gaps) and np.median(gaps) < FINEST:
+        raise ChromaloopError(
+            f"{path} holds bin numbers, as HiC-Pro's matrix does, and no bins file is beside it; "
+            f"name that file, as in {path}::sample_abs.bed"
+        )
+
+
+def _spacing(path: str, positions: np.ndarray) -> int:
+    """The bin size behind sorted, distinct positions, which may be the bins' starts or their middles."""
+    gaps = np.diff(positions)
+    if not len(gaps):
+        raise ChromaloopError(f"{path} holds a single bin; dump the whole chromosome")
+    size = int(np.gcd.reduce(gaps))
+    usual = _commonest(gaps)
+    stray = positions[positions % usual != _commonest(positions % usual)]
+    if size < FINEST or 0 < len(stray) < len(positions) / 20:
+        example = f", such as {stray[0]} among bins of {usual:,} bp" if len(stray) else ""
+        raise ChromaloopError(f"{path} has positions off a regular grid{example}; dump it with bins in base pairs")
+    return size
+
+
+def _commonest(values: np.ndarray) -> int:
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])
+
+
+def _read_matrix(path: str, bins_path: Path) -> ContactMap:
+    table = read_table(bins_path)
+    if table.shape[1] < 4 or table.empty:
+        raise ChromaloopError(f"{bins_path} is not HiC-Pro's bins file; it must hold chromosome, start, end and number")
+    starts, ends, ids = (numbers(table, column, whole=True) for column in table.columns[1:4])
+    owners, names = pd.factorize(table.iloc[:, 0])
+    index = pd.Index(ids)
+    if (bad := (owners < 0) | (starts < 0) | (ends <= starts) | (ends > MAX_POSITION) | index.duplicated()).any():
+        raise row_error(table, bad, "a bin needs a chromosome, an end after its start, and a number of its own")
+    sizes = pd.Series(ends).groupby(owners).max().to_numpy()
+    resolution = grid_size(str(bins_path), starts, ends, ends == sizes[owners])
+    places = (starts // resolution).astype(np.uint32)
+
+    parts: dict[str, list[Pixels]] = {name: [] for name in names}
+    count = 0
+    for chunk, pixels in _triples(path):
+        i, j = index.get_indexer(pixels.rows), index.get_indexer(pixels.columns)
+        if (unknown := (i < 0) | (j < 0)).any():
+            raise row_error(chunk, unknown, f"a bin is not in {bins_path}; give the bins file made with this matrix")
+        cis = np.flatnonzero(owners[i] == owners[j])
+        for members in pd.Series(cis).groupby(owners[i[cis]]).indices.values():
+            own = cis[members]
+            parts[names[owners[i[own[0]]]]].append(Pixels(places[i[own]], places[j[own]], pixels.values[own]))
+        count += len(cis)
+        _check_count(path, count)
+    return MemoryMap(path, "HiC-Pro matrix", resolution, dict(zip(names, sizes.tolist(), strict=True)), parts)
+
+
+def _triples(path: str) -> Iterator[tuple[pd.DataFrame, Pixels]]:
+    """Chunks of the file with their three columns, as int64, int64 and float32. Missing values become 0."""
+    empty = True
+    for table in read_chunks(path, numeric=True):
+        if table.empty:
+            continue
+        if table.shape[1] != 3:
+            raise foreign(path, f"a map as text has 3 columns, and this table has {table.shape[1]}")
+        if empty and any(parse_numbers(cells.head(20))[1].all() for _, cells in table.items()):
+            raise foreign(path, "one of its columns holds no numbers")
+        rows, columns = (numbers(table, column, whole=True) for column in table.columns[:2])
+        values = np.nan_to_num(numbers(table, table.columns[2], missing=True), nan=0, posinf=0, neginf=0)
+        if (bad := (rows < 0) | (columns < 0) | (values < 0) | (values > 1e30)).any():
+            raise row_error(table, bad, "a number is negative or absurdly large; give the raw counts")
+        empty = False
+        yield table, Pixels(rows, columns, values.astype(np.float32))
+    if empty:
+        raise foreign(path, "it has no rows of numbers")
+
+
+def _check_count(path: str, pixels: int) -> None:
+    if pixels > MAX_PIXELS:
+        raise ChromaloopError(f"{path} has over {MAX_PIXELS:,} cis pixels, the limit for a map as text; {_CONVERT}")

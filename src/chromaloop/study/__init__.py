@@ -1,0 +1,1 @@
+"""Many samples from a sheet, here or on Dask."""

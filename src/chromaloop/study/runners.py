@@ -1,0 +1,98 @@
+"""Where a study's tasks run: here, or on the workers of a Dask scheduler."""
+
+import logging
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from chromaloop.errors import ChromaloopError
+from chromaloop.maps import ContactMap, MapSource
+from chromaloop.study.checkpoints import Arrays
+from chromaloop.study.tasks import Task, run_task
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger(__name__)
+
+Outcomes = Iterator[tuple[Task, Arrays | str]]
+"""Tasks as they finish, each with its arrays or with what is wrong with its sample."""
+Runner = Callable[[Sequence[Task], Container[str]], Outcomes]
+"""Takes the tasks, and the names of the samples that have failed so far, whose tasks it may skip."""
+
+SECONDS_TO_CONNECT = 10
+SECONDS_BETWEEN_CHECKS = 2
+
+
+@contextmanager
+def runner(scheduler: str | None, threads: int, opened: Mapping[str, ContactMap]) -> Iterator[Runner]:
+    """`threads` and the `opened` maps, by sample, serve a run without a scheduler."""
+    if scheduler is None:
+        yield partial(_run_here, threads, opened)
+        return
+    try:
+        from distributed import Client
+        from distributed.utils import silence_logging_cmgr
+    except ImportError:
+        raise ChromaloopError(
+            "--scheduler needs Dask; run `pip install '.[cluster]'` in chromaloop's source folder"
+        ) from None
+    # Dask logs a traceback for each failure that is also raised, and reported below in one line.
+    with silence_logging_cmgr(logging.CRITICAL):
+        try:
+            client = Client(scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise ChromaloopError(
+                f"no Dask scheduler answers at {scheduler!r}; give the address that it printed, like tcp://node1:8786"
+            ) from error
+        with client:
+            yield partial(_run_on_workers, client)
+
+
+def _attempt(task: Task, source: MapSource, threads: int) -> Arrays | str:
+    try:
+        return run_task(task, source, threads)
+    except ChromaloopError as error:
+        return str(error)
+
+
+def _run_here(
+    threads: int, opened: Mapping[str, ContactMap], tasks: Sequence[Task], failed: Container[str]
+) -> Outcomes:
+    """One task at a time on all threads, so that memory does not grow with the cores."""
+    for task in tasks:
+        if task.sample not in failed:
+            yield task, _attempt(task, opened[task.sample], threads)
+
+
+def _run_on_workers(client: "Client", tasks: Sequence[Task], failed: Container[str]) -> Outcomes:
+    """The scheduler runs again whatever a lost worker held."""
+    from distributed import KilledWorker, wait
+
+    starved = False
+    try:
+        pending = {client.submit(_attempt, task, task.map, 1, pure=False): task for task in tasks}
+        while pending:
+            try:
+                with client.as_current():
+                    finished = wait(list(pending), SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED").done
+            except TimeoutError:
+                if (idle := not client.nthreads()) and not starved:
+                    log.warning("the scheduler has no workers; waiting for some (Ctrl-C keeps what is finished)")
+                starved = idle
+                continue
+            for future in finished:
+                task = pending.pop(future)
+                try:
+                    outcome = future.result()
+                except KilledWorker:
+                    outcome = f"{task.chrom} killed every worker that tried it; give the workers more memory"
+                future.release()
+                yield task, outcome
+    except Exception as error:  # Whatever a worker or the scheduler raised arrives as its own class.
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0].rstrip(':')}"
+        raise ChromaloopError(
+            f"the cluster failed ({cause}); check that the scheduler is up and that it and the workers have "
+            "chromaloop, then run again: finished work is kept"
+        ) from error

@@ -1,0 +1,78 @@
+"""Which samples of a study can be used, and at what bin size."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from chromaloop.contacts.depth import measure_depth, require_depth
+from chromaloop.contacts.resolution import choose_resolution, usable_resolutions
+from chromaloop.differential.thinning import check_raw
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.genome import Length, format_length
+from chromaloop.maps import ContactMap, as_map, as_maps
+from chromaloop.study.sample_sheet import Sample
+
+
+class Roster:
+    """The samples that are still in the study, with their maps, and why the others are not.
+
+    `maps` come to share one list of chromosomes; `files` stay as they were opened.
+    """
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.maps: dict[str, ContactMap] = {}
+        self.failed: dict[str, str] = {}
+        for sample in samples:
+            try:
+                self.maps[sample.name] = as_map(sample.map)
+            except ChromaloopError as error:
+                self.failed[sample.name] = str(error)
+        self.files = dict(self.maps)
+        self.require_some()
+
+    def drop(self, name: str, reason: str) -> None:
+        self.maps.pop(name, None)
+        self.failed.setdefault(name, reason)
+
+    def require_some(self) -> None:
+        if not self.maps:
+            name, reason = next(iter(self.failed.items()))
+            raise ChromaloopError(f"no sample can be used; {name}, for one: {reason}")
+
+    def sift(self, check: Callable[[ContactMap], object]) -> None:
+        """Drop the samples for which `check` raises."""
+        for name, contact_map in list(self.maps.items()):
+            try:
+                check(contact_map)
+            except ChromaloopError as error:
+                self.drop(name, str(error))
+        self.require_some()
+
+    def keep_one_assembly(self) -> ContactMap:
+        """That of most samples, one of whose maps is returned."""
+        maps = list(self.maps.values())
+        sizes, builds = Counter(str(each.chromsizes) for each in maps), Counter(each.assembly for each in maps)
+        usual = max(maps, key=lambda each: (sizes[str(each.chromsizes)], bool(each.assembly) * builds[each.assembly]))
+        self.sift(lambda each: as_maps([each, usual]))
+        self.maps = dict(zip(self.maps, as_maps(list(self.maps.values())), strict=True))
+        return next(iter(self.maps.values()))
+
+    def settle_resolution(self, asked: Length | None, chromosomes: list[str]) -> int:
+        """The bin size asked for, or the one that suits the median sample. Maps that have nothing to give at it go."""
+        if asked is None:
+            self.sift(lambda each: usable_resolutions([each]))
+            stored = Counter(size for each in self.maps.values() for size in each.resolutions)
+            usual = max(stored, key=lambda size: (stored[size], -size))
+            self.sift(lambda each: _require_bins(each, usual))
+        self.sift(lambda each: choose_resolution([[each]], asked) if asked else measure_depth(each, usual))
+        resolution = choose_resolution([[each] for each in self.maps.values()], asked)
+        self.sift(lambda each: check_raw(each, resolution))
+        self.sift(lambda each: require_depth(each, resolution, chromosomes))
+        return resolution
+
+
+def _require_bins(contact_map: ContactMap, size: int) -> None:
+    if size not in contact_map.resolutions:
+        raise ChromaloopError(
+            f"{contact_map.path} has bins of {listing(map(format_length, contact_map.resolutions), 4)} and the other "
+            f"maps {format_length(size)}; bin them alike, or give a --resolution that is a multiple of both"
+        )

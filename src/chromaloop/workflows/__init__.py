@@ -1,1 +1,0 @@
-"""Whole jobs: each reads files, runs analyses and writes the results."""
