@@ -20,7 +20,8 @@ Every name here is imported from `chromaloop`. Options mean what those of the [c
 are bp or text such as `"10kb"`. A map is its path, and a region is text or `(chrom, start, end)`. Loops and intervals
 are DataFrames with bioframe's column names; wherever one is taken, so is a path. Bad input raises `ChromaloopError`.
 Messages go to the `chromaloop` logger: `logging.basicConfig(level="INFO")` shows all that the commands print. The
-[tutorial](tutorial.md#from-python) has an example. The last three need the `train` extra."""
+[tutorial](tutorial.md#from-python) has an example. `LabelledMap`, `train_model` and `train_yy1` need
+ the `train` extra."""
 
 
 def commands_page() -> str:
@@ -40,7 +41,7 @@ def commands_page() -> str:
 
 def api_page() -> str:
     parts = [API_INTRODUCTION, GENERATED]
-    for name in chromaloop._MODULE_OF:
+    for name in dir(chromaloop):
         member = getattr(chromaloop, name)
         parts.append(f"## {name}")
         if name != "ChromaloopError":

@@ -11,7 +11,6 @@ from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.table import SCORE_DIGITS
 from chromaloop.contacts.enrichment import local_background, peak_radius
 from chromaloop.contacts.scan import LoopsInBand
-from chromaloop.differential.counts import Counts, count_loops
 from chromaloop.genome import format_length
 from chromaloop.io.coordinates import match_chromosomes
 from chromaloop.loops.matching import TOLERANCE, spans
@@ -21,8 +20,6 @@ from chromaloop.maps import ContactMap
 log = logging.getLogger(__name__)
 
 SCORE_COLUMNS = ("score", "observed", "expected", "enrichment")
-# Stored weights were made in different ways for different files, which would pass for a change.
-BALANCE_FOR_COMPARING = "fresh"
 
 
 def scores_in(stretch: LoopsInBand, scorer: Scorer, threads: int) -> np.ndarray:
@@ -63,10 +60,6 @@ def _call_scores(stretch: LoopsInBand, radius: int, scorer: Scorer, threads: int
 def score_columns(name: str, values: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame(values, columns=list(SCORE_COLUMNS))
     return table.astype({"observed": "Int64"}).add_prefix(f"{name}_")
-
-
-def counts_in(stretch: LoopsInBand) -> Counts:
-    return count_loops(stretch.band, stretch.rows, stretch.columns)
 
 
 def loops_on(source: LoopSource, contact_map: ContactMap, drop_out_of_bounds: bool) -> pd.DataFrame:

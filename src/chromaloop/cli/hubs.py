@@ -20,7 +20,7 @@ def command(
     Example:
       chromaloop hubs loops.bedpe -o hubs.tsv
     """
-    from chromaloop.loops.lists import find_hubs
+    from chromaloop.evaluation.hubs import find_hubs
 
     with progress_bar() as progress:
         table = find_hubs(loops, output, tolerance=tolerance, fdr=fdr, seed=seed, progress=progress)

@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from chromaloop.calling.call import DEFAULT_MODEL, call_loops
-from chromaloop.calling.measure import BALANCE_FOR_COMPARING, counts_in, explain_missing, loops_on
+from chromaloop.calling.measure import explain_missing, loops_on
 from chromaloop.contacts.depth import require_depth
 from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.contacts.scan import scan_loops
 from chromaloop.differential.changes import Comparison, differential_loops
-from chromaloop.differential.counts import Counts, gather
+from chromaloop.differential.counts import BALANCE_FOR_COMPARING, Counts, count_loops, gather
 from chromaloop.differential.thinning import ThinnedMap, check_raw
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
@@ -108,7 +108,7 @@ def compare_maps(
             counts = Counts.unobserved(len(chosen))
             step = part_of(progress, name, calling + number * each_map, each_map)
             for stretch in scan_loops([each], chosen, size, longest, BALANCE_FOR_COMPARING, threads, step):
-                counts.fill(stretch.which, counts_in(stretch))
+                counts.fill(stretch.which, count_loops(stretch.band, stretch.rows, stretch.columns))
             yield name, counts
 
     first = gather("a", counted(sides[0], table, 0), size)

@@ -10,6 +10,8 @@ from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.enrichment import WINDOWS_AT_ONCE, background_ring, local_background, peak_radius
 from chromaloop.contacts.load import make_band
 
+# Stored weights were made in different ways for different files, which would pass for a change.
+BALANCE_FOR_COMPARING = "fresh"
 FOOTPRINT_BP = 10_000
 FLANK = 7
 SIZE = 2 * FLANK + 1

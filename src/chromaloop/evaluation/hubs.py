@@ -11,7 +11,13 @@ from scipy import sparse
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.rewiring import Rewiring
-from chromaloop.loops.matching import midpoints
+from chromaloop.fdr import FDR, check_fdr
+from chromaloop.genome import Length
+from chromaloop.io.named import files_among
+from chromaloop.io.output import StrPath, check_output
+from chromaloop.io.tables import write_table
+from chromaloop.loops.matching import midpoints, tolerance_for
+from chromaloop.loops.table import LoopSource, read_loops
 from chromaloop.parallel import Progress, no_progress
 
 DRAWS = 200
@@ -32,6 +38,29 @@ class Groups(NamedTuple):
     members: list[list[int]]
     loops: np.ndarray
     excess: np.ndarray
+
+
+def find_hubs(
+    loops: LoopSource,
+    output: StrPath | None = None,
+    *,
+    tolerance: Length | None = None,
+    fdr: float = FDR,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> pd.DataFrame:
+    """Cliques and hubs of three or more anchors, surest first, each with its `qvalue`; written as TSV to `output`.
+
+    They are candidates: a contact map counts pairs, and cannot show that three anchors meet in one cell.
+    """
+    check_fdr(fdr)
+    if output is not None:
+        check_output(output, files_among(loops))
+    calls = read_loops(loops, ranked=False)
+    table = hub_table(calls, tolerance_for([calls], tolerance), fdr, seed, progress)
+    if output is not None:
+        write_table(table, output)
+    return table
 
 
 def hub_table(

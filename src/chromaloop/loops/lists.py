@@ -1,20 +1,17 @@
-"""The commands that need loop lists and no map: merging, hubs and export."""
+"""The commands that need loop lists and no map: merging and export."""
 
 from pathlib import Path
 
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length
 from chromaloop.io.named import Named, by_name, files_among
 from chromaloop.io.output import StrPath, check_output
-from chromaloop.io.tables import write_table
 from chromaloop.loops.browsers import check_format, write_for_browser
 from chromaloop.loops.consensus import consensus
 from chromaloop.loops.matching import require_shared_chromosome, tolerance_for
 from chromaloop.loops.table import LoopSource, read_loops, write_loops
-from chromaloop.parallel import Progress, no_progress
 
 
 def merge_loops(
@@ -42,31 +39,6 @@ def merge_loops(
     if output is not None:
         write_loops(merged, output)
     return merged
-
-
-def find_hubs(
-    loops: LoopSource,
-    output: StrPath | None = None,
-    *,
-    tolerance: Length | None = None,
-    fdr: float = FDR,
-    seed: int = 0,
-    progress: Progress = no_progress,
-) -> pd.DataFrame:
-    """Cliques and hubs of three or more anchors, surest first, each with its `qvalue`; written as TSV to `output`.
-
-    They are candidates: a contact map counts pairs, and cannot show that three anchors meet in one cell.
-    """
-    from chromaloop.evaluation.hubs import hub_table
-
-    check_fdr(fdr)
-    if output is not None:
-        check_output(output, files_among(loops))
-    calls = read_loops(loops, ranked=False)
-    table = hub_table(calls, tolerance_for([calls], tolerance), fdr, seed, progress)
-    if output is not None:
-        write_table(table, output)
-    return table
 
 
 def export_loops(loops: LoopSource, output: StrPath, *, to: str, name: str | None = None) -> int:

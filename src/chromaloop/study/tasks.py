@@ -9,10 +9,10 @@ import pandas as pd
 
 import chromaloop
 from chromaloop.calling.call import call_loops
-from chromaloop.calling.measure import BALANCE_FOR_COMPARING, SCORE_COLUMNS, counts_in, scores_in
+from chromaloop.calling.measure import SCORE_COLUMNS, scores_in
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.contacts.scan import scan_loops
-from chromaloop.differential.counts import Counts
+from chromaloop.differential.counts import BALANCE_FOR_COMPARING, Counts, count_loops
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import find_chromosome
 from chromaloop.maps import ContactMap, MapSource, as_map
@@ -99,6 +99,6 @@ def _measure(task: Task, contact_map: ContactMap, model: Model, threads: int) ->
     loops = pd.DataFrame(task.loops, columns=POSITIONS).assign(chrom1=chrom)
     counts, scores = Counts.unobserved(len(loops)), np.full((len(loops), len(SCORE_COLUMNS)), np.nan)
     for stretch in scan_loops([contact_map], loops, size, longest, BALANCE_FOR_COMPARING, threads):
-        counts.fill(stretch.which, counts_in(stretch))
+        counts.fill(stretch.which, count_loops(stretch.band, stretch.rows, stretch.columns))
         scores[stretch.which] = scores_in(stretch, scorer, threads)
     return {"scores": scores, **counts._asdict()}
