@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from compare_data import as_loops, holds, pairs_of, planted_cliques, scattered_loops, shuffled
 
+from chromaloop import find_hubs
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.hubs import HUB_COLUMNS, merge_anchors
 from chromaloop.evaluation.rewiring import Rewiring
-from chromaloop.loops.lists import find_hubs
 from chromaloop.loops.table import write_loops
 
 

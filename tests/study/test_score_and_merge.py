@@ -6,13 +6,13 @@ from compare_data import as_loops
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chromaloop import find_hubs, merge_loops
 from chromaloop.calling.call import call_loops
 from chromaloop.calling.score import score_loops
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.overlap import overlap_by_rank, overlap_counts
 from chromaloop.evaluation.support import recovery_efficiency, support_by_rank
 from chromaloop.loops.consensus import consensus
-from chromaloop.loops.lists import find_hubs, merge_loops
 from chromaloop.loops.table import ANCHOR_COLUMNS, read_loops, write_loops
 from chromaloop.maps import named_maps
 

@@ -12,8 +12,8 @@ from chromaloop.differential.compare import compare_maps
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.evaluate import evaluate
 from chromaloop.loops.table import read_loops
+from chromaloop.study import results, run_study, runners
 from chromaloop.study.folder import claim, describe_inputs
-from chromaloop.study.run import results, run_study, runners
 from chromaloop.study.sample_sheet import read_sample_sheet
 
 TASKS = 4 * 2 * 2

@@ -1,6 +1,7 @@
 """What the user sees on stderr: log lines, progress and failures."""
 
 import logging
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -13,9 +14,21 @@ from chromaloop.parallel import Progress
 SECONDS_BETWEEN_PLAIN_LINES = 30
 
 
+FLAGS: dict[str, str] = {}
+"""The running command's flags, by the name of the Python argument that each sets."""
+_ARGUMENT = re.compile(r"""`(\w+)(?:=["']?([^`"']*)["']?)?`""")
+
+
 def say(message: str) -> None:
-    """One line on stderr."""
-    print(printable(message), file=sys.stderr)
+    """One line on stderr. Where the library names an argument, as `min_score` or `min_score=0`, the flag is shown."""
+    print(printable(_ARGUMENT.sub(_as_flag, message)), file=sys.stderr)
+
+
+def _as_flag(argument: re.Match[str]) -> str:
+    name, value = argument.groups()
+    if name not in FLAGS:
+        return argument[0]
+    return FLAGS[name] if value in (None, "True") else f"{FLAGS[name]} {value}"
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
