@@ -7,12 +7,13 @@ from contextlib import ExitStack
 import pandas as pd
 import pytest
 
+from chromaloop import run_study
 from chromaloop.calling.score import score_loops
 from chromaloop.differential.compare import compare_maps
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.evaluate import evaluate
 from chromaloop.loops.table import read_loops
-from chromaloop.study import results, run_study, runners
+from chromaloop.study import results, runners
 from chromaloop.study.folder import claim, describe_inputs
 from chromaloop.study.sample_sheet import read_sample_sheet
 
