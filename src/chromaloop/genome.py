@@ -147,7 +147,7 @@ def parse_regions(
 ) -> list[Region]:
     """The `regions`, or the whole `chromosomes`, or else every chromosome; in the order of `chromsizes`."""
     if regions is not None and chromosomes is not None:
-        raise ChromaloopError("give either --region or --chromosomes, not both")
+        raise ChromaloopError("give either `region` or `chromosomes`, not both")
     if regions is not None:
         chosen = {parse_region(text, chromsizes) for text in region_texts(regions)}
     else:

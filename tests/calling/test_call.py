@@ -144,7 +144,7 @@ def test_the_resolution_follows_the_depth(tmp_path, caplog, depth, chosen):
 def test_an_empty_result_says_which_resolution_to_try(tmp_path, caplog):
     write_cool(simulate_counts(np.random.default_rng(0), 900, 200, 5_000, 0.15), "chr1", 5_000, tmp_path / "m.cool")
     assert call_loops(tmp_path / "m.cool", resolution="5kb", min_score=0.9).empty
-    assert "try --resolution 10kb" in caplog.text
+    assert "try `resolution='10kb'`" in caplog.text
 
 
 def test_pooling_a_map_with_its_copy_doubles_its_counts(planted, tmp_path):

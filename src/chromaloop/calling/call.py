@@ -1,9 +1,8 @@
 """`call_loops`: from map files to a table of loops."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from inspect import signature
-from typing import TYPE_CHECKING, Any, ParamSpec
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,7 +37,57 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
-Options = ParamSpec("Options")
+
+
+def call_loops(
+    maps: MapSource | Sequence[MapSource],
+    *,
+    resolution: Lengths | None = None,
+    chromosomes: str | Sequence[str] | None = None,
+    region: "Loci | None" = None,
+    exclude: "StrPath | pd.DataFrame | None" = None,
+    model: StrPath | Model = DEFAULT_MODEL,
+    min_score: float | None = None,
+    min_distance: Length = "30kb",
+    max_distance: Length = "3Mb",
+    balance: str = "auto",
+    exhaustive: bool = False,
+    drop_out_of_bounds: bool = False,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: Progress = no_progress,
+) -> "pd.DataFrame":
+    """Find the loops of a contact map.
+
+    Parameters
+    ----------
+    maps : path, URI or cooler.Cooler, or a list of them
+        Several maps, such as replicates, are summed.
+    resolution : length or list of lengths, optional
+        Bin size. By default it is chosen from the depth. Calls at several sizes are merged.
+    chromosomes : str or list of str, optional
+    region : str, tuple, list of them, or a bioframe view, optional
+        Only loops with both anchors in one of these regions.
+    exclude : path or DataFrame, optional
+        Leave out loops with an anchor in these intervals.
+    model, min_score, min_distance, max_distance, balance, exhaustive, drop_out_of_bounds, threads, device
+        As in `chromaloop call`.
+    progress : callable, optional
+        Gets what is being done, and the share of the job that is finished.
+
+    Returns
+    -------
+    DataFrame
+        One row per loop in order of position, with the columns of `chromaloop call`. `attrs["settings"]` records what
+        was used, and `attrs["junctions"]` the rearrangements that were set aside, as (chrom, left, right, kind).
+
+    Examples
+    --------
+    >>> loops = chromaloop.call_loops("simulated.cool", region="simulated:0-5M")
+    >>> list(loops.columns[:8])
+    ['chrom1', 'start1', 'end1', 'chrom2', 'start2', 'end2', 'name', 'score']
+    """
+    return find_loops(**locals()).frame()
 
 
 def find_loops(
@@ -47,7 +96,7 @@ def find_loops(
     resolution: Lengths | None = None,
     chromosomes: str | Sequence[str] | None = None,
     region: "Loci | None" = None,
-    exclude: StrPath | None = None,
+    exclude: "StrPath | pd.DataFrame | None" = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
     min_distance: Length = "30kb",
@@ -59,7 +108,7 @@ def find_loops(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Loops:
-    """`call_loops` without pandas."""
+    """`call_loops` with plain arrays for a result, so that the command need not import pandas."""
     shortest, longest, threads = parse_length(min_distance), parse_length(max_distance), thread_count(threads)
     check_min_score(min_score)
     named = region_texts(region) if region is not None else comma_list(chromosomes or [])
@@ -71,7 +120,7 @@ def find_loops(
     excluded = _read_excluded(exclude, opened[0], drop_out_of_bounds)
     asked = [None] if resolution is None else parse_lengths(resolution)
     if not asked:
-        raise ChromaloopError("--resolution is empty; write it like 10kb or 5kb,10kb")
+        raise ChromaloopError("`resolution` is empty; write it like 10kb or 5kb,10kb")
     resolutions = [choose_resolution([opened], size) for size in asked]
     pieces = [
         piece
@@ -115,26 +164,9 @@ def find_loops(
     return loops
 
 
-def _with_a_frame(find: Callable[Options, Loops]) -> Callable[Options, "pd.DataFrame"]:
-    def call_loops(*maps: Options.args, **options: Options.kwargs) -> "pd.DataFrame":
-        """The loops of a map, or of the sum of several, in order of position. Options are those of `chromaloop call`.
-
-        Columns: `chrom1 start1 end1 chrom2 start2 end2 name score observed enrichment resolution`, with zero-based,
-        half-open coordinates in bp. `attrs["settings"]` records what was used, and `attrs["junctions"]` the
-        rearrangements whose calls were set aside, as (chrom, left, right, kind).
-        """
-        return find(*maps, **options).frame()
-
-    call_loops.__signature__ = signature(find).replace(return_annotation="pd.DataFrame")  # type: ignore[attr-defined]
-    return call_loops
-
-
-call_loops = _with_a_frame(find_loops)
-
-
 def check_min_score(min_score: float | None) -> None:
     if min_score is not None and not 0 <= min_score <= 1:
-        raise ChromaloopError(f"--min-score must be from 0 to 1, not {min_score:g}")
+        raise ChromaloopError(f"`min_score` must be from 0 to 1, not {min_score:g}")
 
 
 def _distinct(calls: np.ndarray) -> np.ndarray:
@@ -142,7 +174,9 @@ def _distinct(calls: np.ndarray) -> np.ndarray:
     return calls[np.sort(np.unique(calls["row"] * 2**32 + calls["column"], return_index=True)[1])]
 
 
-def _read_excluded(path: StrPath | None, contact_map: ContactMap, drop_out_of_bounds: bool) -> dict[Any, np.ndarray]:
+def _read_excluded(
+    path: "StrPath | pd.DataFrame | None", contact_map: ContactMap, drop_out_of_bounds: bool
+) -> dict[Any, np.ndarray]:
     """(n, 2) starts and ends by chromosome."""
     if path is None:
         return {}
@@ -156,5 +190,5 @@ def _why_none(calls: Mapping[str, np.ndarray], depth: float, resolution: int, th
     if not depth:
         return f"the map has no contacts here, or only on scaffolds too short for bins of {format_length(resolution)}"
     best = max((float(each["score"].max()) for each in calls.values() if len(each)), default=0.0)
-    ranked = f"the best candidate scores {best:.2f}, under {threshold:g}; --min-score 0 lists them all"
+    ranked = f"the best candidate scores {best:.2f}, under {threshold:g}; `min_score=0` lists them all"
     return shallowness_advice(depth, resolution) or (ranked if best else "no pixel stands out from its surroundings")

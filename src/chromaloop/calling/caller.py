@@ -28,7 +28,7 @@ def find_peaks(
     progress: Progress = no_progress,
 ) -> Scored:
     """Every density peak of the band at these distances from the diagonal with a contact in its 3 × 3 pixels."""
-    strips = Strips(band, offsets)
+    strips = Strips(band, offsets, scorer.limits)
     parts = []
     for part in in_order(lambda first: scorer.screened(strips.cut(first), exhaustive), strips.starts, threads):
         parts.append(part)

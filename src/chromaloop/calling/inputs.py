@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.calling.anchors import PADDING
-from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, Strip, depth_scale
+from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, TRAINING_LIMITS, InputLimits, Strip
 from chromaloop.contacts.band import Band
 
 DETAIL = 4
@@ -14,7 +14,6 @@ DETAIL = 4
 FLANK = 7
 """Bins on each side of a block's anchors."""
 GATE_DETAIL, GATE_CONTEXT = 2, 3
-TRAINED_RESOLUTIONS = (5_000, 25_000)
 
 
 class BlockInputs(NamedTuple):
@@ -47,8 +46,8 @@ def local_inputs(
     strip: Strip, rows: np.ndarray, columns: np.ndarray, detail: int = GATE_DETAIL, context: int = GATE_CONTEXT
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`detail`, `context` and `place` as in `BlockInputs`, with so many pixels and blocks on each side."""
-    resolution = np.full(len(rows), np.clip(strip.band.resolution, *TRAINED_RESOLUTIONS))
-    offset = (columns - rows) * BLOCK * min(strip.band.resolution / TRAINED_RESOLUTIONS[0], 1)
+    resolution = np.full(len(rows), np.clip(strip.band.resolution, strip.limits.finest, strip.limits.coarsest))
+    offset = (columns - rows) * BLOCK * min(strip.band.resolution / strip.limits.finest, 1)
     return (
         _squares(strip.pixels, rows * BLOCK + MARGIN - detail, columns * BLOCK + MARGIN - detail, BLOCK + 2 * detail),
         _squares(strip.pooled, rows + CONTEXT - context, columns + CONTEXT - context, 2 * context + 1),
@@ -62,10 +61,12 @@ def block_pixels(strip: Strip, rows: np.ndarray, columns: np.ndarray) -> tuple[n
     return rows[:, None, None] * BLOCK + down, columns[:, None, None] * BLOCK + across
 
 
-def window_inputs(band: Band, rows: np.ndarray, columns: np.ndarray, size: int) -> np.ndarray:
+def window_inputs(
+    band: Band, rows: np.ndarray, columns: np.ndarray, size: int, limits: InputLimits = TRAINING_LIMITS
+) -> np.ndarray:
     """(n, 2, size, size) float32: counts and expected counts of the windows centred on these pixels."""
     windows = np.stack(band.windows(rows - size // 2, columns - size // 2, size), axis=1)
-    return windows * depth_scale(band)
+    return windows * limits.depth_scale(band)
 
 
 def _squares(planes: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int) -> np.ndarray:

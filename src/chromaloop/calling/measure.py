@@ -75,6 +75,6 @@ def explain_missing(loops: pd.DataFrame, missing: np.ndarray, max_distance: int,
     long = missing & (spans(loops) > max_distance)
     if long.any():
         limit = format_length(max_distance)
-        log.warning("%s loops span over %s and %s; raise --max-distance", f"{long.sum():,}", limit, outcome)
+        log.warning("%s loops span over %s and %s; raise `max_distance`", f"{long.sum():,}", limit, outcome)
     if other := (missing & ~long).sum():
         log.info("%s loops lie on the diagonal or where a map has no coverage, and %s", f"{other:,}", outcome)

@@ -33,10 +33,30 @@ def score_loops(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """The loops in their own order, with `NAME_score`, `_observed`, `_expected` and `_enrichment` for each map.
+    """Measure given loops in each of several maps.
 
-    All are of one window around the anchors' midpoints, the same in every map, and missing where the map does not
-    observe its centre. `expected` is what the window's surroundings predict. The table is written as TSV to `output`.
+    Parameters
+    ----------
+    loops : path or DataFrame
+    maps : path, URI or cooler.Cooler; or a list or a dict of them
+        A map without a name is called after its file.
+    output : path, optional
+        Where to write the table as TSV.
+    resolution, model, max_distance, balance, drop_out_of_bounds, threads, device
+        As in `chromaloop score`.
+    progress : callable, optional
+
+    Returns
+    -------
+    DataFrame
+        The loops in their own order, with `NAME_score`, `_observed`, `_expected` and `_enrichment` for each map. All
+        are of one window around the loop, the same in every map, and missing where the map does not observe it.
+
+    Examples
+    --------
+    >>> scores = chromaloop.score_loops("loops.bedpe", {"wt": "simulated.cool", "ko": "mutant.cool"})
+    >>> bool(scores.wt_enrichment.mean() > scores.ko_enrichment.mean())
+    True
     """
     longest, threads, named = parse_length(max_distance), thread_count(threads), named_maps(maps)
     opened = as_maps(named)

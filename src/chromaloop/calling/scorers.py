@@ -7,8 +7,8 @@ import numpy as np
 
 from chromaloop.calling.cluster import Scored, join
 from chromaloop.calling.inputs import block_inputs, block_pixels, local_inputs, window_inputs
-from chromaloop.calling.screen import ANY_PROMISE, promising_blocks, promising_pixels
-from chromaloop.calling.strip import BLOCK, Strip, Strips
+from chromaloop.calling.screen import NO_SCREEN, screened_blocks, screened_pixels
+from chromaloop.calling.strip import BLOCK, InputLimits, Strip, Strips
 from chromaloop.contacts.band import Band
 from chromaloop.errors import ChromaloopError
 from chromaloop.models.engine import Network
@@ -16,7 +16,7 @@ from chromaloop.models.file import Model
 from chromaloop.parallel import in_order
 
 INPUTS_AT_ONCE = 2048
-WORTH_A_SECOND_LOOK = 0.25
+SCORE_NEIGHBOURS_ABOVE = 0.25
 _KEYS_PER_ROW = 2**32
 
 
@@ -25,6 +25,7 @@ class Scorer(ABC):
 
     def __init__(self, model: Model, device: str) -> None:
         self._settings = model.card.settings
+        self.limits = InputLimits(**self._settings["limits"])
         self._network = Network(model, "score", device)
         # Small batches stay in a processor's cache; a GPU needs large ones.
         self._batch = 64 if device.lower() == "cpu" else INPUTS_AT_ONCE
@@ -39,7 +40,7 @@ class Scorer(ABC):
         observed = np.flatnonzero(band.windows(rows, columns, 1)[1].ravel() > 0)
         if not len(observed):
             return scores
-        strips = Strips(band, range(int((columns - rows)[observed].max()) + 1))
+        strips = Strips(band, range(int((columns - rows)[observed].max()) + 1), self.limits)
         owner = (rows[observed] - strips.starts.start) // strips.starts.step
 
         def fill(index: int) -> None:
@@ -53,10 +54,10 @@ class Scorer(ABC):
     def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) scores of the strip's pixels at these bins."""
 
-    def _least_promise(self, strip: Strip, exhaustive: bool) -> float:
+    def _screen_zscore(self, strip: Strip, exhaustive: bool) -> float:
         """A loop stands out by the square root of the depth, so a shallow map gets a lower bar."""
-        by_depth = min(0.65 * strip.band.depth**0.5 - 1.5, self._settings["least_promise"])
-        return ANY_PROMISE if exhaustive else by_depth
+        by_depth = min(0.65 * strip.band.depth**0.5 - 1.5, self._settings["screen_zscore"])
+        return NO_SCREEN if exhaustive else by_depth
 
     def _in_batches(self, inputs: Callable[[slice], Sequence[np.ndarray]], count: int) -> np.ndarray:
         logits = []
@@ -79,12 +80,12 @@ class BlockScorer(Scorer):
         self._gate = Network(model, "gate", device)
 
     def screened(self, strip: Strip, exhaustive: bool = False) -> Scored:
-        least = self._least_promise(strip, exhaustive)
-        rows, columns = promising_blocks(strip, least)
+        least = self._screen_zscore(strip, exhaustive)
+        rows, columns = screened_blocks(strip, least)
         if len(rows) and not exhaustive:
             # The gate does not see the anchors, which count for more the shallower the map.
-            lenience = 2 * (self._settings["least_promise"] - least)
-            passed = self._gate(*local_inputs(strip, rows, columns))[0] > self._settings["least_gate"] - lenience
+            lenience = 2 * (self._settings["screen_zscore"] - least)
+            passed = self._gate(*local_inputs(strip, rows, columns))[0] > self._settings["gate_logit"] - lenience
             rows, columns = rows[passed], columns[passed]
         i, j = block_pixels(strip, rows, columns)
         scores = self._blocks(strip, rows, columns)
@@ -107,11 +108,14 @@ class WindowScorer(Scorer):
     """Scores one pixel at a time, from the window around it."""
 
     def screened(self, strip: Strip, exhaustive: bool = False) -> Scored:
-        scored = self._candidates(strip, *promising_pixels(strip, self._least_promise(strip, exhaustive)))
+        scored = self._candidates(strip, *screened_pixels(strip, self._screen_zscore(strip, exhaustive)))
         if exhaustive:
             return scored
         # A loop's best pixel need not be its highest, so the neighbours of good ones are scored too.
-        good, (down, across) = scored.where(scored.scores > WORTH_A_SECOND_LOOK), np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
+        good, (down, across) = (
+            scored.where(scored.scores > SCORE_NEIGHBOURS_ABOVE),
+            np.mgrid[-1:2, -1:2].reshape(2, 9, 1),
+        )
         around = np.setdiff1d(_keys(good.rows + down, good.columns + across), _keys(scored.rows, scored.columns))
         return join([scored, self._candidates(strip, *np.divmod(around, _KEYS_PER_ROW))])
 
@@ -121,7 +125,7 @@ class WindowScorer(Scorer):
 
     def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         def inputs(batch: slice) -> list[np.ndarray]:
-            return [window_inputs(strip.band, rows[batch], columns[batch], self._settings["window"])]
+            return [window_inputs(strip.band, rows[batch], columns[batch], self._settings["window"], self.limits)]
 
         return self._calibrated(self._in_batches(inputs, len(rows)))
 

@@ -1,4 +1,4 @@
-"""The cheap first look: which blocks could hold a loop."""
+"""The screen: a quick z-score that spares the networks the pixels that are plainly background."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -6,29 +6,29 @@ from numpy.lib.stride_tricks import sliding_window_view
 from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, Strip, by_block
 
 NEAR_BP = 150_000
-COST_OF_DISTANCE = 1.0
-ANY_PROMISE = -1e9
+DISTANCE_PENALTY = 1.0
+NO_SCREEN = -1e9
 
 
-def promising_blocks(strip: Strip, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """Block rows and block columns of the blocks that have a pixel in range with a promise above `least`."""
-    excess, charge = _promise(strip)
-    rows, columns = np.nonzero(by_block(np.maximum, excess) > least + charge)
+def screened_blocks(strip: Strip, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Block rows and block columns of the blocks that have a pixel in range with a penalised z-score above `least`."""
+    excess, penalty = _zscores(strip)
+    rows, columns = np.nonzero(by_block(np.maximum, excess) > least + penalty)
     return rows, columns
 
 
-def promising_pixels(strip: Strip, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """Row and column bins of the pixels with a promise above `least`. A few may lie just out of range."""
-    excess, charge = _promise(strip)
-    rows, columns = np.nonzero(excess > (least + charge).repeat(BLOCK, 0).repeat(BLOCK, 1))
+def screened_pixels(strip: Strip, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Row and column bins of the pixels with a penalised z-score above `least`. A few may lie just out of range."""
+    excess, penalty = _zscores(strip)
+    rows, columns = np.nonzero(excess > (least + penalty).repeat(BLOCK, 0).repeat(BLOCK, 1))
     return rows + strip.first, columns + strip.first
 
 
-def _promise(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's excess over its surroundings, and each block's charge for distance. Promise is their difference.
+def _zscores(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's z-score against its surroundings, and each block's penalty for its distance from the diagonal.
 
-    The excess is in Poisson standard deviations. Loops thin out with distance while noise does not, hence the
-    charge. It is infinite for blocks with no pixel in range, or without a contact.
+    Loops thin out with distance while noise does not, hence the penalty. It is infinite for blocks with no pixel in
+    range, or without a contact.
     """
     rows, columns = strip.blocks
     counts, expected = _smoothed(strip.pixels[:, MARGIN - 1 : 1 - MARGIN, MARGIN - 1 : 1 - MARGIN])
@@ -43,9 +43,9 @@ def _promise(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
     counts -= expected
     counts *= np.float32(4 / 3)
     offsets = np.arange(-rows, columns) * BLOCK
-    charge = COST_OF_DISTANCE * np.log(np.maximum(offsets * strip.band.resolution / NEAR_BP, 1))
-    charge[(offsets + BLOCK <= strip.offsets.start) | (offsets - BLOCK + 1 >= strip.offsets.stop)] = np.inf
-    by_place = sliding_window_view(charge.astype(np.float32), columns)[:0:-1]
+    penalty = DISTANCE_PENALTY * np.log(np.maximum(offsets * strip.band.resolution / NEAR_BP, 1))
+    penalty[(offsets + BLOCK <= strip.offsets.start) | (offsets - BLOCK + 1 >= strip.offsets.stop)] = np.inf
+    by_place = sliding_window_view(penalty.astype(np.float32), columns)[:0:-1]
     return counts, np.where(strip.pooled[0, CONTEXT:-CONTEXT, CONTEXT:-CONTEXT] > 0, by_place, np.float32(np.inf))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,25 @@ CONTEXT = 5
 """Blocks of context on each side of a block."""
 MARGIN = BLOCK * CONTEXT
 ROWS = 192
-DEEPEST = 200.0
-"""Deeper maps are scaled down to this many contacts at 100 kb: beyond it, counting is no longer the main noise."""
+
+
+class InputLimits(NamedTuple):
+    """The range that a network was trained on, which its card records. Inputs beyond it are brought back to it.
+
+    deepest: contacts per pixel at 100 kb. Beyond this, counting is no longer the main noise.
+    finest, coarsest: bin sizes in bp.
+    """
+
+    deepest: float = 200.0
+    finest: int = 5_000
+    coarsest: int = 25_000
+
+    def depth_scale(self, band: Band) -> np.float32:
+        """The factor that brings the band down to `deepest`; 1 for a shallower one."""
+        return np.float32(self.deepest / max(band.depth, self.deepest))
+
+
+TRAINING_LIMITS = InputLimits()
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,7 @@ class Strip:
     pixels: np.ndarray
     pooled: np.ndarray
     profiles: np.ndarray
+    limits: InputLimits
 
     @property
     def blocks(self) -> tuple[int, int]:
@@ -50,10 +69,10 @@ class Strip:
 class Strips:
     """A band's strips, each cut when it is asked for."""
 
-    def __init__(self, band: Band, offsets: range) -> None:
-        self.band, self.offsets = band, offsets
+    def __init__(self, band: Band, offsets: range, limits: InputLimits = TRAINING_LIMITS) -> None:
+        self.band, self.offsets, self._limits = band, offsets, limits
         self.starts = range(band.first - band.first % BLOCK, band.last, ROWS)
-        self._scale = depth_scale(band)
+        self._scale = limits.depth_scale(band)
         self._profiles = anchor_profiles(band) * self._scale
 
     def __iter__(self) -> Iterator[Strip]:
@@ -65,12 +84,7 @@ class Strips:
         pixels = np.stack(self.band.tile(first - MARGIN, first - MARGIN, height + 2 * MARGIN, width + 2 * MARGIN))
         if self._scale < 1:
             pixels *= self._scale
-        return Strip(self.band, first, self.offsets, pixels, by_block(np.add, pixels), self._profiles)
-
-
-def depth_scale(band: Band) -> np.float32:
-    """The factor that brings the band down to DEEPEST; 1 for a shallower one."""
-    return np.float32(DEEPEST / max(band.depth, DEEPEST))
+        return Strip(self.band, first, self.offsets, pixels, by_block(np.add, pixels), self._profiles, self._limits)
 
 
 def by_block(combine: np.ufunc, values: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def find_bias(
     """(bins,) biases with mean 1 and 0 for bad bins, and their origin: a stored vector's name, `fresh` or `none`.
 
     With `balance` at `auto`, a stored vector must leave the coverage about even, give or take counting noise, and is
-    then levelled. One that was asked for by name is used as it is.
+    then corrected near gaps, unless `as_stored`. One that was asked for by name is used as it is.
     """
     coverage = sums.coverage(np.ones(sums.bins))
     good = coverage > 0
@@ -112,7 +112,7 @@ def find_bias(
             for each in (residual, _log_ratios(relative, np.ones(sums.bins), usable))
         )
         if left < EVEN or left < min(UNEVEN, 0.7 * before):
-            return bias if as_stored else _levelled(bias, residual), name
+            return bias if as_stored else _corrected_near_gaps(bias, residual), name
     return _iterative_correction(sums, good, relative), "fresh"
 
 
@@ -122,7 +122,7 @@ def _log_ratios(coverage: np.ndarray, even: np.ndarray, good: np.ndarray) -> np.
     return np.where(good, logs - np.median(logs[good]), 0)
 
 
-def _levelled(bias: np.ndarray, residual: np.ndarray) -> np.ndarray:
+def _corrected_near_gaps(bias: np.ndarray, residual: np.ndarray) -> np.ndarray:
     """One step towards what `_iterative_correction` would find, so that loops hardly depend on who made the weights.
 
     Stored weights inflate the bins near gaps and ends, which have fewer partners. An error that neighbours share

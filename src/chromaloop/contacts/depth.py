@@ -26,11 +26,11 @@ def shallowness_advice(depth: float, resolution: int) -> str | None:
     problem = f"{depth:.2g} contacts per pixel at 100 kb are too few for bins of {format_length(resolution)}"
     for coarser in range(2 * resolution, COARSEST + 1, resolution):
         if coarser >= 5_000 and depth * (coarser / resolution) ** 2 >= depth_needed(coarser):
-            return f"{problem}; try --resolution {format_length(coarser).replace(' ', '')}"
+            return f"{problem}; try `resolution='{format_length(coarser).replace(' ', '')}'`"
     return (
         f"{problem}, and the map is too shallow for any bin size: it needs about "
         f"{np.ceil(shortfall(depth, resolution)):,.0f} times as many contacts; "
-        "pool replicates with --pool, or sequence deeper"
+        "pool replicates, or sequence deeper"
     )
 
 

@@ -43,7 +43,7 @@ def load_band(
     check_band_size(last, width, resolution)
     if (last - first) * width > MAX_CELLS:
         raise ChromaloopError(
-            f"{region} is too long to hold at {format_length(resolution)}; use a coarser --resolution"
+            f"{region} is too long to hold at {format_length(resolution)}; use a coarser `resolution`"
         )
     names = weight_choices(maps, resolution, balance)
     counts, raw = read_counts(maps[0], region.chrom, resolution, range(first, last), width, threads)
@@ -214,10 +214,10 @@ def check_band_size(bins: int, width: int, resolution: int) -> None:
     if width > MAX_WIDTH:
         raise ChromaloopError(
             f"{format_length(width * resolution)} is {width:,} bins of {format_length(resolution)}, and the limit is "
-            f"{MAX_WIDTH:,}; lower --max-distance or use a coarser --resolution"
+            f"{MAX_WIDTH:,}; lower `max_distance` or use a coarser `resolution`"
         )
     if bins > MAX_BINS:
         raise ChromaloopError(
             f"a chromosome has {bins:,} bins of {format_length(resolution)}, and the limit is {MAX_BINS:,}; "
-            "use a coarser --resolution"
+            "use a coarser `resolution`"
         )

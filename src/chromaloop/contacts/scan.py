@@ -60,7 +60,7 @@ def offsets_between(shortest: int, longest: int, resolution: int) -> range:
     if not offsets:
         raise ChromaloopError(
             f"no loop can span from {format_length(shortest)} to {format_length(longest)} in bins of "
-            f"{format_length(resolution)}; raise --max-distance or lower --min-distance"
+            f"{format_length(resolution)}; raise `max_distance` or lower `min_distance`"
         )
     return offsets
 

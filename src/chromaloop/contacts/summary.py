@@ -27,7 +27,23 @@ class MapInfo:
 
 
 def map_info(contact_map: MapSource) -> MapInfo:
-    """What `chromaloop info` prints: `format`, `assembly`, `chromosomes`, `weights`, `depths` and `resolution`."""
+    """Describe a map, as `chromaloop info` does.
+
+    Parameters
+    ----------
+    contact_map : path, URI or cooler.Cooler
+
+    Returns
+    -------
+    MapInfo
+        `format`, `assembly`, `chromosomes` with their sizes, `weights` and `depths` by bin size, and the `resolution`
+        that `call_loops` would choose, with its `reason`.
+
+    Examples
+    --------
+    >>> chromaloop.map_info("simulated.cool").resolution
+    10000
+    """
     opened = as_map(contact_map)
     weights = {size: opened.weight_names(size) for size in opened.resolutions}
     depths = {size: measure_depth(opened, size) for size in opened.resolutions if size <= COARSEST}

@@ -22,10 +22,12 @@ class Network:
         try:
             self._session = onnxruntime.InferenceSession(model.graphs[graph], options, providers, enable_fallback=0)
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-            cause = "cannot start on this GPU; use --device cpu" if _CUDA in providers else "is damaged; copy it again"
+            cause = (
+                "cannot start on this GPU; use `device='cpu'`" if _CUDA in providers else "is damaged; copy it again"
+            )
             raise ChromaloopError(f"model {model.card.name!r} {cause}") from error
         if providers[0] not in self._session.get_providers():
-            raise ChromaloopError("CUDA did not start: no GPU, or its libraries are missing; use --device cpu")
+            raise ChromaloopError("CUDA did not start: no GPU, or its libraries are missing; use `device='cpu'`")
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -41,6 +43,6 @@ def _providers(device: str) -> list[str]:
     if _CUDA not in onnxruntime.get_available_providers():
         raise ChromaloopError(
             "this ONNX Runtime has no CUDA support; run `pip uninstall onnxruntime && pip install onnxruntime-gpu`, "
-            "or use --device cpu"
+            "or use `device='cpu'`"
         )
     return [_CUDA, "CPUExecutionProvider"]

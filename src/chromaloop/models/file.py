@@ -13,7 +13,7 @@ import numpy as np
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath, whole_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 500_000_000
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -50,7 +50,24 @@ def bundled_names() -> list[str]:
 
 
 def load_model(source: StrPath | Model, task: Task | None = None) -> Model:
-    """A bundled model by name, or a model file. With `task`, a model for another task is refused."""
+    """Open a model, to read its `card` or to use it in many calls.
+
+    Parameters
+    ----------
+    source : str, path or Model
+        A bundled model's name, or a model file.
+    task : {"map", "yy1"}, optional
+        If given, a model for the other task is refused.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> chromaloop.load_model("default").card.task
+    'map'
+    """
     model = source if isinstance(source, Model) else _read(_locate(source))
     if task and model.card.task != task:
         raise ChromaloopError(
@@ -89,8 +106,10 @@ def _read(path: Path) -> Model:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ChromaloopError(f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB; it is not a model")
             card = dict(json.loads(archive.read("card.json")))
-            if card.pop("format_version") > FORMAT_VERSION:
+            if (version := card.pop("format_version")) > FORMAT_VERSION:
                 raise ChromaloopError(f"{path} was written by a newer chromaloop; upgrade to use it")
+            if version == 1 and card["task"] == "map":
+                card["settings"] = _from_format_1(card["settings"])
             graphs = {name[:-5]: archive.read(name) for name in archive.namelist() if name.endswith(".onnx")}
             weights = dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))
             # NumPy before 2.2 stored this option of `savez` as one more array.
@@ -98,3 +117,10 @@ def _read(path: Path) -> Model:
             return Model(Card(**card), graphs, weights)
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ChromaloopError(f"{path} is damaged or is not a chromaloop model; copy or train it again") from error
+
+
+def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+    """A map model's settings as format 2 has them. Every model of format 1 was trained within the same limits."""
+    names = {"least_promise": "screen_zscore", "least_gate": "gate_logit"}
+    limits = {"deepest": 200.0, "finest": 5_000, "coarsest": 25_000}
+    return {names.get(name, name): value for name, value in settings.items()} | {"limits": limits}

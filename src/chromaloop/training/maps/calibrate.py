@@ -31,7 +31,7 @@ FEWEST_OF_A_KIND = 3
 
 def calibrated(model: Model, views: Sequence[View], part: Part) -> Model:
     """The model with scores that estimate the chance that a call is in one of the views' lists, and with figures."""
-    raw = replace(model.card, settings=model.card.settings | {"calibration": [1.0, 0.0], "least_gate": -np.inf})
+    raw = replace(model.card, settings=model.card.settings | {"calibration": [1.0, 0.0], "gate_logit": -np.inf})
     scorer = scorer_for(replace(model, card=raw))
     scores, listed, leading = [], [], []
     for view in views:
@@ -48,7 +48,7 @@ def calibrated(model: Model, views: Sequence[View], part: Part) -> Model:
     logits, truth = logit(np.concatenate(scores).astype(np.float64).clip(1e-7, 1 - 1e-7)), np.concatenate(listed)
     if min(truth.sum(), (~truth).sum()) < FEWEST_OF_A_KIND:
         raise ChromaloopError(
-            "too few validation calls match the lists to calibrate the scores; train for more --epochs or on more "
+            "too few validation calls match the lists to calibrate the scores; train for more `epochs` or on more "
             "loops, and check that the maps and the lists are of one assembly"
         )
     line = LogisticRegression(C=100).fit(logits[:, None], truth)
@@ -62,13 +62,13 @@ def calibrated(model: Model, views: Sequence[View], part: Part) -> Model:
     slope, intercept = round(slope, 4), round(intercept, 4)
     settings: dict[str, Any] = model.card.settings | {"calibration": [slope, intercept], "min_score": MIN_SCORE}
     if "gate" in model.graphs:
-        settings["least_gate"] = round((float(logit(GATE_SCORE)) - intercept) / slope, 4)
+        settings["gate_logit"] = round((float(logit(GATE_SCORE)) - intercept) / slope, 4)
         # A gate that has not caught up with the network, as after a short training, is opened until it does no harm.
         wanted = GATE_KEEPS * (expit(slope * logits + intercept) >= MIN_SCORE).sum()
         for _ in range(GATE_STEPS):
             if _calls(replace(model, card=replace(raw, settings=settings)), views, part) >= wanted:
                 break
-            settings["least_gate"] -= 1
+            settings["gate_logit"] -= 1
     return replace(model, card=replace(raw, settings=settings, figures=raw.figures | figures))
 
 

@@ -36,7 +36,7 @@ class CGLoop(nn.Module):
     def __init__(self, window: int = PAPER_WINDOW) -> None:
         super().__init__()
         if window not in WINDOWS:
-            raise ChromaloopError(f"--window must be odd and from {WINDOWS[0]} to {WINDOWS[-1]}, not {window}")
+            raise ChromaloopError(f"`window` must be odd and from {WINDOWS[0]} to {WINDOWS[-1]}, not {window}")
         # ELU rises everywhere, so pooling before it gives the paper's result for a quarter of the work.
         self.convolutions = nn.Sequential(
             nn.Conv2d(FEATURES, 64, 3), nn.MaxPool2d(2), nn.ELU(), Attention(64),

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from chromaloop.calling.inputs import DETAIL, GATE_CONTEXT, GATE_DETAIL, BlockInputs
-from chromaloop.calling.strip import CONTEXT
+from chromaloop.calling.strip import CONTEXT, TRAINING_LIMITS
 from chromaloop.training.export import to_onnx
 from chromaloop.training.loop import Batch, Schedule
 from chromaloop.training.maps.blocknet import BlockNet, Gate
@@ -41,7 +41,7 @@ class BlockLearner(Learner):
     def __init__(self) -> None:
         super().__init__()
         self.score, self.gate = BlockNet(), Gate()
-        self.settings = {"least_promise": 0.75}
+        self.settings = {"screen_zscore": 0.75, "limits": TRAINING_LIMITS._asdict()}
 
     def sample(self, view: View, part: Part, rng: np.random.Generator) -> list[Batch]:
         return sample_blocks(view, part, rng)
@@ -72,7 +72,7 @@ class WindowLearner(Learner):
     def __init__(self, window: int) -> None:
         super().__init__()
         self.score = CGLoop(window)
-        self.settings = {"least_promise": 1.5, "window": window}
+        self.settings = {"screen_zscore": 1.5, "limits": TRAINING_LIMITS._asdict(), "window": window}
 
     def sample(self, view: View, part: Part, rng: np.random.Generator) -> list[Batch]:
         return sample_windows(view, part, rng, self.settings["window"])

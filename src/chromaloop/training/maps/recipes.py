@@ -18,7 +18,7 @@ PAPER_SCHEDULE = Schedule(epochs=20, learning_rate=0.001, shape="plateau", patie
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingBatches:
     """What `fit` needs. `epoch` draws one epoch's batches."""
 
     epoch: Callable[[np.random.Generator], Sequence[Batch]]
@@ -26,22 +26,24 @@ class Lessons:
     schedule: Schedule
 
 
-def robust_lessons(learner: Learner, chromosomes: Sequence[Chromosome], split: Split, views: Sequence[View]) -> Lessons:
+def robust_batches(
+    learner: Learner, chromosomes: Sequence[Chromosome], split: Split, views: Sequence[View]
+) -> TrainingBatches:
     rng = np.random.default_rng(0)
     validation = [batch for view in views for batch in learner.sample(view, split.validation, rng) if len(batch[0])]
-    return Lessons(
+    return TrainingBatches(
         lambda rng: draw_epoch(chromosomes, split.training, learner.sample, STEPS, BATCH_SIZE, rng),
         validation,
         learner.schedule,
     )
 
 
-def paper_lessons(learner: Learner, chromosomes: Sequence[Chromosome], split: Split) -> Lessons:
+def paper_batches(learner: Learner, chromosomes: Sequence[Chromosome], split: Split) -> TrainingBatches:
     """The paper's samples at the maps' own depth, split 4:1 by stretch so that no loop's pixels are on both sides."""
     drawn, size = protocol_samples(chromosomes), learner.settings["window"]
     training = _windows([each.where(split.training(*anchors_in_bp(each))) for each in drawn], size)
     validation = _windows([each.where(split.validation(*anchors_in_bp(each))) for each in drawn], size)
-    return Lessons(
+    return TrainingBatches(
         lambda rng: _batches(training, rng.permutation(len(training[0]))),
         _batches(validation, np.arange(len(validation[0]))),
         PAPER_SCHEDULE,

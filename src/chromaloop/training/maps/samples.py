@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from chromaloop.calling.inputs import block_inputs, block_pixels, window_inputs
-from chromaloop.calling.screen import ANY_PROMISE, promising_blocks, promising_pixels
+from chromaloop.calling.screen import NO_SCREEN, screened_blocks, screened_pixels
 from chromaloop.calling.strip import MARGIN, Strips
 from chromaloop.training.loop import Batch
 from chromaloop.training.maps.labels import soft_labels
 from chromaloop.training.maps.sources import Chromosome, offsets_at
 from chromaloop.training.maps.views import Part, View, draw_view
 
-LEAST_PROMISE = 0.5
-STRAY_BLOCKS, STRAY_WINDOWS = 0.1, 0.4
+SCREEN_ZSCORE = 0.5
+UNSCREENED_BLOCKS, UNSCREENED_WINDOWS = 0.1, 0.4
 """Shares of samples drawn regardless of the screen, so that scores hold for any pixel that a user asks about."""
 NEAR_LOOP = 0.15
 BACKGROUND_KEPT = 0.4
@@ -47,8 +47,8 @@ def sample_blocks(view: View, part: Part, rng: np.random.Generator) -> list[Batc
     """Blocks far from any loop are thinned, and weighted to make up for it."""
     parts: list[Batch] = []
     for strip in Strips(view.band, offsets_at(view.band.resolution)):
-        passed, others = (np.array(promising_blocks(strip, least)) for least in (LEAST_PROMISE, ANY_PROMISE))
-        rows, columns = _with_strays(passed, others, STRAY_BLOCKS, rng)
+        passed, others = (np.array(screened_blocks(strip, least)) for least in (SCREEN_ZSCORE, NO_SCREEN))
+        rows, columns = _with_unscreened(passed, others, UNSCREENED_BLOCKS, rng)
         i, j = block_pixels(strip, rows, columns)
         usable = strip.eligible(i, j) & _belongs(view, part, i, j)
         targets = soft_labels(view.lists, i, j, view.band.resolution)
@@ -67,7 +67,7 @@ def sample_windows(view: View, part: Part, rng: np.random.Generator, size: int) 
     parts: list[Batch] = []
     for strip in Strips(view.band, offsets_at(view.band.resolution)):
         others = np.array(np.nonzero(strip.pixels[0, MARGIN:-MARGIN, MARGIN:-MARGIN] > 1)) + strip.first
-        i, j = _with_strays(np.array(promising_pixels(strip, LEAST_PROMISE)), others, STRAY_WINDOWS, rng)
+        i, j = _with_unscreened(np.array(screened_pixels(strip, SCREEN_ZSCORE)), others, UNSCREENED_WINDOWS, rng)
         targets = soft_labels(view.lists, i, j, view.band.resolution)
         kept = strip.eligible(i, j) & _belongs(view, part, i, j) & (rng.random(len(i)) < 0.1 + 3 * targets)
         windows = window_inputs(view.band, i[kept], j[kept], size)
@@ -76,10 +76,10 @@ def sample_windows(view: View, part: Part, rng: np.random.Generator, size: int) 
     return parts
 
 
-def _with_strays(passed: np.ndarray, others: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+def _with_unscreened(passed: np.ndarray, others: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """(2, n) rows and columns: those that passed the screen, and some of the others."""
-    strays = rng.choice(others.shape[1], min(int(share * passed.shape[1]), others.shape[1]), replace=False)
-    return np.concatenate([passed, others[:, strays]], axis=1)
+    extra = rng.choice(others.shape[1], min(int(share * passed.shape[1]), others.shape[1]), replace=False)
+    return np.concatenate([passed, others[:, extra]], axis=1)
 
 
 def _belongs(view: View, part: Part, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

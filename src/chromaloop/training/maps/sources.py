@@ -29,10 +29,22 @@ SHORTEST_BP, LONGEST_BP = 30_000, 3_000_000
 
 @dataclass(frozen=True)
 class LabelledMap:
-    """A map and the loops known for its cells, the most trusted list first.
+    """A map and the loops known for its cells, to train on.
 
-    `observed` is a BED file of the squares on the diagonal that the map covers; pixels outside them are missing. It
-    defaults to `NAME.observed.bed` beside the map, and without either the whole map counts as observed.
+    Parameters
+    ----------
+    map : path, URI or cooler.Cooler
+    loops : path or DataFrame, or a list of them
+        The most trusted list first.
+    observed : path, optional
+        A BED file of the squares on the diagonal that the map covers; pixels outside them are missing. It defaults to
+        `NAME.observed.bed` beside the map, and without either the whole map counts as observed.
+    resolution : length, optional
+
+    Examples
+    --------
+    >>> chromaloop.LabelledMap("simulated.cool", "planted.bedpe").loops
+    'planted.bedpe'
     """
 
     map: MapSource
@@ -75,7 +87,7 @@ def load_chromosomes(
     training = [each for each in chromosomes if chromosome_key(each.band.chrom) not in held]
     if not training:
         raise ChromaloopError(
-            "no loop of 30 kb to 3 Mb lies in the maps outside the held-out chromosomes; check the lists and --hold-out"
+            "no loop of 30 kb to 3 Mb lies in the maps outside the held-out chromosomes; check the lists and `hold_out`"
         )
     return training, [each for each in chromosomes if chromosome_key(each.band.chrom) in held]
 

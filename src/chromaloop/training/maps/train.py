@@ -12,7 +12,7 @@ import torch
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import comma_list
-from chromaloop.io.named import as_list
+from chromaloop.io.named import as_list, files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.models.file import Card, Model, load_model, save_model
 from chromaloop.parallel import Progress, no_progress, thread_count
@@ -21,7 +21,7 @@ from chromaloop.training.maps.calibrate import calibrated
 from chromaloop.training.maps.cgloop import PAPER_WINDOW
 from chromaloop.training.maps.learners import BlockLearner, Learner, WindowLearner
 from chromaloop.training.maps.protocol import Samples, as_in_the_paper, best_cut, classifier_figures
-from chromaloop.training.maps.recipes import anchors_in_bp, paper_lessons, protocol_samples, robust_lessons
+from chromaloop.training.maps.recipes import anchors_in_bp, paper_batches, protocol_samples, robust_batches
 from chromaloop.training.maps.sources import Chromosome, LabelledMap, digest, load_chromosomes
 from chromaloop.training.maps.views import Split, split_for, validation_views
 
@@ -44,13 +44,29 @@ def train_model(
     threads: int | None = None,
     progress: Progress = no_progress,
 ) -> Model:
-    """Train a map model and write it to `output`. Options are those of `chromaloop train`.
+    """Train a map model. The run saves `OUTPUT.checkpoint` after each epoch, and the same call resumes from there.
 
-    The run saves itself to `OUTPUT.checkpoint` after each epoch, and the same call resumes from there.
+    Parameters
+    ----------
+    maps : LabelledMap or list of them
+    output : path
+        The model file to write.
+    architecture, recipe, window, hold_out, start_from, epochs, seed, drop_out_of_bounds, threads
+        As in `chromaloop train`.
+    progress : callable, optional
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> labelled = chromaloop.LabelledMap("simulated.cool", "planted.bedpe")
+    >>> model = chromaloop.train_model(labelled, "mine.model", start_from="default", epochs=1)  # doctest: +SKIP
     """
     maps = as_list(maps)
     sources = [source for each in maps for source in (each.map, each.observed, *as_list(each.loops), start_from)]
-    check_output(output, [source for source in sources if isinstance(source, str | Path)])
+    check_output(output, files_among(*sources))
     parent = None if start_from is None else load_model(start_from, "map")
     torch.set_num_threads(thread_count(threads))
     torch.manual_seed(seed)
@@ -60,10 +76,10 @@ def train_model(
     split = split_for(chromosomes)
     views = validation_views(chromosomes, split)
     if recipe == "paper":
-        lessons = paper_lessons(learner, chromosomes, split)
+        batches = paper_batches(learner, chromosomes, split)
     else:
-        lessons = robust_lessons(learner, chromosomes, split, views)
-    schedule = lessons.schedule
+        batches = robust_batches(learner, chromosomes, split, views)
+    schedule = batches.schedule
     if parent:
         schedule = replace(schedule, epochs=FINE_TUNING_EPOCHS, learning_rate=FINE_TUNING_RATE * schedule.learning_rate)
     schedule = replace(schedule, epochs=epochs or schedule.epochs)
@@ -71,13 +87,13 @@ def train_model(
     made |= {"started_from": parent.card.name} if parent else {}
 
     def validate() -> float:
-        losses = [learner.loss(*tensors(batch)).item() for batch in lessons.validation]
-        return float(np.average(losses, weights=[len(batch[0]) for batch in lessons.validation]))
+        losses = [learner.loss(*tensors(batch)).item() for batch in batches.validation]
+        return float(np.average(losses, weights=[len(batch[0]) for batch in batches.validation]))
 
     run = json.dumps([digest(chromosomes), made, learner.settings])
     checkpoint = Checkpoint(Path(f"{output}.checkpoint"), run)
     history = fit(
-        learner, lessons.epoch, learner.loss, validate, schedule, seed=seed, checkpoint=checkpoint, progress=progress
+        learner, batches.epoch, learner.loss, validate, schedule, seed=seed, checkpoint=checkpoint, progress=progress
     )
     card = Card(
         name=Path(output).stem,
@@ -91,7 +107,7 @@ def train_model(
         resolutions=sorted({each.band.resolution for each in chromosomes}),
         settings=learner.settings,
     )
-    model = Model(card, learner.graphs(lessons.validation[0]), weights_of(learner))
+    model = Model(card, learner.graphs(batches.validation[0]), weights_of(learner))
     model = calibrated(model, views, split.validation)
     model.card.figures.update(as_classifier(model, chromosomes, split, held_out))
     save_model(model, output)
@@ -134,14 +150,14 @@ def _learner(architecture: str | None, recipe: str, window: int | None, parent: 
         raise ChromaloopError(f"there is no architecture {architecture!r}; choose blocks or cgloop")
     elif needs_windows:
         raise ChromaloopError(
-            "--window and --recipe paper are for the cgloop network; leave them out or train that one"
+            "`window` and `recipe='paper'` are for the cgloop network; leave them out or train that one"
         )
     else:
         learner = BlockLearner()
     if parent:
         if parent.card.architecture != learner.architecture:
             raise ChromaloopError(
-                f"model {parent.card.name!r} is not a {architecture} network; leave out --architecture"
+                f"model {parent.card.name!r} is not a {architecture} network; leave out `architecture`"
             )
         load_weights(learner, parent.weights)
     return learner

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chromaloop.calling.inputs import TRAINED_RESOLUTIONS
+from chromaloop.calling.strip import TRAINING_LIMITS
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
@@ -138,10 +138,10 @@ def simulated_view(rng: np.random.Generator) -> View:
 
 
 def _rebinned_stretch(chromosome: Chromosome, rng: np.random.Generator) -> Band:
-    own, (finest, coarsest) = chromosome.band.resolution, TRAINED_RESOLUTIONS
+    own, finest, coarsest = chromosome.band.resolution, TRAINING_LIMITS.finest, TRAINING_LIMITS.coarsest
     factors = np.arange(1, max(coarsest // own, 1) + 1)
-    odds = np.where(factors * own <= 10_000, 1, 0.12)
-    factor = int(rng.choice(factors, p=odds / odds.sum()))
+    chances = np.where(factors * own <= 10_000, 1, 0.12)
+    factor = int(rng.choice(factors, p=chances / chances.sum()))
     finer = own % 2 == 0 and own >= 2 * finest and rng.random() < REFINED_SHARE
     length = VIEW_BINS // 2 if finer else VIEW_BINS * factor
     first = int(rng.choice(chromosome.loops[:, 0])) - int(rng.integers(length))
