@@ -162,7 +162,7 @@ def test_pooling_a_map_with_its_copy_doubles_its_counts(planted, tmp_path):
     [
         ({"min_score": 5}, "from 0 to 1"),
         ({"min_score": float("nan")}, "from 0 to 1"),
-        ({"min_distance": "2Mb", "max_distance": "1Mb"}, "raise --max-distance"),
+        ({"min_distance": "2Mb", "max_distance": "1Mb"}, "raise `max_distance`"),
         ({"region": "chr1:1M-2M", "chromosomes": "chr1"}, "not both"),
         ({"resolution": "15kb"}, "it has 10 kb"),
         ({"resolution": "100kb"}, "too coarse"),
