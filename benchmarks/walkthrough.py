@@ -1,4 +1,4 @@
-"""The two real comparisons in docs/comparing.md: prints their tables and draws their figures.
+"""The two real comparisons in docs/benchmarks.md: prints their tables and draws their figures.
 
 python benchmarks/walkthrough.py MAPS_FOLDER docs/images
 """
