@@ -2,7 +2,7 @@
 
     python benchmarks/yy1_folds.py WORK_FOLDER [--epochs 8] [--ablation-folds 10]
 
-Prints the tables of docs/yy1.md. Run again with the same folder, it resumes.
+Prints the YY1 tables of docs/benchmarks.md. Run again with the same folder, it resumes.
 """
 
 import argparse

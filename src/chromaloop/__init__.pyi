@@ -32,8 +32,8 @@ from .training.maps.train import train_model as train_model
 from .training.yy1.run import train_yy1 as train_yy1
 from .yy1.annotate import annotate_yy1 as annotate_yy1
 from .yy1.dataset import make_dataset as make_dataset
+from .yy1.evaluate import evaluate_yy1 as evaluate_yy1
+from .yy1.explain import explain_yy1 as explain_yy1
 from .yy1.predict import predict_pairs as predict_pairs
-from .yy1.reports import evaluate_yy1 as evaluate_yy1
-from .yy1.reports import explain_yy1 as explain_yy1
 
 __version__: str

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from yy1.dna import labelled_pairs, other_strand
 
+from chromaloop import evaluate_yy1, explain_yy1
 from chromaloop.errors import ChromaloopError
 from chromaloop.yy1 import controls
 from chromaloop.yy1.bases import encode_each
@@ -13,7 +14,6 @@ from chromaloop.yy1.metrics import auc, classification_metrics
 from chromaloop.yy1.overlap import shares_an_anchor
 from chromaloop.yy1.predict import predict_pairs
 from chromaloop.yy1.predictor import Predictor
-from chromaloop.yy1.reports import evaluate_yy1, explain_yy1
 from chromaloop.yy1.sequences import read_labelled_pairs
 
 LINES = ("hct116", "k562")
@@ -42,11 +42,13 @@ def test_an_anchor_is_seen_on_either_strand_and_side():
     assert shares_an_anchor(pairs, seen).tolist() == [False, True, False]
 
 
-def test_pairs_in_a_frame_are_judged_like_their_file(tmp_path):
+def test_pairs_in_a_frame_are_judged_like_their_file_and_need_no_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pairs = labelled_pairs(12, 1)
     pairs.to_csv(tmp_path / "pairs.csv", index=False)
     frame = pairs.astype("category").set_axis(["a"] * len(pairs))
-    from_frame, from_file = evaluate_yy1(frame, tmp_path / "a"), evaluate_yy1(tmp_path / "pairs.csv", tmp_path / "b")
+    from_frame, from_file = evaluate_yy1(frame), evaluate_yy1(tmp_path / "pairs.csv", tmp_path / "b")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["b", "pairs.csv"]
     pd.testing.assert_frame_equal(from_frame.metrics, from_file.metrics)
     np.testing.assert_array_equal(predict_pairs(frame).score, predict_pairs(tmp_path / "pairs.csv").score)
 
@@ -55,7 +57,7 @@ def test_the_report(tmp_path):
     test, training, out = tmp_path / "<b>test.csv", tmp_path / "train.csv", tmp_path / "out"
     labelled_pairs(24, 1).to_csv(test, index=False)
     labelled_pairs(40, 2).to_csv(training, index=False)
-    with pytest.raises(ChromaloopError, match="one --train for each"):
+    with pytest.raises(ChromaloopError, match="`trainings` one for each"):
         evaluate_yy1([test, test], out, trainings=[training])
     result = evaluate_yy1([test], out, ["yy1", "capsnet-k562"], [training])
     metrics = {row["model"]: row for row in json.loads((out / "metrics.json").read_text())["metrics"]}

@@ -43,7 +43,7 @@ def test_the_strongest_sites_are_added_with_the_score_that_predict_gives(genome)
     )
     first = result.iloc[0]
     assert (first.yy1_site1, first.yy1_strand1, first.yy1_site2, first.yy1_strand2) == (5_010, "+", 22_000, "-")
-    pair = pd.DataFrame({"seq1": [CHROMOSOME[4_000:6_000]], "seq2": [CHROMOSOME[21_000:23_000]]})
+    pair = pd.DataFrame({"seq1": [CHROMOSOME[4_500:5_500]], "seq2": [CHROMOSOME[21_500:22_500]]})
     assert first.yy1_score == pytest.approx(predict_pairs(pair).score[0], abs=2e-6)
     assert result.name.tolist() == list("abc")
     assert result.yy1_reason[1:].tolist() == ["anchor 2 has no YY1 motif", "both anchors have the same site"]
@@ -59,7 +59,7 @@ def test_more_weak_matches_do_not_change_a_loops_score(genome):
 def test_anchors_over_a_kilobase_get_no_score_without_peaks(genome):
     wide, narrow = loops((5_000, 21_500), width=1_001), loops((4_900, 21_400), width=1_000)
     for table in (wide, wide.assign(end1=5_500)):
-        with pytest.raises(ChromaloopError, match=r"over 1 kb.*--peaks"):
+        with pytest.raises(ChromaloopError, match=r"over 1 kb.*`peaks`"):
             annotate_yy1(table, genome)
     result = annotate_yy1(pd.concat([narrow, wide.assign(end1=5_500)]), genome)
     assert result.yy1_reason[1] == "anchor 2 is too wide to search without peaks"
@@ -80,7 +80,7 @@ def test_peaks_confine_the_search(genome):
         [("1:3001-26000", CHROMOSOME[3_000:26_000].lower())],
         [("chr1:3000-26000", CHROMOSOME[3_000:26_000])],
         [("chr1:3,001-26,000/rc", other_strand(CHROMOSOME[3_000:26_000]))],
-        [("chr1:21001-23000", CHROMOSOME[21_000:23_000]), ("chr1:4001-11000", CHROMOSOME[4_000:11_000])],
+        [("chr1:21001-23000", CHROMOSOME[21_500:22_500]), ("chr1:4001-11000", CHROMOSOME[4_000:11_000])],
     ],
     ids=["samtools", "bedtools", "reversed", "two"],
 )

@@ -11,7 +11,8 @@ from yy1.dna import fasta, labelled_pairs, other_strand, plain_dna, planted, ran
 from chromaloop.errors import ChromaloopError
 from chromaloop.io import tables
 from chromaloop.yy1 import predict, sequences
-from chromaloop.yy1.explain import explain_pair
+from chromaloop.yy1.evaluate import evaluate_yy1
+from chromaloop.yy1.explain import explain_yy1
 from chromaloop.yy1.predict import predict_pairs, write_predictions
 from chromaloop.yy1.predictor import Predictor, pair_score
 
@@ -29,7 +30,7 @@ def two_fastas(folder, pairs=PAIRS, change=lambda text: text.encode()):
     return folder / "seq1", folder / "seq2"
 
 
-@given(st.integers(0, 2**32), st.integers(506, 1200), st.integers(506, 1200))
+@given(st.integers(0, 2**32), st.integers(506, 1000), st.integers(506, 1000))
 def test_order_strand_and_case_change_no_score(predictor, seed, one, two):
     rng = np.random.default_rng(seed)
     a, b = random_dna(rng, one, 0.6), random_dna(rng, two, 0.6)
@@ -41,7 +42,7 @@ def test_order_strand_and_case_change_no_score(predictor, seed, one, two):
 @pytest.mark.parametrize("model", ["yy1", "capsnet-k562"])
 def test_flanks_around_a_centred_anchor_change_no_score(model):
     rng = np.random.default_rng(0)
-    longer = PAIRS.assign(seq1=[plain_dna(rng, 300) + text + "N" * 300 for text in PAIRS.seq1])
+    longer = PAIRS.assign(seq1=[plain_dna(rng, 247) + text + "N" * 247 for text in PAIRS.seq1])
     np.testing.assert_allclose(predict_pairs(longer, model).score, predict_pairs(PAIRS, model).score, atol=1e-5)
 
 
@@ -64,6 +65,21 @@ def test_an_anchor_without_a_motif_or_mostly_n_has_no_score_and_says_why():
         "",
     ]
     assert (result.site1[0], result.site_strand1[0]) == (251, "+")
+
+
+def test_a_sequence_over_a_kilobase_gets_no_score(tmp_path):
+    pairs = PAIRS.head(2).assign(seq2=[PAIRS.seq2[0].ljust(1_000, "A"), PAIRS.seq2[1].ljust(1_001, "A")])
+    result = predict_pairs(pairs)
+    assert result.score.notna().tolist() == result.site2.notna().tolist() == [True, False]
+    assert result.reason[1] == "anchor 2 is over 1 kb"
+    assert predict_pairs(pairs, "capsnet-k562").score.notna().all()
+    with pytest.raises(ChromaloopError, match="every pair has a sequence over 1 kb"):
+        write_predictions(pairs.tail(1), tmp_path / "out.tsv")
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(ChromaloopError, match="anchor 2 is over 1 kb"):
+        explain_yy1(pairs, row=2)
+    with pytest.raises(ChromaloopError, match="1,001 bp is too long"):
+        evaluate_yy1(pairs)
 
 
 def test_one_strong_anchor_cannot_carry_a_pair():
@@ -180,7 +196,7 @@ def test_the_command_needs_no_torch_and_spares_its_input(tmp_path, cli, refused)
 def test_each_mutant_scores_as_predict_would_score_it():
     rng = np.random.default_rng(1)
     pair = pd.DataFrame({"seq1": [planted(plain_dna(rng, 900, 0.6), 500, minus=True)], "seq2": [PAIRS.seq2[1]]})
-    result = explain_pair(pd.concat([PAIRS.head(2), pair]), row=3)
+    result = explain_yy1(pd.concat([PAIRS.head(2), pair]), row=3)
     first = result.mutations.query("anchor == 1")
     assert len(result.mutations) == 2 * 506 * 3
     assert first.position.unique().tolist() == list(range(249, 755))
@@ -198,6 +214,6 @@ def test_each_mutant_scores_as_predict_would_score_it():
 
 def test_explain_refuses_a_missing_row_and_one_without_a_score():
     with pytest.raises(ChromaloopError, match="from 1 to 12"):
-        explain_pair(PAIRS, row=13)
+        explain_yy1(PAIRS, row=13)
     with pytest.raises(ChromaloopError, match="anchor 2 has no YY1 motif"):
-        explain_pair(PAIRS.assign(seq2="A" * 506))
+        explain_yy1(PAIRS.assign(seq2="A" * 506))

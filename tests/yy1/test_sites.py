@@ -8,11 +8,10 @@ import pytest
 from yy1.dna import MOTIF, labelled_pairs, other_strand, plain_dna, planted
 
 from chromaloop.yy1.bases import encode, encode_each
-from chromaloop.yy1.explain import Explanation, explain_pair, replace_sites
+from chromaloop.yy1.explain import Explanation, explain_yy1, replace_sites
 from chromaloop.yy1.explanation_report import explanation_sections
 from chromaloop.yy1.motif import MATRIX
 from chromaloop.yy1.predictor import Predictor
-from chromaloop.yy1.reports import explain_yy1
 from chromaloop.yy1.sequences import read_labelled_pairs
 
 
@@ -22,7 +21,7 @@ def bits(word):
 
 def test_the_bits_lost_are_the_matrixs_on_either_strand():
     text = planted(plain_dna(np.random.default_rng(0), 700), 300)
-    result = explain_pair(pd.DataFrame({"seq1": [text], "seq2": [other_strand(text)]}))
+    result = explain_yy1(pd.DataFrame({"seq1": [text], "seq2": [other_strand(text)]}))
     assert result.sites[["site", "strand"]].to_numpy().tolist() == [[300, "+"], [396, "-"]]
     assert result.sites.bits.tolist() == pytest.approx([bits(MOTIF)] * 2, abs=0.05)
     at_random = np.log2((MATRIX + 1) / 26).mean(1).sum()

@@ -119,7 +119,8 @@ def test_folds_and_excluded_pairs_stay_out_of_training(tmp_path, monkeypatch):
         (labelled_pairs(4).assign(label=1), {}, "both labels"),
         (labelled_pairs(4).assign(label=[0, 1, 2, 1]), {}, "line 4: the label must be"),
         (labelled_pairs(4).drop(columns="label"), {}, "no `label` column"),
-        (labelled_pairs(4), {"ablations": True}, "--architecture capsnet"),
+        (labelled_pairs(4), {"ablations": True}, '`architecture="capsnet"`'),
+        (labelled_pairs(40).assign(seq1="A" * 1_001), {}, "1,001 bp is too long"),
     ],
 )
 def test_bad_training_input_is_refused_before_any_work(tmp_path, pairs, options, message):

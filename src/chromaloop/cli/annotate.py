@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+import chromaloop
 from chromaloop.cli import options
 from chromaloop.cli.console import say
 
@@ -25,7 +26,5 @@ def command(
       chromaloop annotate loops.bedpe --genes gencode.gtf.gz --peaks CTCF=ctcf.narrowPeak \\
           --motifs ctcf.bed --states chromhmm.bed -o annotated.bedpe
     """
-    from chromaloop.evaluation.annotate import annotate
-
-    table = annotate(loops, output, genes=genes, peaks=peaks, motifs=motifs, states=states, padding=padding)
+    table = chromaloop.annotate(**locals())
     say(f"wrote {len(table):,} loops to {output}")

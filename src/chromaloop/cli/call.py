@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.output import check_output, check_output_folder, report_folder
 
@@ -44,6 +44,7 @@ def command(
     Example:
       chromaloop call sample.mcool -o loops.bedpe
     """
+    settings = {name: value for name, value in locals().items() if name not in ("maps", "output", "pool", "report")}
     started = time.monotonic()
     if len(maps) > 1 and not pool:
         raise ChromaloopError(f"{len(maps)} maps were given; add --pool to sum them, or call them one at a time")
@@ -54,29 +55,11 @@ def command(
     from chromaloop.calling.call import find_loops
     from chromaloop.io.tsv import write_bedpe
 
-    with progress_bar() as progress:
-        loops = find_loops(
-            maps,
-            resolution=resolution,
-            chromosomes=chromosomes,
-            region=region,
-            exclude=exclude,
-            model=model,
-            min_score=min_score,
-            min_distance=min_distance,
-            max_distance=max_distance,
-            balance=balance,
-            exhaustive=exhaustive,
-            drop_out_of_bounds=drop_out_of_bounds,
-            threads=threads,
-            device=device,
-            progress=progress,
-        )
+    loops = with_progress(find_loops, maps, **settings)
     write_bedpe(loops.columns(), output)
     say(f"{len(loops):,} loops at {loops.settings['resolution']} in {time.monotonic() - started:.1f} s: {output}")
     if report:
         from chromaloop.evaluation.fresh_calls import report_calls
 
-        with progress_bar() as progress:
-            page = report_calls(loops, maps, report_folder(output), threads=threads, progress=progress)
+        page = with_progress(report_calls, loops, maps, report_folder(output), threads=threads)
         say(f"report: {page}")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+import chromaloop
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 from chromaloop.io.output import report_folder
 
 
@@ -23,8 +24,7 @@ def command(
     ] = True,
     fdr: options.Fdr = 0.05,
     resolution: Annotated[
-        str | None,
-        Option("--resolution", metavar="SIZE", help="Bin size. Default: that of the loops, or chosen from the depth."),
+        str | None, Option(metavar="SIZE", help="Bin size. Default: that of the loops, or chosen from the depth.")
     ] = None,
     chromosomes: options.Chromosomes = None,
     model: options.Model = "default",
@@ -45,29 +45,7 @@ def command(
     Example:
       chromaloop compare --a wt1.mcool wt2.mcool --b ko1.mcool ko2.mcool -o changes.tsv
     """
-    from chromaloop.differential.compare import compare_maps
-
-    folder = report_folder(output) if report else None
-    with progress_bar() as progress:
-        result = compare_maps(
-            a,
-            b,
-            output,
-            loops=loops,
-            report=folder,
-            fdr=fdr,
-            resolution=resolution,
-            chromosomes=chromosomes,
-            model=model,
-            min_score=min_score,
-            min_distance=min_distance,
-            max_distance=max_distance,
-            drop_out_of_bounds=drop_out_of_bounds,
-            seed=seed,
-            threads=threads,
-            device=device,
-            progress=progress,
-        )
+    result = with_progress(chromaloop.compare_maps, **locals())
     say(f"at q < {fdr:g}, {result.tally_in_words}: {output}")
-    if folder:
-        say(f"report: {folder / 'report.html'}")
+    if report:
+        say(f"report: {report_folder(output) / 'report.html'}")

@@ -4,15 +4,14 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
 
 from chromaloop.errors import printable
 from chromaloop.parallel import Progress
 
 SECONDS_BETWEEN_PLAIN_LINES = 30
-
+Result = TypeVar("Result")
 
 FLAGS: dict[str, str] = {}
 """The running command's flags, by the name of the Python argument that each sets."""
@@ -47,12 +46,10 @@ def start_logging() -> None:
     logger.setLevel(logging.INFO)
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere, a plain line now and then."""
+def with_progress(function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Result:
+    """Call `function` and show its progress: a bar on a terminal; elsewhere, a plain line now and then."""
     if not sys.stderr.isatty():
-        yield _plain_progress()
-        return
+        return function(*arguments, **keywords, progress=_plain_progress())
     from rich import console, progress
 
     columns = (
@@ -63,7 +60,9 @@ def progress_bar() -> Iterator[Progress]:
     )
     with progress.Progress(*columns, console=console.Console(stderr=True, soft_wrap=True), transient=True) as bar:
         task = bar.add_task("starting", total=1)
-        yield lambda doing, share: bar.update(task, description=doing, completed=share)
+        return function(
+            *arguments, **keywords, progress=lambda doing, share: bar.update(task, description=doing, completed=share)
+        )
 
 
 def _plain_progress() -> Progress:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+import chromaloop
 from chromaloop.cli import options
 from chromaloop.cli.console import say
 
@@ -18,10 +19,10 @@ _NEXT_STEP = {
 
 def command(
     loops: options.Loops,
-    to: Annotated[str, Option("--to", metavar="BROWSER", help="juicebox, ucsc, washu, igv or higlass.")],
+    to: Annotated[str, Option(metavar="BROWSER", help="juicebox, ucsc, washu, igv or higlass.")],
     output: options.Output,
     name: Annotated[
-        str | None, Option("--name", metavar="TEXT", help="The track's name in UCSC and IGV. Default: the file's.")
+        str | None, Option(metavar="TEXT", help="The track's name in UCSC and IGV. Default: the file's.")
     ] = None,
 ) -> None:
     """Write loops for a genome browser.
@@ -32,7 +33,5 @@ def command(
     Example:
       chromaloop export loops.bedpe --to ucsc -o loops.interact
     """
-    from chromaloop.loops.lists import export_loops
-
-    count = export_loops(loops, output, to=to, name=name)
+    count = chromaloop.export_loops(**locals())
     say(f"{count:,} loops: {output}; {_NEXT_STEP[to.lower()]}")

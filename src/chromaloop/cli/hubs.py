@@ -1,7 +1,8 @@
 """`chromaloop hubs`."""
 
+import chromaloop
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 
 
 def command(
@@ -20,10 +21,7 @@ def command(
     Example:
       chromaloop hubs loops.bedpe -o hubs.tsv
     """
-    from chromaloop.evaluation.hubs import find_hubs
-
-    with progress_bar() as progress:
-        table = find_hubs(loops, output, tolerance=tolerance, fdr=fdr, seed=seed, progress=progress)
+    table = with_progress(chromaloop.find_hubs, **locals())
     graph = table.attrs["graph"]
     say(f"{graph['loops']:,} loops join {graph['anchors']:,} anchors")
     kinds = (table.significant[table.kind == kind] for kind in ("clique", "hub"))

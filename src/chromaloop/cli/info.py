@@ -1,5 +1,6 @@
 """`chromaloop info`."""
 
+import chromaloop
 from chromaloop.cli import options
 from chromaloop.errors import listing, printable
 from chromaloop.genome import format_length
@@ -12,9 +13,7 @@ def command(contact_map: options.Map) -> None:
     Example:
       chromaloop info sample.mcool
     """
-    from chromaloop.contacts.summary import map_info
-
-    info = map_info(contact_map)
+    info = chromaloop.map_info(contact_map)
     sizes = [f"{name} ({size / 1e6:.3g} Mb)" for name, size in info.chromosomes.items()]
     lines = [
         ("format", info.format),

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
+import chromaloop
 from chromaloop.cli import options
 from chromaloop.cli.console import say
 
@@ -20,7 +21,5 @@ def command(
     Example:
       chromaloop merge wt=wt.bedpe ko=ko.bedpe -o consensus.bedpe
     """
-    from chromaloop.loops.lists import merge_loops
-
-    merged = merge_loops(calls, output, tolerance=tolerance, min_samples=min_samples)
+    merged = chromaloop.merge_loops(**locals())
     say(f"{len(merged):,} loops, {(merged.n_samples == len(calls)).sum():,} of them in every list: {output}")

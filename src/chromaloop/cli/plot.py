@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import chromaloop
 from chromaloop.cli import options
 from chromaloop.cli.console import say
 
@@ -14,9 +15,7 @@ def command(
     output: options.OutputFile,
     loops: Annotated[
         list[str] | None,
-        Option(
-            "--loops", metavar="[NAME=]FILE", help="Loops to ring: the first list above the diagonal, others below."
-        ),
+        Option(metavar="[NAME=]FILE", help="Loops to ring: the first list above the diagonal, others below."),
     ] = None,
     peaks: options.Peaks = None,
     motifs: options.Motifs = None,
@@ -34,20 +33,5 @@ def command(
       chromaloop plot sample.mcool chr8:127M-130M --loops ours=loops.bedpe \\
           --loops hiccups.txt --peaks CTCF=ctcf.bw -o myc.pdf
     """
-    from chromaloop.evaluation.plot import plot
-
-    plot(
-        contact_map,
-        region,
-        output,
-        loops=loops,
-        peaks=peaks,
-        motifs=motifs,
-        states=states,
-        genes=genes,
-        resolution=resolution,
-        balance=balance,
-        drop_out_of_bounds=drop_out_of_bounds,
-        threads=threads,
-    )
+    chromaloop.plot(**locals())
     say(f"wrote {output}")

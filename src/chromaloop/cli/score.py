@@ -4,8 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import chromaloop
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 
 
 def command(
@@ -13,7 +14,7 @@ def command(
     maps: Annotated[list[str], Argument(metavar="[NAME=]MAP...", help=options.MAP_HELP)],
     output: options.Output,
     resolution: Annotated[
-        str | None, Option("--resolution", metavar="SIZE", help="Bin size, such as 10kb. Default: that of the loops.")
+        str | None, Option(metavar="SIZE", help="Bin size, such as 10kb. Default: that of the loops.")
     ] = None,
     model: options.Model = "default",
     max_distance: options.MaxDistance = "3Mb",
@@ -30,20 +31,5 @@ def command(
     Example:
       chromaloop score loops.bedpe wt.mcool ko.mcool -o scores.tsv
     """
-    from chromaloop.calling.score import score_loops
-
-    with progress_bar() as progress:
-        table = score_loops(
-            loops,
-            maps,
-            output,
-            resolution=resolution,
-            model=model,
-            max_distance=max_distance,
-            balance=balance,
-            drop_out_of_bounds=drop_out_of_bounds,
-            threads=threads,
-            device=device,
-            progress=progress,
-        )
+    table = with_progress(chromaloop.score_loops, **locals())
     say(f"scored {len(table):,} loops: {output}")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import chromaloop
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 from chromaloop.errors import ChromaloopError
 
 
@@ -25,8 +26,7 @@ def command(
     min_samples: options.MinSamples = 1,
     fdr: options.Fdr = 0.05,
     scheduler: Annotated[
-        str | None,
-        Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers. Default: here."),
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers. Default: here.")
     ] = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
@@ -40,26 +40,7 @@ def command(
     Example:
       chromaloop study samples.csv -o study
     """
-    from chromaloop.study.run import run_study
-
-    with progress_bar() as progress:
-        study = run_study(
-            sheet,
-            output,
-            resolution=resolution,
-            chromosomes=chromosomes,
-            model=model,
-            min_score=min_score,
-            min_distance=min_distance,
-            max_distance=max_distance,
-            tolerance=tolerance,
-            min_samples=min_samples,
-            fdr=fdr,
-            scheduler=scheduler,
-            threads=threads,
-            device=device,
-            progress=progress,
-        )
+    study = with_progress(chromaloop.run_study, **locals())
     say(f"{len(study.consensus):,} consensus loops; {study.tasks_run:,} tasks run, {study.tasks_reused:,} reused")
     if study.consensus.empty:
         say("warning: no loops to compare; lower --min-score or --min-samples, or try a coarser --resolution")

@@ -1,13 +1,17 @@
 """`chromaloop train`."""
 
+from itertools import zip_longest
 from typing import Annotated
 
 from typer import Argument, Option
 
+import chromaloop
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 from chromaloop.cli.models import figure_lines
 from chromaloop.errors import ChromaloopError
+
+_OF_EACH_MAP = ("maps", "loops", "observed", "resolution")
 
 
 def command(
@@ -37,29 +41,10 @@ def command(
     Example:
       chromaloop train sample.mcool --loops ctcf.bedpe --start-from default --hold-out chr22 -o mine.model
     """
+    settings = {name: value for name, value in locals().items() if name not in _OF_EACH_MAP}
     if observed and len(observed) != len(maps):
         raise ChromaloopError(f"there are {len(maps)} maps and {len(observed)} --observed files; give one for each map")
-
-    from chromaloop.training.maps.sources import LabelledMap
-    from chromaloop.training.maps.train import train_model
-
-    labelled = [
-        LabelledMap(path, loops, observed[index] if observed else None, resolution) for index, path in enumerate(maps)
-    ]
-    with progress_bar() as progress:
-        model = train_model(
-            labelled,
-            output,
-            architecture=architecture,
-            recipe=recipe,
-            window=window,
-            hold_out=hold_out,
-            start_from=start_from,
-            epochs=epochs,
-            seed=seed,
-            drop_out_of_bounds=drop_out_of_bounds,
-            threads=threads,
-            progress=progress,
-        )
+    labelled = [chromaloop.LabelledMap(path, loops, bed, resolution) for path, bed in zip_longest(maps, observed or [])]
+    model = with_progress(chromaloop.train_model, labelled, **settings)
     print("\n".join(figure_lines(model.card.figures)))
     say(f"model: {output}")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import chromaloop
 from chromaloop.cli import options
-from chromaloop.cli.console import progress_bar, say
+from chromaloop.cli.console import say, with_progress
 from chromaloop.cli.parsing import Command
 
 command = Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -37,7 +38,7 @@ def predict(
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
-    """Score pairs of sequences, each of at least 506 bp.
+    """Score pairs of sequences, each of 506 to 1,000 bp around a YY1 site.
 
     A high score says that both anchors look like those of YY1 loops, not that these two choose each other.
 
@@ -48,9 +49,8 @@ def predict(
     """
     from chromaloop.yy1.predict import write_predictions
 
-    with progress_bar() as progress:
-        source = (pairs, second) if second else pairs
-        write_predictions(source, output, model, threads=threads, device=device, progress=progress)
+    source = (pairs, second) if second else pairs
+    with_progress(write_predictions, source, output, model, threads=threads, device=device)
 
 
 @command.command(cls=Command)
@@ -72,23 +72,7 @@ def annotate(
     Example:
       chromaloop yy1 annotate loops.bedpe --genome hg19.fa --peaks yy1.narrowPeak -o loops.yy1.bedpe
     """
-    from chromaloop.io.output import check_output
-    from chromaloop.loops.table import write_loops
-    from chromaloop.yy1.annotate import annotate_yy1
-
-    check_output(output, [loops, genome, peaks, model])
-    with progress_bar() as progress:
-        table = annotate_yy1(
-            loops,
-            genome,
-            peaks,
-            model,
-            drop_out_of_bounds=drop_out_of_bounds,
-            threads=threads,
-            device=device,
-            progress=progress,
-        )
-    write_loops(table, output)
+    table = with_progress(chromaloop.annotate_yy1, **locals())
     rest = "; the `yy1_reason` column says why the others have none" if table.yy1_score.hasnans else ""
     say(f"wrote {output}: {table.yy1_score.count():,} of {len(table):,} loops have a score{rest}")
 
@@ -98,7 +82,7 @@ def explain(
     pairs: Pairs,
     output: options.OutputFolder,
     second: SecondFasta = None,
-    row: Annotated[int, Option("--row", metavar="N", min=1, help="Which pair, counted from 1.")] = 1,
+    row: Annotated[int, Option(metavar="N", min=1, help="Which pair, counted from 1.")] = 1,
     model: options.Model = "yy1",
 ) -> None:
     """Show what every single-base change does to one pair's score and to its YY1 motifs, as tables and logos.
@@ -107,9 +91,7 @@ def explain(
     Example:
       chromaloop yy1 explain pairs.tsv --row 3 -o why
     """
-    from chromaloop.yy1.reports import explain_yy1
-
-    result = explain_yy1((pairs, second) if second else pairs, output, row, model)
+    result = chromaloop.explain_yy1((pairs, second) if second else pairs, output, row, model)
     replaced = "" if result.sites.empty else f", and {result.score_replaced:.3f} with its YY1 sites replaced"
     say(f"wrote {output / 'report.html'}: row {row:,} scores {result.score:.3f}{replaced}")
 
@@ -120,13 +102,12 @@ def dataset(
     peaks: Annotated[Path, PEAKS],
     genome: Genome,
     output: options.Output,
-    negatives: Annotated[Path | None, Option("--negatives", metavar="LOOPS", help="Pairs that do not loop.")] = None,
+    negatives: Annotated[Path | None, Option(metavar="LOOPS", help="Pairs that do not loop.")] = None,
     confidence: Annotated[
-        str | None,
-        Option("--confidence", metavar="COLUMN", help="Each loop's probability. Default: found by name, or else 1."),
+        str | None, Option(metavar="COLUMN", help="Each loop's probability. Default: found by name, or else 1.")
     ] = None,
     min_confidence: Annotated[
-        float, Option("--min-confidence", metavar="P", min=0.01, max=1, help="Least confidence of a positive.")
+        float, Option(metavar="P", min=0.01, max=1, help="Least confidence of a positive.")
     ] = 0.9,
     seed: options.Seed = 0,
     drop_out_of_bounds: options.DropOutOfBounds = False,
@@ -140,46 +121,24 @@ def dataset(
     Example:
       chromaloop yy1 dataset hichip.csv --peaks yy1.narrowPeak --genome hg19.fa -o pairs.tsv.gz
     """
-    from chromaloop.io.output import check_output
-    from chromaloop.io.tables import write_table
-    from chromaloop.yy1.dataset import make_dataset
-
-    check_output(output, [loops, peaks, genome, negatives])
-    with progress_bar() as progress:
-        pairs = make_dataset(
-            loops,
-            peaks,
-            genome,
-            negatives=negatives,
-            confidence=confidence,
-            min_confidence=min_confidence,
-            seed=seed,
-            drop_out_of_bounds=drop_out_of_bounds,
-            progress=progress,
-        )
-    write_table(pairs, output)
+    pairs = with_progress(chromaloop.make_dataset, **locals())
     say(f"wrote {output}: {len(pairs):,} pairs")
 
 
 @command.command(cls=Command)
 def train(
-    pairs: Labelled,
+    files: Labelled,
     output: options.OutputFile,
     architecture: Annotated[
-        str,
-        Option(
-            "--architecture", metavar="NAME", help="anchor-cnn, capsnet, capsnet-no-bigru or capsnet-no-multi-scale."
-        ),
+        str, Option(metavar="NAME", help="anchor-cnn, capsnet, capsnet-no-bigru or capsnet-no-multi-scale.")
     ] = "anchor-cnn",
     without: Annotated[
-        list[Path] | None, Option("--without", metavar="PAIRS", help="Leave out this file's pairs. Repeatable.")
+        list[Path] | None, Option(metavar="PAIRS", help="Leave out this file's pairs. Repeatable.")
     ] = None,
-    folds: Annotated[
-        int | None, Option("--folds", metavar="K", min=2, help="Also cross-validate, into FILE.folds.tsv.")
-    ] = None,
+    folds: Annotated[int | None, Option(metavar="K", min=2, help="Also cross-validate, into FILE.folds.tsv.")] = None,
     ablations: Annotated[bool, Option("--ablations", help="Cross-validate the paper's two ablations too.")] = False,
     epochs: Annotated[
-        int | None, Option("--epochs", metavar="N", min=1, help="Most epochs. Default: 20, or 200 as published.")
+        int | None, Option(metavar="N", min=1, help="Most epochs. Default: 20, or 200 as published.")
     ] = None,
     as_published: Annotated[
         bool, Option("--as-published", help="Random first weights and the paper's constant learning rate.")
@@ -195,30 +154,14 @@ def train(
       chromaloop yy1 train pairs.tsv.gz -o mine.model
       chromaloop yy1 train pairs.tsv.gz --architecture capsnet --folds 10 --ablations -o capsnet.model
     """
-    from chromaloop.training.yy1.run import train_yy1
-
-    with progress_bar() as progress:
-        model = train_yy1(
-            pairs,
-            output,
-            architecture=architecture,
-            without=without or (),
-            folds=folds,
-            ablations=ablations,
-            epochs=epochs,
-            as_published=as_published,
-            bfloat16=bfloat16,
-            seed=seed,
-            threads=threads,
-            progress=progress,
-        )
+    model = with_progress(chromaloop.train_yy1, **locals() | {"without": without or ()})
     held_out = model.card.figures["validation"]
     say(f"wrote {output}: AUC {held_out['auc']:.4f} on the {held_out['pairs']:,} pairs that chose its epoch")
 
 
 @command.command(cls=Command)
 def evaluate(
-    pairs: Labelled,
+    tests: Labelled,
     output: options.OutputFolder,
     models: Annotated[
         list[str] | None, Option("--model", metavar="NAME|FILE", help="A model to judge. Repeatable. Default: yy1.")
@@ -235,12 +178,8 @@ def evaluate(
     Example:
       chromaloop yy1 evaluate test.tsv.gz --train train.tsv.gz --model yy1 --model capsnet-k562 -o report
     """
-    from chromaloop.yy1.reports import evaluate_yy1
-
-    with progress_bar() as progress:
-        result = evaluate_yy1(
-            pairs, output, models or ["yy1"], trainings or (), seed=seed, threads=threads, progress=progress
-        )
+    arguments = locals() | {"models": models or "yy1", "trainings": trainings or ()}
+    result = with_progress(chromaloop.evaluate_yy1, **arguments)
     for line in result.metrics.itertuples():
         say(f"{line.model} on {line.set}: AUC {line.auc:.4f}, accuracy {line.accuracy:.4f}")
     say(f"wrote {output / 'report.html'}")

@@ -23,7 +23,7 @@ FLAT_EPOCHS = 3
 
 @dataclass(frozen=True)
 class Schedule:
-    """`plateau` halves the rate after three flat epochs. `patience` flat epochs end the training early."""
+    """`plateau` halves the rate after three epochs without a better validation loss; `patience` such epochs end it."""
 
     epochs: int
     learning_rate: float
@@ -103,7 +103,7 @@ def fit(
             history.validation.append(float(validate()))
         history.training.append(total / len(drawn))
         if not math.isfinite(total):
-            raise ChromaloopError(f"training diverged in epoch {epoch + 1}; try another --seed")
+            raise ChromaloopError(f"training diverged in epoch {epoch + 1}; try another `seed`")
         if history.best_epoch == epoch:
             best = weights_of(network)
         if checkpoint:

@@ -1,1 +1,1 @@
-"""YY1 sites in DNA, and whether two of them are of the kind that loops."""
+"""YY1 sites in DNA, and whether two of them look like the anchors of a loop."""

@@ -1,4 +1,4 @@
-"""Tests of what a YY1 model's score rests on. Anchors are sequences of base codes, one for each pair."""
+"""Controls for shortcuts that a YY1 model may have learnt. Anchors are sequences of base codes, one for each pair."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -8,8 +8,9 @@ import pandas as pd
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.coordinates import match_chromosomes
-from chromaloop.io.output import StrPath
-from chromaloop.io.tables import find_column, numbers, source_of
+from chromaloop.io.named import files_among
+from chromaloop.io.output import StrPath, check_output
+from chromaloop.io.tables import find_column, numbers, source_of, write_table
 from chromaloop.io.tracks import TrackSource, read_bed
 from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource, read_loops
 from chromaloop.parallel import Progress, no_progress
@@ -21,8 +22,8 @@ from chromaloop.yy1.predictor import window_faults
 log = logging.getLogger(__name__)
 
 MIN_CONFIDENCE = 0.9
-REACH = 150
-"""How far from an anchor's focus its site may lie, in bp."""
+SEARCH_BP = 150
+"""How far a site may lie from its anchor's summit. A wider search in one class would find it stronger motifs."""
 
 SHIFTS_PER_LOOP = 4
 SHIFT_BP = (20_000, 200_000)
@@ -34,6 +35,7 @@ def make_dataset(
     peaks: TrackSource,
     genome: StrPath,
     *,
+    output: StrPath | None = None,
     negatives: LoopSource | None = None,
     confidence: str | None = None,
     min_confidence: float = MIN_CONFIDENCE,
@@ -41,21 +43,55 @@ def make_dataset(
     drop_out_of_bounds: bool = False,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """`label seq1 seq2` with each pair's place, the loops first, and no more negatives than loops.
+    """Make labelled pairs for `train_yy1` from loops, YY1 peaks and a genome.
 
-    A positive has at least `min_confidence` and exactly one peak in each anchor. A negative has confidence 0, or is in
-    `negatives`; where there are none, the positives are shifted along their chromosome. Every anchor is centred on the
-    strongest motif within 150 bp of its focus: its peak's summit if it has one peak, or else a random base. The search
-    is equally wide in both classes, since a wider one would find stronger motifs and give the label away.
+    Each sequence is centred on the strongest motif within 150 bp of the summit of its anchor's only peak, or else of
+    a random base of the anchor.
+
+    Parameters
+    ----------
+    loops, peaks : DataFrame or path
+        Positives are the confident loops with exactly one peak in each anchor.
+    genome : path
+        The loops' assembly as FASTA.
+    output : path, optional
+        Also write the result here.
+    negatives : DataFrame or path, optional
+        Pairs that do not loop, beside those of confidence 0. With neither, the positives are shifted to make some.
+    confidence : str, optional
+        The column with each loop's probability. Default: found by name, or else every loop has 1.
+    min_confidence : float
+        The least confidence of a positive.
+    drop_out_of_bounds : bool
+        Drop loops that lie past a chromosome's end, instead of stopping.
+    seed, progress
+        The seed of all random draws, and a function called with each step and the share done.
+
+    Returns
+    -------
+    DataFrame
+        `label`, `seq1`, `seq2` and each pair's place: the positives, and then at most as many negatives.
+
+    Examples
+    --------
+    >>> import chromaloop, pandas as pd, pathlib
+    >>> _ = pathlib.Path("yy1.fa").write_text(">chr1\\n" + ("GC" * 247 + "GGCCGCCATCTTG" + "A" * 493) * 4)
+    >>> first = dict(chrom1="chr1", start1=[400, 1400], end1=[600, 1600])
+    >>> loops = pd.DataFrame(dict(first, chrom2="chr1", start2=3400, end2=3600, confidence=[1, 0]))
+    >>> peaks = pd.DataFrame(dict(chrom="chr1", start=[450, 3450], end=[550, 3550]))
+    >>> chromaloop.make_dataset(loops, peaks, "yy1.fa").label.tolist()
+    [1, 0]
     """
+    if output is not None:
+        check_output(output, files_among(loops, peaks, genome, negatives))
     rng = np.random.default_rng(seed)
     table = read_narrow_loops(loops)
     track = read_bed(peaks, set(table.chrom1), source_of(table))
-    belief = _confidence(table, confidence)
-    confident = table[belief >= min_confidence]
+    probability = _confidence(table, confidence)
+    confident = table[probability >= min_confidence]
     if confident.empty:
         raise ChromaloopError(
-            f"no loop in {source_of(table)} has confidence {min_confidence:g}; lower --min-confidence"
+            f"no loop in {source_of(table)} has confidence {min_confidence:g}; lower `min_confidence`"
         )
     positives = confident[~np.isnan(_summits(anchors_of(confident), track)).reshape(2, -1).any(0)]
     if positives.empty:
@@ -63,7 +99,7 @@ def make_dataset(
             f"none of {len(confident):,} confident loops has exactly one peak in each anchor; "
             "check that the loops and the peaks are of one assembly and cell type"
         )
-    others = table[belief == 0][ANCHOR_COLUMNS]
+    others = table[probability == 0][ANCHOR_COLUMNS]
     if negatives is not None:
         others = pd.concat(
             [others, read_loops(negatives, set(table.chrom1), source_of(table), ranked=False)[ANCHOR_COLUMNS]]
@@ -77,8 +113,8 @@ def make_dataset(
     anchors = anchors_of(pairs)
     summit = _summits(anchors, track)
     anywhere = rng.integers(anchors.start, np.maximum(anchors.end, anchors.start + 1))
-    focus = np.where(np.isnan(summit), anywhere, summit).astype(int)
-    sites, sizes = strongest_sites(anchors.assign(start=focus - REACH, end=focus + REACH), genome, progress)
+    centre = np.where(np.isnan(summit), anywhere, summit).astype(int)
+    sites, sizes = strongest_sites(anchors.assign(start=centre - SEARCH_BP, end=centre + SEARCH_BP), genome, progress)
     match_chromosomes(table, sizes, str(genome), drop_out_of_bounds=drop_out_of_bounds, keep_others=True)
     sites = sites[(sites.site >= 0) & (window_faults(windows_of(sites)) == "")]
     pairs = _with_sequences(pairs, sites)
@@ -93,7 +129,10 @@ def make_dataset(
         "%s loops: %s confident, %s with one peak in each anchor, %s with both motifs in the genome; %s negatives",
         *(f"{len(part):,}" for part in (table, confident, positives, loops_left, others_left)),
     )
-    return pd.concat([loops_left, others_left], ignore_index=True)
+    pairs = pd.concat([loops_left, others_left], ignore_index=True)
+    if output is not None:
+        write_table(pairs, output)
+    return pairs
 
 
 def _confidence(loops: pd.DataFrame, name: str | None) -> np.ndarray:
@@ -102,11 +141,14 @@ def _confidence(loops: pd.DataFrame, name: str | None) -> np.ndarray:
     if name and not column:
         raise ChromaloopError(f"{source_of(loops)} has no column {name!r}; choose from {listing(loops.columns[6:])}")
     if not column:
-        log.info("%s: every loop counts as confident; to choose among them, add --confidence COLUMN", source_of(loops))
+        log.info(
+            "%s: every loop counts as confident; to choose among them, name a column with `confidence`",
+            source_of(loops),
+        )
         return np.ones(len(loops))
     values = numbers(loops, column, missing=True)
     if ((values < 0) | (values > 1)).any():
-        raise ChromaloopError(f"{column} in {source_of(loops)} is not from 0 to 1; name another with --confidence")
+        raise ChromaloopError(f"{column} in {source_of(loops)} is not from 0 to 1; name another with `confidence`")
     return values
 
 

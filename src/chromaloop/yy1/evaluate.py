@@ -1,21 +1,25 @@
 """How well YY1 models do on labelled pairs, and what their scores rest on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.parallel import Progress, in_order, no_progress
+from chromaloop.io.named import as_list, files_among
+from chromaloop.io.output import StrPath, check_output_folder
+from chromaloop.io.tables import TableSource
+from chromaloop.parallel import Progress, in_order, no_progress, thread_count
 from chromaloop.yy1 import controls
 from chromaloop.yy1.bases import encode_each, middles
 from chromaloop.yy1.metrics import auc, classification_metrics
 from chromaloop.yy1.overlap import shares_an_anchor
-from chromaloop.yy1.predictor import Predictor
-from chromaloop.yy1.sequences import SIDES
+from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor, refuse_long_sequences
+from chromaloop.yy1.sequences import SIDES, read_labelled_pairs
 
 BASELINE = "6-mer baseline"
 MOST_EMBEDDED, FEWEST_EMBEDDED = 1000, 10
@@ -43,16 +47,86 @@ class Evaluation:
     embeddings: list[Embedding]
 
 
-def evaluate_models(
+def evaluate_yy1(
+    tests: TableSource | Sequence[TableSource],
+    output: StrPath | None = None,
+    models: ModelSource | Sequence[ModelSource] = DEFAULT_MODEL,
+    trainings: TableSource | Sequence[TableSource] = (),
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Measure the accuracy of YY1 models on labelled pairs, with controls for shortcuts. Needs scikit-learn.
+
+    Parameters
+    ----------
+    tests : DataFrame or path, or a list of them
+        Sets of pairs with the columns `label` (1 or 0), `seq1` and `seq2`.
+    output : path, optional
+        A folder for the report.
+    models : str, path or Model, or a list of them
+        Each is run on every set.
+    trainings : DataFrame or path, or a list of them
+        The training pairs of each test set, in order. They add a 6-mer baseline and the AUC on unseen anchors.
+    seed, threads, progress
+        The seed of all random draws, cores to use (default: all), and a function called with each step and share done.
+
+    Returns
+    -------
+    Evaluation
+        The tables `metrics`, `on_training`, `controls`, `knock_out`, `roc` and `precision_recall`, with the columns
+        `set` and `model`, and the t-SNE `embeddings`.
+
+    Examples
+    --------
+    >>> import chromaloop, pandas as pd
+    >>> anchor = "GC" * 123 + "GGCCGCCATCTTG" + "GC" * 124
+    >>> sequences = [anchor, anchor.replace("GCGC", "ATTA")] * 2
+    >>> pairs = pd.DataFrame({"label": [1, 0] * 2, "seq1": sequences, "seq2": sequences})
+    >>> chromaloop.evaluate_yy1(pairs).metrics.pairs.tolist()
+    [4]
+    """
+    tests, models, trainings = as_list(tests), as_list(models), as_list(trainings)
+    if trainings and len(trainings) != len(tests):
+        raise ChromaloopError(
+            f"{len(tests)} test sets have {len(trainings)} training sets; give `trainings` one for each, in order"
+        )
+    if output is not None:
+        check_output_folder(output)
+    loaded = [Predictor(model) for model in models]
+    predictors = dict(zip(_distinct(predictor.card.name for predictor in loaded), loaded, strict=True))
+    test_sets, training_sets = _read(tests), _read(trainings)
+    if any(predictor.finds_motif for predictor in loaded):
+        refuse_long_sequences(pd.concat([*test_sets.values(), *training_sets.values()]))
+    result = _evaluate(predictors, test_sets, training_sets, seed, thread_count(threads), progress)
+    if output is not None:
+        from chromaloop.yy1.evaluation_report import write_evaluation
+
+        write_evaluation(result, output, files_among(*tests, *trainings, *models))
+    return result
+
+
+def _read(sources: Sequence[TableSource]) -> dict[str, pd.DataFrame]:
+    files = ("pairs" if isinstance(source, pd.DataFrame) else Path(source).name for source in sources)
+    names = _distinct(Path(file.removesuffix(".gz")).stem for file in files)
+    return {name: read_labelled_pairs(source) for name, source in zip(names, sources, strict=True)}
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """Numbered, if any two are the same."""
+    names = list(names)
+    return names if len(set(names)) == len(names) else [f"{place}: {name}" for place, name in enumerate(names, 1)]
+
+
+def _evaluate(
     predictors: Mapping[str, Predictor],
     tests: Mapping[str, pd.DataFrame],
     trainings: Mapping[str, pd.DataFrame],
-    *,
-    seed: int = 0,
-    threads: int = 1,
-    progress: Progress = no_progress,
+    seed: int,
+    threads: int,
+    progress: Progress,
 ) -> Evaluation:
-    """Every model on every set of `label seq1 seq2`. `trainings` is empty or has one for each test set, in order."""
     try:
         from sklearn.metrics import precision_recall_curve, roc_curve
     except ModuleNotFoundError:

@@ -5,7 +5,8 @@ from typing import Any
 import matplotlib.figure
 import pandas as pd
 
-from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table
+from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
+from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import GREY, colours, label, legend, panels, styled
 from chromaloop.yy1.evaluate import BASELINE, Embedding, Evaluation
 from chromaloop.yy1.metrics import MEASURES
@@ -29,13 +30,15 @@ _LABELS = {
 }
 
 
-def evaluation_sections(result: Evaluation) -> list[Section]:
-    return [
+def write_evaluation(result: Evaluation, output: StrPath, inputs: list[StrPath]) -> None:
+    sections = [
         Section("Accuracy", _accuracy(result)),
         Section("Across cell lines", _across(result)),
         Section("What the scores rest on", _controls(result)),
         Section("t-SNE", _embedded(result)),
     ]
+    metrics = {name: getattr(result, name) for name in ("metrics", "on_training", "controls", "knock_out")}
+    write_report(output, "YY1 models on labelled pairs", sections, metrics, inputs=inputs)
 
 
 def _accuracy(result: Evaluation) -> list[Block]:
@@ -66,7 +69,7 @@ def _across(result: Evaluation) -> list[Block]:
     tested = result.metrics[result.metrics.model != BASELINE]
     blocks: list[Block] = [_auc_table("auc_on_test_pairs", tested, "AUC of each model on each set of test pairs.")]
     if result.on_training.empty:
-        return [*blocks, Note("Add --train for the same table on training pairs, a 6-mer baseline and unseen anchors.")]
+        return [*blocks, Note("Give the training pairs too, for their AUC, a 6-mer baseline and unseen anchors.")]
     caption = "AUC on each set of training pairs. On those that a model was trained on, this is a fit and no test."
     return [*blocks, _auc_table("auc_on_training_pairs", result.on_training, caption)]
 
@@ -110,7 +113,7 @@ def _embedded(result: Evaluation) -> list[Block]:
         return [Note("There are too few pairs for t-SNE.")]
     caption = (
         "Each dot is one of up to 1,000 pairs. One-hot inputs separate only as far as base composition differs; the "
-        "class capsules of a capsule network that works part the two labels."
+        "class capsules of a good capsule network separate the two labels."
     )
     return [Figure("tsne", _scatters(result.embeddings), caption)]
 

@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.special import logit
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.io.named import as_list, files_among
+from chromaloop.io.output import StrPath, check_output_folder
 from chromaloop.io.tables import source_of
 from chromaloop.yy1.bases import LETTERS, encode
 from chromaloop.yy1.motif import find_sites, motif_places, site_bits, window_at
@@ -41,16 +43,49 @@ class Explanation:
     score_replaced: float
 
 
-def explain_pair(pairs: PairSource, row: int = 1, model: ModelSource = DEFAULT_MODEL) -> Explanation:
-    """Mutate the 506 bp that the model reads of each anchor of pair `row`, counted from 1.
+def explain_yy1(
+    pairs: PairSource, output: StrPath | None = None, row: int = 1, model: ModelSource = DEFAULT_MODEL
+) -> Explanation:
+    """Score every single-base change in the 506 bp that the model reads of each anchor of one pair.
 
-    Each mutant's score is the one that `predict_pairs` gives it, with the motif sought anew.
+    Parameters
+    ----------
+    pairs : DataFrame, path, or tuple of two paths
+        A table with the columns `seq1` and `seq2`, or two FASTA files whose records pair up in order.
+    output : path, optional
+        A folder for the report, with its tables and sequence logos.
+    row : int
+        Which pair, counted from 1.
+    model : str, path or Model
+        A bundled model's name, a model file, or a loaded model.
+
+    Returns
+    -------
+    Explanation
+        The pair's `score`, and the tables `mutations` (each change, scored as by `predict_pairs`), `importance` (each
+        position) and `sites` (each anchor's YY1 site).
+
+    Examples
+    --------
+    >>> import chromaloop, pandas as pd
+    >>> anchor = "GC" * 123 + "GGCCGCCATCTTG" + "GC" * 124
+    >>> len(chromaloop.explain_yy1(pd.DataFrame({"seq1": [anchor], "seq2": [anchor]})).mutations)
+    3036
     """
-    predictor = Predictor(model)
-    pair = _pair(pairs, row)
+    if output is not None:
+        check_output_folder(output)
+    result = _explain(Predictor(model), _pair(pairs, row), row)
+    if output is not None:
+        from chromaloop.yy1.explanation_report import write_explanation
+
+        write_explanation(result, output, files_among(*as_list(pairs), model))
+    return result
+
+
+def _explain(predictor: Predictor, pair: list[np.ndarray], row: int) -> Explanation:
     original = predictor.predict([pair[0]], [pair[1]]).iloc[0]
     if pd.isna(original.score):
-        raise ChromaloopError(f"row {row} has no score to explain: {original.reason}; choose another with --row")
+        raise ChromaloopError(f"row {row} has no score to explain: {original.reason}; choose another with `row`")
     predictor.warn_of_limits()
     sites, score_replaced = pd.DataFrame(), np.nan
     if predictor.finds_motif:
@@ -117,7 +152,7 @@ def _pair(pairs: PairSource, row: int) -> list[np.ndarray]:
         if row <= before + len(chunk):
             return [encode(chunk[side].iloc[row - before - 1]) for side in SIDES]
         before += len(chunk)
-    raise ChromaloopError(f"{source_of(chunk)} has no row {row:,}; give a --row from 1 to {before:,}")
+    raise ChromaloopError(f"{source_of(chunk)} has no row {row:,}; give a `row` from 1 to {before:,}")
 
 
 def _mutated(

@@ -5,7 +5,8 @@ import matplotlib.figure
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table
+from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
+from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import GREY, panels, styled
 from chromaloop.yy1.explain import REPLACEMENTS, Explanation
 from chromaloop.yy1.motif import motif_places
@@ -13,6 +14,11 @@ from chromaloop.yy1.motif import motif_places
 CLOSE_UP_BP = 80
 SLIGHT_CHANGE = 0.1
 _BASE_COLOURS = {"A": "#009E73", "C": "#0072B2", "G": "#E69F00", "T": "#D55E00"}
+
+
+def write_explanation(result: Explanation, output: StrPath, inputs: list[StrPath]) -> None:
+    metrics = {name: getattr(result, name) for name in ("model", "row", "score", "score_replaced", "sites")}
+    write_report(output, "What a YY1 score rests on", explanation_sections(result), metrics, inputs=inputs)
 
 
 def explanation_sections(result: Explanation) -> list[Section]:

@@ -1,4 +1,4 @@
-"""The strongest YY1 site in each of many stretches of a genome."""
+"""The strongest YY1 site in each of many intervals of a genome."""
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,21 @@ from chromaloop.yy1.bases import encode
 from chromaloop.yy1.motif import find_sites
 from chromaloop.yy1.sequences import ANCHOR_BP, Contig, read_genome
 
-STRETCHES_AT_ONCE = 128
+INTERVALS_AT_ONCE = 128
 
-_COLUMNS = {"stretch": int, "site": int, "minus": bool, "bits": float, "window": object}
+_COLUMNS = {"interval": int, "site": int, "minus": bool, "bits": float, "window": object}
 
 
 def strongest_sites(
-    stretches: pd.DataFrame, genome: StrPath, progress: Progress = no_progress
+    intervals: pd.DataFrame, genome: StrPath, progress: Progress = no_progress
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """Search each row of `chrom start end`, in one pass over the FASTA file.
 
-    The result has the index of `stretches`, less those that the file does not cover. `site` is the core's leftmost
+    The result has the index of `intervals`, less those that the file does not cover. `site` is the core's leftmost
     base or -1, then come `minus`, `bits` and `window`, the 506 base codes around it as bytes. The second result is the
     length of each chromosome in the file, or MAX_POSITION for one that is there only as regions.
     """
-    distinct = stretches[["chrom", "start", "end"]].assign(chrom=stretches.chrom.map(chromosome_key))
+    distinct = intervals[["chrom", "start", "end"]].assign(chrom=intervals.chrom.map(chromosome_key))
     which = distinct.groupby(["chrom", "start", "end"], sort=False).ngroup()
     distinct = distinct.set_axis(which).drop_duplicates()
     by_chromosome = dict(iter(distinct.groupby("chrom")))
@@ -36,13 +36,13 @@ def strongest_sites(
         if here is None or len(contig.letters) < ANCHOR_BP:
             continue
         here = here[(here.end > contig.start) & (here.start < contig.start + len(contig.letters))]
-        for at in range(0, len(here), STRETCHES_AT_ONCE):
-            found.append(_search(contig, here.iloc[at : at + STRETCHES_AT_ONCE]))
+        for at in range(0, len(here), INTERVALS_AT_ONCE):
+            found.append(_search(contig, here.iloc[at : at + INTERVALS_AT_ONCE]))
             done += len(found[-1])
             progress(f"searching {contig.chrom}", min(done / len(distinct), 1))
-    best = pd.concat(found).sort_values("bits", ascending=False, kind="stable").drop_duplicates("stretch")
-    covered = which[which.isin(best.stretch)]
-    return best.set_index("stretch").loc[covered].set_axis(covered.index), sizes
+    best = pd.concat(found).sort_values("bits", ascending=False, kind="stable").drop_duplicates("interval")
+    covered = which[which.isin(best.interval)]
+    return best.set_index("interval").loc[covered].set_axis(covered.index), sizes
 
 
 def windows_of(sites: pd.DataFrame) -> np.ndarray:
@@ -50,11 +50,11 @@ def windows_of(sites: pd.DataFrame) -> np.ndarray:
     return np.frombuffer(b"".join(sites.window), np.uint8).reshape(-1, ANCHOR_BP)
 
 
-def _search(contig: Contig, stretches: pd.DataFrame) -> pd.DataFrame:
-    within = stretches[["start", "end"]].to_numpy() - contig.start
+def _search(contig: Contig, intervals: pd.DataFrame) -> pd.DataFrame:
+    within = intervals[["start", "end"]].to_numpy() - contig.start
     firsts = np.maximum(within[:, 0] - ANCHOR_BP, 0)
     pieces = [encode(contig.letters[first : end + ANCHOR_BP]) for first, end in zip(firsts, within[:, 1], strict=True)]
     sites = find_sites(pieces, within - firsts[:, None])
     site = np.where(sites.core < 0, -1, sites.core + firsts + contig.start)
-    columns = (stretches.index, site, sites.minus, sites.bits, [window.tobytes() for window in sites.windows])
+    columns = (intervals.index, site, sites.minus, sites.bits, [window.tobytes() for window in sites.windows])
     return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))

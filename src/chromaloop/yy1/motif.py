@@ -51,9 +51,9 @@ def find_sites(sequences: Sequence[np.ndarray], within: np.ndarray | None = None
     row, core, minus, strength = all_sites(sequences)
     inside = (core + 2 >= within[row, 0]) & (core + 2 < within[row, 1])
     row, core, minus, strength = row[inside], core[inside], minus[inside], strength[inside]
-    merit = strength * (2 * lengths.max() + 1) - np.abs(2 * core + 4 - within[row].sum(1))
+    rank = strength * (2 * lengths.max() + 1) - np.abs(2 * core + 4 - within[row].sum(1))
     best = np.full(count, np.iinfo(np.int64).min)
-    np.maximum.at(best, row, merit)
+    np.maximum.at(best, row, rank)
 
     sites = Sites(
         np.full(count, -1),
@@ -62,7 +62,7 @@ def find_sites(sequences: Sequence[np.ndarray], within: np.ndarray | None = None
         (lengths - ANCHOR_BP) // 2,
         middles(sequences),
     )
-    for winner in np.flatnonzero(merit == best[row]):
+    for winner in np.flatnonzero(rank == best[row]):
         at = row[winner]
         start, window = window_at(sequences[at], core[winner], minus[winner])
         # Two sites can tie in every way; the order of their windows does not depend on the strand given.

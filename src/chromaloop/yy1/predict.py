@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from chromaloop.errors import ChromaloopError
+from chromaloop.io.named import as_list, files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
 from chromaloop.parallel import Progress, in_order, no_progress, thread_count
 from chromaloop.yy1.bases import encode_each
-from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor, model_files
-from chromaloop.yy1.sequences import SIDES, PairSource, pair_files, read_pairs
+from chromaloop.yy1.predictor import DEFAULT_MODEL, TOO_LONG, WHY_TOO_LONG, ModelSource, Predictor
+from chromaloop.yy1.sequences import SIDES, PairSource, read_pairs
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +23,32 @@ DECIMALS = 6
 def predict_pairs(
     pairs: PairSource, model: ModelSource = DEFAULT_MODEL, *, threads: int | None = None, device: str = "cpu"
 ) -> pd.DataFrame:
-    """One row for each pair, in the input's order: `row`, the input's other columns, `score`, details and `reason`.
+    """Score pairs of DNA sequences as the two anchors of a YY1 loop.
 
-    `pairs` is a DataFrame or a file with the columns `seq1` and `seq2`, or a tuple of two FASTA files. A pair that
-    cannot be scored has NaN, and `reason` says why. A column of the input whose name is needed for the result gets
-    `input_` in front.
+    The default model reads 506 to 1,000 bp. A longer sequence gets no score, and an input of only such pairs is
+    refused: for wider anchors, use `annotate_yy1` with peaks.
+
+    Parameters
+    ----------
+    pairs : DataFrame, path, or tuple of two paths
+        A table with the columns `seq1` and `seq2`, or two FASTA files whose records pair up in order.
+    model : str, path or Model
+        A bundled model's name, a model file, or a loaded model.
+    threads, device
+        Cores to use (default: all), and "cpu" or "cuda".
+
+    Returns
+    -------
+    DataFrame
+        In the input's order: `row`, the input's other columns (with `input_` in front if the name is taken), `score`,
+        each anchor's site, and `reason` where the score is NaN.
+
+    Examples
+    --------
+    >>> import chromaloop, pandas as pd
+    >>> anchor = "GC" * 123 + "GGCCGCCATCTTG" + "GC" * 124
+    >>> chromaloop.predict_pairs(pd.DataFrame({"seq1": [anchor], "seq2": [anchor]})).site1.tolist()
+    [251]
     """
     return pd.concat(_scored(pairs, Predictor(model, device), threads), ignore_index=True)
 
@@ -40,7 +63,7 @@ def write_predictions(
     progress: Progress = no_progress,
 ) -> None:
     """`predict_pairs` straight to a TSV file, in memory that does not grow with the number of pairs."""
-    check_output(output, [*pair_files(pairs), *model_files(model)])
+    check_output(output, files_among(*as_list(pairs), model))
     predictor = Predictor(model, device)
     predictor.warn_of_limits()
     rows = unscored = 0
@@ -71,4 +94,9 @@ def _scored(pairs: PairSource, predictor: Predictor, threads: int | None) -> Ite
         kept = kept.rename(columns={name: f"input_{name}" for name in ("row", *found.columns)})
         return pd.concat([pd.DataFrame({"row": part.index + 1}, part.index), kept, found.round(DECIMALS)], axis=1)
 
-    return in_order(score, tasks(), thread_count(threads))
+    all_too_long = True
+    for part in in_order(score, tasks(), thread_count(threads)):
+        all_too_long = all_too_long and all(TOO_LONG in str(reason) for reason in part.reason)
+        yield part
+    if all_too_long:
+        raise ChromaloopError(f"every pair has a sequence over 1 kb, {WHY_TOO_LONG}")

@@ -22,13 +22,17 @@ DEFAULT_MODEL = "yy1"
 GRAPH = "network"
 BATCH = 16
 MIXED_PAIRS = 0.25
-"""The prior weight of a pair with one anchor of the looping kind, against 1 for a pair with two and 1 for none."""
+"""The prior weight of a pair in which only one side is a loop's anchor, against 1 for both and 1 for neither."""
+LONGEST_SEARCHED_BP = 1_000
+"""In a longer sequence the strongest match is seldom the bound one: see benchmarks/yy1_long_anchors.py."""
+TOO_LONG = "is over 1 kb"
+WHY_TOO_LONG = "too long for sequence alone to show where YY1 binds; give at most 1 kb around each YY1 peak's summit"
 
 ModelSource = StrPath | Model
 
 
 class Predictor:
-    """One of two kinds of model. One that `finds_motif` judges each anchor alone; a capsule network reads both."""
+    """A loaded model. If it `finds_motif`, it scores each anchor's site alone; a capsule network reads whole pairs."""
 
     def __init__(self, model: ModelSource = DEFAULT_MODEL, device: str = "cpu") -> None:
         loaded = load_model(model, "yy1")
@@ -61,9 +65,11 @@ class Predictor:
         columns: dict[str, Any] = {}
         odds, faults = [], []
         for side, sequences in enumerate((first, second), 1):
-            sites = find_sites(sequences)
+            lengths = np.array([len(bases) for bases in sequences])
+            too_long = lengths > LONGEST_SEARCHED_BP
+            sites = find_sites(sequences, np.column_stack([np.zeros_like(lengths), np.where(too_long, 0, lengths)]))
             found = sites.core >= 0
-            faults.append(np.where(found, window_faults(sites.windows), "has no YY1 motif"))
+            faults.append(np.select([too_long, ~found], [TOO_LONG, "has no YY1 motif"], window_faults(sites.windows)))
             odds.append(np.where(faults[-1] == "", self.log_odds(sites.windows), np.nan))
             columns |= {
                 f"anchor_score{side}": expit(odds[-1]),
@@ -82,7 +88,7 @@ class Predictor:
         return lengths[:, 1] / lengths.sum(1)
 
     def log_odds(self, windows: np.ndarray) -> np.ndarray:
-        """That each window is of the looping kind. Both strands are read, so no motif's direction can sway it."""
+        """The log-odds that each window is a loop's anchor: the mean over both strands, so strand does not matter."""
         return (self._run(windows) + self._run(reverse_complement(windows))).astype(np.float64) / 2
 
     def capsules(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -93,13 +99,14 @@ class Predictor:
         return np.concatenate([self._network(inputs[at : at + BATCH])[0] for at in range(0, len(inputs), BATCH)])
 
 
-def model_files(*models: ModelSource) -> list[StrPath]:
-    """Those that an output must not replace."""
-    return [model for model in models if not isinstance(model, Model)]
+def refuse_long_sequences(pairs: pd.DataFrame) -> None:
+    """For training and evaluation, where a pair without a score would count as a miss and distort every metric."""
+    if (longest := max(pairs[side].str.len().max() for side in SIDES)) > LONGEST_SEARCHED_BP:
+        raise ChromaloopError(f"a sequence of {longest:,} bp is {WHY_TOO_LONG}")
 
 
 def pair_score(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The probability that both anchors are of the looping kind, from each one's log-odds."""
+    """The probability that both sides are anchors of loops, from each one's log-odds."""
     both, mixed = first + second, np.log(MIXED_PAIRS)
     return np.exp(both - logsumexp([both, first + mixed, second + mixed, np.zeros_like(both)], axis=0))
 
@@ -110,7 +117,7 @@ def window_faults(windows: np.ndarray) -> np.ndarray:
 
 
 def reasons(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """One phrase for each pair from its anchors' faults, or None."""
+    """Why each pair has no score, such as "anchor 2 is mostly N", or None."""
     phrases = [
         "; ".join(f"anchor {side} {fault}" for side, fault in enumerate(faults, 1) if fault) or None
         for faults in zip(first.tolist(), second.tolist(), strict=True)

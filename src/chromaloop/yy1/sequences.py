@@ -42,10 +42,6 @@ class Contig(NamedTuple):
     whole: bool
 
 
-def pair_files(source: PairSource) -> list[StrPath]:
-    return [] if isinstance(source, pd.DataFrame) else list(source) if isinstance(source, tuple) else [source]
-
-
 def read_pairs(source: PairSource) -> Iterator[pd.DataFrame]:
     """Pairs a few MB at a time, in their own order, with checked `seq1` and `seq2` and any other columns."""
     if isinstance(source, tuple):

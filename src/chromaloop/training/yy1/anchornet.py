@@ -9,7 +9,7 @@ WIDTHS = (96, 64, 64)
 
 
 class AnchorNet(nn.Module):
-    """Base codes (batch, 506) to the log-odds (batch,) that the anchor is of the kind that loops.
+    """Base codes (batch, 506) to the log-odds (batch,) that the sequence is a loop's anchor.
 
     There is no padding, and each layer's features are pooled over the whole window, so no weight belongs to a place.
     """

@@ -1,4 +1,4 @@
-"""Training the default network so that the motif by which an anchor was centred tells it nothing."""
+"""Training the default network. Each anchor's central motif is replaced, so that it cannot reveal the label."""
 
 import numpy as np
 import pandas as pd
@@ -31,8 +31,8 @@ def fit_anchors(
     network = AnchorNet()
 
     def batches(rng: np.random.Generator) -> list[Batch]:
-        varied = _varied(with_foreign_middles(anchors, rng), rng)
-        return [(varied[rows], labels[rows]) for rows in _even_batches(rng.permutation(len(labels)))]
+        augmented = _augmented(with_foreign_middles(anchors, rng), rng)
+        return [(augmented[rows], labels[rows]) for rows in _even_batches(rng.permutation(len(labels)))]
 
     def loss(bases: Tensor, truth: Tensor) -> Tensor:
         with torch.autocast(training_device().type, torch.bfloat16, recipe.bfloat16):
@@ -62,8 +62,8 @@ def with_foreign_middles(anchors: np.ndarray, rng: np.random.Generator) -> np.nd
     return changed
 
 
-def _varied(anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """On either strand, turned like a ring to any start, and now and then with a run of N. Changes `anchors`."""
+def _augmented(anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Augment `anchors` in place: a random strand, a random circular shift, and sometimes a run of N."""
     flipped = rng.random(len(anchors)) < 0.5
     anchors[flipped] = reverse_complement(anchors[flipped])
     for row, shift in enumerate(rng.integers(ANCHOR_BP, size=len(anchors))):

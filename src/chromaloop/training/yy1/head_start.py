@@ -1,7 +1,7 @@
-"""First weights for the capsule network that spare it the ten or so epochs in which it learns only base composition.
+"""Initial weights for the capsule network. From random ones, it learns only base composition for about ten epochs.
 
 The anchors are centred on a motif, so the first filters start as detectors of words from the middle of training
-anchors, and the class capsules start by listening to the middle of each anchor.
+anchors, and the class capsules start with larger weights at the middle of each anchor.
 """
 
 from typing import cast

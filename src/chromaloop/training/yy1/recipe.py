@@ -1,4 +1,4 @@
-"""The choices that a training run leaves open."""
+"""The settings of a YY1 training run, and the learning schedule that follows from them."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Recipe:
                 f"there is no architecture {self.architecture!r}; choose from {listing(ARCHITECTURES)}"
             )
         if self.as_published and self.architecture not in CAPSNETS:
-            raise ChromaloopError("only the capsule network was published; add --architecture capsnet")
+            raise ChromaloopError('only the capsule network was published; add `architecture="capsnet"`')
         if self.epochs is not None and self.epochs < 1:
             raise ChromaloopError(f"cannot train for {self.epochs} epochs; give 1 or more")
 

@@ -76,7 +76,7 @@ def fit_model(
 def cross_validate(
     pairs: pd.DataFrame, recipe: Recipe, folds: int, checkpoints: Path | None = None, progress: Progress = no_progress
 ) -> Iterator[dict[str, Any]]:
-    """The metrics of each stratified fold, as it ends. A fold has no say in its model's weights or choice of epoch."""
+    """The metrics of each stratified fold, as it ends. Its pairs are used neither to train nor to stop early."""
     check_size(pairs, folds)
     splits = StratifiedKFold(folds, shuffle=True, random_state=recipe.seed % 2**32).split(pairs, pairs.label)
     for fold, (inside, outside) in enumerate(splits, 1):

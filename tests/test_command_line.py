@@ -1,13 +1,18 @@
-"""Slips at the command line that must not end in a wrong result."""
+"""The command line: it passes its options on by name, and a mistake in it never ends in a wrong result."""
 
+import inspect
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import typer
 from evaluation.made_up import loops_at
 from maps.map_files import from_bands, planted, write_cool
 
+import chromaloop
 from chromaloop import ChromaloopError, compare_maps, read_bed, read_loops, write_loops
+from chromaloop.cli import console
+from chromaloop.cli.app import build_app
 from chromaloop.genome import Region, parse_region
 
 LOOPS = loops_at([(40, 70), (120, 165)])
@@ -15,7 +20,7 @@ LOOPS = loops_at([(40, 70), (120, 165)])
 
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
-    return write_cool(from_bands({"chr1": planted(200, [(40, 70)])}), tmp_path_factory.mktemp("slips") / "map.cool")
+    return write_cool(from_bands({"chr1": planted(200, [(40, 70)])}), tmp_path_factory.mktemp("maps") / "map.cool")
 
 
 @pytest.mark.parametrize(
@@ -30,15 +35,54 @@ def path(tmp_path_factory):
         ("compare --a m --a --b o -o x", "--a has no value"),
         ("call m -ox -o y", "--output is given twice"),
         ("yy1 train p --without=q ./r -o x", "repeat it before ./r"),
+        ("yy1 train p --ablations -o x", "add --architecture capsnet and --folds 10"),
+        ("yy1 evaluate a b --train c -o x", "give --train one for each"),
         ("call m -o results/", "names no file"),
         ("call m -o other.mcool", "writes no .mcool files"),
         ("merge l -o loops.xlsx", "writes no .xlsx files"),
         ("yy1 train p --exclude q -o x", ". See `chromaloop yy1 train --help`"),
     ],
 )
-def test_a_slip_is_refused_before_any_work(refused, tmp_path, line, message):
+def test_a_mistake_is_refused_before_any_work(refused, tmp_path, line, message):
     assert message in refused(*line.split(), cwd=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "functions", "own"),
+    [
+        ("annotate", "annotate", ""),
+        ("call", "call_loops", "output pool report"),
+        ("compare", "compare_maps", ""),
+        ("evaluate", "evaluate", ""),
+        ("export", "export_loops", ""),
+        ("hubs", "find_hubs", ""),
+        ("merge", "merge_loops", ""),
+        ("plot", "plot", ""),
+        ("score", "score_loops", ""),
+        ("study", "run_study", ""),
+        ("train", "train_model LabelledMap", ""),
+        ("yy1 annotate", "annotate_yy1", ""),
+        ("yy1 dataset", "make_dataset", ""),
+        ("yy1 evaluate", "evaluate_yy1", ""),
+        ("yy1 explain", "explain_yy1", "second"),
+        ("yy1 predict", "predict_pairs", "output second"),
+        ("yy1 train", "train_yy1", ""),
+    ],
+)
+def test_parameters_are_named_as_the_python_arguments(words, functions, own):
+    command = typer.main.get_command(build_app())
+    for word in words.split():
+        command = command.commands[word]
+    names = {name for each in functions.split() for name in inspect.signature(getattr(chromaloop, each)).parameters}
+    assert {each.name for each in command.params} - names <= set(own.split())
+
+
+def test_arguments_in_a_message_are_shown_as_the_running_commands_flags(monkeypatch, capsys):
+    flags = {"min_score": "--min-score", "resolution": "--resolution", "drop_out_of_bounds": "--drop-out-of-bounds"}
+    monkeypatch.setattr(console, "FLAGS", flags)
+    console.say('`min_score`, `resolution="10kb"` or `drop_out_of_bounds=True`, not `seq1` or `top=3`')
+    assert capsys.readouterr().err == "--min-score, --resolution 10kb or --drop-out-of-bounds, not `seq1` or `top=3`\n"
 
 
 def test_a_dash_is_stdout(cli, path, tmp_path):
