@@ -80,7 +80,7 @@ def test_peaks_confine_the_search(genome):
         [("1:3001-26000", CHROMOSOME[3_000:26_000].lower())],
         [("chr1:3000-26000", CHROMOSOME[3_000:26_000])],
         [("chr1:3,001-26,000/rc", other_strand(CHROMOSOME[3_000:26_000]))],
-        [("chr1:21001-23000", CHROMOSOME[21_500:22_500]), ("chr1:4001-11000", CHROMOSOME[4_000:11_000])],
+        [("chr1:21001-23000", CHROMOSOME[21_000:23_000]), ("chr1:4001-11000", CHROMOSOME[4_000:11_000])],
     ],
     ids=["samtools", "bedtools", "reversed", "two"],
 )
