@@ -9,7 +9,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from chromaloop.cli.console import progress_bar
+from chromaloop.cli.console import with_progress
 from chromaloop.models.file import BUNDLED, load_model, save_model
 from chromaloop.training.maps.sources import LabelledMap
 from chromaloop.training.maps.train import train_model
@@ -71,16 +71,9 @@ def main() -> None:
     (ROOT / "build").mkdir(exist_ok=True)
     for seed in seeds if arguments.seed is None else [arguments.seed]:
         if not (path := seed_file(arguments.name, seed)).exists():
-            with progress_bar() as progress:
-                train_model(
-                    labelled_maps(),
-                    path,
-                    architecture=architecture,
-                    hold_out=HELD_OUT,
-                    seed=seed,
-                    threads=1,
-                    progress=progress,
-                )
+            with_progress(
+                train_model, labelled_maps(), path, architecture=architecture, hold_out=HELD_OUT, seed=seed, threads=1
+            )
     if arguments.seed is None:
         models = [load_model(seed_file(arguments.name, seed)) for seed in seeds]
         best = min(models, key=lambda model: model.card.figures["validation: loss"])
