@@ -1,5 +1,10 @@
 """What the API's page promises of every function."""
 
+import inspect
+import pickle
+import subprocess
+import sys
+
 import bioframe
 import cooler
 import numpy as np
@@ -7,6 +12,7 @@ import pandas as pd
 import pytest
 from evaluation.made_up import loops_at, marks_in
 from maps.map_files import from_bands, planted, write_cool
+from matplotlib.figure import Figure
 
 import chromaloop
 
@@ -110,3 +116,46 @@ def test_a_flank_is_in_bins_unless_it_has_a_unit(path):
     matrices = [chromaloop.pile_up(LOOPS, path, flank=flank).matrix() for flank in (10, "100kb")]
     assert matrices[0].shape == (21, 21)
     np.testing.assert_array_equal(*matrices)
+
+
+FUNCTIONS = [name for name in dir(chromaloop) if name.islower()]
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_public_function_is_plain_and_picklable(name):
+    function = getattr(chromaloop, name)
+    assert inspect.isfunction(function)
+    assert pickle.loads(pickle.dumps(function)) is function
+    assert all(
+        each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        for each in inspect.signature(function).parameters.values()
+    )
+
+
+def test_evaluate_without_an_output_gives_the_same_tables_and_draws_nothing(path, tmp_path):
+    LOOPS.to_csv(tmp_path / "loops.csv", index=False)
+    script = f"""
+import sys, chromaloop
+result = chromaloop.evaluate("loops.csv", {str(path)!r}, references="loops.csv")
+assert result.page is None and not {{"matplotlib", "jinja2"}} & set(sys.modules)
+print(*(table.to_csv() for table in result.tables.values()), end="")
+"""
+    printed = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True
+    )
+    assert [file.name for file in tmp_path.iterdir()] == ["loops.csv"]
+    drawn = chromaloop.evaluate(tmp_path / "loops.csv", path, tmp_path / "out", references=tmp_path / "loops.csv")
+    assert printed.stdout == " ".join(table.to_csv() for table in drawn.tables.values())
+
+
+def test_figures_go_into_the_callers_axes(path):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert chromaloop.plot(path, "chr1:0-1M", loops=LOOPS, ax=left) is figure
+    assert left.lines[0].get_xydata().tolist() == [[705_000, 405_000]]
+    piled = chromaloop.pile_up(LOOPS, path)
+    assert piled.plot(ax=right) is right
+    np.testing.assert_allclose(right.images[0].get_array(), piled.matrix(over_expected=True), atol=1e-3)
+    assert right.get_xlim() == (-55, 55)
+    with pytest.raises(chromaloop.ChromaloopError, match="either them or `ax`"):
+        chromaloop.plot(path, "chr1:0-1M", motifs=MARKS, ax=left)

@@ -131,7 +131,7 @@ def test_an_empty_list_is_pointed_out(tmp_path, caplog):
 def test_compare_refuses_what_could_have_no_effect(path):
     with pytest.raises(ChromaloopError, match="given twice"):
         compare_maps(path, path)
-    with pytest.raises(ChromaloopError, match="either them or --loops"):
+    with pytest.raises(ChromaloopError, match="either them or `loops`"):
         compare_maps(path, "other.cool", loops=LOOPS, min_score=0.9)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from chromaloop.calling.call import find_loops
 from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
-from chromaloop.evaluation.fresh_calls import report_calls
+from chromaloop.evaluation.evaluate import report_calls
 from chromaloop.evaluation.support import support_by_rank
 from chromaloop.io.output import StrPath, check_output_folder, whole_folder
 from chromaloop.io.tsv import write_bedpe

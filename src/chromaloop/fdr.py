@@ -7,4 +7,4 @@ FDR = 0.05
 
 def check_fdr(fdr: float) -> None:
     if not 0 < fdr < 1:
-        raise ChromaloopError(f"--fdr must lie between 0 and 1, not {fdr:g}")
+        raise ChromaloopError(f"`fdr` must lie between 0 and 1, not {fdr:g}")

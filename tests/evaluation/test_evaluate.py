@@ -91,7 +91,7 @@ def test_a_plain_run_says_which_options_would_add_more(sample, cli, tmp_path):
     result = cli("evaluate", f"mine={sample.file}", "--map", sample.map, "--min-score", "0.7", "-o", tmp_path / "out")
     assert result.returncode == 0, result.stderr
     text = (tmp_path / "out/report.html").read_text()
-    assert all(f"({option} " in text for option in ("--reference", "--motifs", "--states", "--peaks"))
+    assert all(f"(needs {what}" in text for what in ("a reference", "motifs", "states", "peaks"))
     (row,) = json.loads((tmp_path / "out/metrics.json").read_text())["call_sets"]
     assert (row["call_set"], row["calls"], row["below_min_score"]) == ("mine", 18, 12)
     assert "Just below threshold" in (tmp_path / "out/figures/gallery.svg").read_text()
@@ -121,10 +121,10 @@ def test_lists_with_little_to_show_still_get_a_report(sample, tmp_path, undrawn,
         ({"min_distance": "2Mb"}, "no loop in"),
         ({"min_distance": "4Mb"}, "swap them"),
         ({"resolution": "15kb"}, "cannot be read at 15 kb"),
-        ({"tolerance": "5Mb"}, "--tolerance"),
+        ({"tolerance": "5Mb"}, "`tolerance`"),
         ({"balance": "KR"}, "no weights"),
         ({"show_region": "chr7"}, "no chromosome"),
-        ({"top": 0}, "--top"),
+        ({"top": 0}, "`top`"),
     ],
 )
 def test_bad_input_is_refused_and_nothing_is_written(sample, tmp_path, options, cause):

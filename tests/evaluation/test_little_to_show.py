@@ -13,7 +13,7 @@ from typer.main import get_command
 from chromaloop import compare_maps, evaluate, plot, run_study
 from chromaloop.calling.call import find_loops
 from chromaloop.cli.app import build_app
-from chromaloop.evaluation.fresh_calls import report_calls
+from chromaloop.evaluation.evaluate import report_calls
 from chromaloop.html import page
 from chromaloop.plotting import charts
 
@@ -61,7 +61,9 @@ def says(path, words):
 
 def test_a_log_axis_survives_a_curve_without_values():
     table = pd.DataFrame({"call_set": "a", "calls": [1, 2], "apa": np.nan})
-    charts.curves({"": table}, "calls", "apa", {"a": "red"}, ("x", "y"), log_x=True, level=1).draw_without_rendering()
+    charts.curves(
+        {"": table}, "calls", "apa", {"a": "red"}, ("x", "y"), log_x=True, baseline=1
+    ).draw_without_rendering()
 
 
 @pytest.mark.parametrize("count", [1, 30])
@@ -112,7 +114,7 @@ def test_a_near_empty_map_is_plotted(sample, maps, tmp_path, count):
 def test_the_report_of_call_advises_only_options_that_the_named_command_takes(sample, tmp_path, min_score):
     commands = get_command(build_app())
     texts = paragraphs(report_calls(find_loops(sample.map, min_score=min_score), [sample.map], tmp_path))
-    assert any(("There are no calls" if min_score else "--motifs") in text for text in texts)
+    assert any(("There are no calls" if min_score else "needs motifs") in text for text in texts)
     for text in texts:
         command = commands.get_command(None, "evaluate" if "chromaloop evaluate" in text else "call")
         assert set(re.findall(r"--[a-z-]+", text)) <= {name for option in command.params for name in option.opts}

@@ -101,7 +101,7 @@ def test_an_upset_plot_counts_every_call_once(pixels):
 def test_lists_too_crowded_to_match_are_refused(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRS", 50)
     crowd = loops_at([(1, 20 + at) for at in range(10)], size=100)
-    with pytest.raises(ChromaloopError, match="lower --tolerance"):
+    with pytest.raises(ChromaloopError, match="lower `tolerance`"):
         overlap_by_rank(crowd, crowd)
 
 

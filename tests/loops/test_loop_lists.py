@@ -133,7 +133,7 @@ def test_no_chromosome_in_common_is_an_error(tmp_path):
 
 def test_rows_past_the_end_are_an_error_or_are_dropped_and_counted(tmp_path):
     path = written(tmp_path, WEAK, STRONG, WEAK.replace("chr1", "chr9"))
-    with pytest.raises(ChromaloopError, match=r"line 2: .* different assemblies.*--drop-out-of-bounds"):
+    with pytest.raises(ChromaloopError, match=r"line 2: .* different assemblies.*`drop_out_of_bounds=True`"):
         read_loops(path, {"1": 95_000})
     loops = read_loops(path, {"1": 95_000}, drop_out_of_bounds=True)
     assert loops[["chrom1", "end2"]].to_numpy().tolist() == [["1", 100_000]]

@@ -119,3 +119,9 @@ def test_a_real_bigwig_agrees_with_its_bases(shared):
     means = read_track(path, ["21"]).means("21", np.array([33_000_000]), np.array([33_100_000]), 20)
     assert bases.any()
     np.testing.assert_allclose(means[0], bases.reshape(20, -1).mean(1), atol=1e-9)
+
+
+@pytest.mark.parametrize("totals", ["Total\t400\t600", "SUM\t\t2", "Grand total:\t\t"])
+def test_a_last_row_of_totals_is_not_an_interval(tmp_path, totals):
+    (tmp_path / "peaks.bed").write_text(f"chr1\t100\t200\nchr1\t300\t400\n{totals}\n")
+    assert read_bed(tmp_path / "peaks.bed").start.tolist() == [100, 300]

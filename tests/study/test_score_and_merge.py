@@ -111,5 +111,5 @@ def test_merge_takes_the_middle_call_whatever_the_chromosomes_spelling(cli, tmp_
     merged = read_loops(tmp_path / "out.txt")[["chrom1", "start1", "score", "n_samples", "samples"]]
     assert merged.to_numpy().tolist() == [["chr1", 110_000, 2, 3, "a,b,c"], ["chr1", 800_000, 0, 1, "a"]]
     assert len(merge_loops(lists, min_samples=2)) == 1
-    with pytest.raises(ChromaloopError, match="--min-samples"):
+    with pytest.raises(ChromaloopError, match="`min_samples`"):
         merge_loops(lists, min_samples=4)

@@ -59,7 +59,7 @@ def command(
     write_bedpe(loops.columns(), output)
     say(f"{len(loops):,} loops at {loops.settings['resolution']} in {time.monotonic() - started:.1f} s: {output}")
     if report:
-        from chromaloop.evaluation.fresh_calls import report_calls
+        from chromaloop.evaluation.evaluate import report_calls
 
         page = with_progress(report_calls, loops, maps, report_folder(output), threads=threads)
         say(f"report: {page}")

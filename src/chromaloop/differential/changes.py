@@ -21,7 +21,7 @@ NOISE_IN_SD = 2
 
 @dataclass(frozen=True)
 class Comparison:
-    """`table` has a row for every loop. The rest is for a report.
+    """The result of `compare_maps`. `table` has a row for every loop, and `tally` counts each kind of change.
 
     variation: the coefficient of variation between replicates beyond counting noise; NaN without replicates.
     samples: each map's `sample`, `condition` and `contacts`.

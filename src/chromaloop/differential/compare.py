@@ -54,19 +54,41 @@ def compare_maps(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Comparison:
-    """Test each loop for a change from the replicates `a` to the replicates `b`.
+    """Test each loop for a change in enrichment between two conditions.
 
-    The result's `table` has a row for every loop, and is written as TSV to `output`. `report` is a folder, or True
-    for one named after `output`. Without `loops`, the deeper side is thinned to the other's depth, and they are called
-    on the sum of all maps.
+    Parameters
+    ----------
+    a, b : map, or list or dict of maps
+        The replicates of each condition. Changes are from `a` to `b`.
+    output : path, optional
+        A TSV file for the table.
+    loops : path or DataFrame, optional
+        The loops to test. Without them, the deeper side is thinned to the other's depth, and loops are called on the
+        sum of all maps.
+    report : path or bool, optional
+        A folder for the report, or True for one named after `output`.
+    fdr, resolution, chromosomes, model, min_score, min_distance, max_distance
+        As the options of `chromaloop compare`.
+    drop_out_of_bounds, seed, threads, device, progress
+        Likewise.
+
+    Returns
+    -------
+    Comparison
+        Its `table` has a row for every loop, with `log2_fold_change`, `qvalue` and `change`.
+
+    Examples
+    --------
+    >>> changes = chromaloop.compare_maps("simulated.cool", "mutant.cool", loops="planted.bedpe").table
+    >>> lost = changes[changes.change == "lost"]
     """
     longest, threads = parse_length(max_distance), thread_count(threads)
     check_fdr(fdr)
     if loops is not None and (model, min_score, parse_length(min_distance)) != (DEFAULT_MODEL, None, 30_000):
-        raise ChromaloopError("--model, --min-score and --min-distance choose loops; leave out either them or --loops")
+        raise ChromaloopError("`model`, `min_score` and `min_distance` choose loops; leave out either them or `loops`")
     if isinstance(report, bool):
         if report and output is None:
-            raise ChromaloopError("there is no output to name the report after; give its folder, as report='folder'")
+            raise ChromaloopError('there is no output to name the report after; give its folder, as `report="folder"`')
         report = report_folder(Path(output)) if report and output else None
     sides = _open_sides(a, b)
     maps = [each for side in sides for each in side.values()]
@@ -130,7 +152,7 @@ def compare_maps(
 def _open_sides(a: Maps, b: Maps) -> Sides:
     named = named_maps(a), named_maps(b)
     if not all(named):
-        raise ChromaloopError("give at least one map for each of --a and --b")
+        raise ChromaloopError("give at least one map for each of `a` and `b`")
     opened = iter(as_maps([*named[0].values(), *named[1].values()]))
     clash = named[0].keys() & named[1].keys()
     first, second = (
@@ -145,7 +167,7 @@ def _evened(sides: Sides, depths: list[float], seed: int) -> Sides:
     deeper, share = int(depths[1] > depths[0]), min(depths) / max(depths)
     if share < WORTH_MENTIONING:
         log.info(
-            "kept %.0f%% of the contacts of %s, for equal depth; with --loops all are used", 100 * share, "ab"[deeper]
+            "kept %.0f%% of the contacts of %s, for equal depth; with `loops` all are used", 100 * share, "ab"[deeper]
         )
     thinned: dict[str, ContactMap] = {
         name: ThinnedMap(each, share, (seed, number)) for number, (name, each) in enumerate(sides[deeper].items())

@@ -11,8 +11,9 @@ from chromaloop.differential.figures import agreement_matrix, ma_plot
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
 from chromaloop.io.output import StrPath
-from chromaloop.plotting.heatmaps import Tile, gallery, pile_ups
+from chromaloop.plotting.heatmaps import gallery, pile_ups
 from chromaloop.plotting.style import label
+from chromaloop.plotting.views import Tile
 
 FEWEST_TO_CORRELATE = 3
 
@@ -28,7 +29,7 @@ _VARIANCE = {
     True: "Variance between replicates enters as a dispersion shared by all loops and a moderated scale for each.",
     False: "Without replicates, the test covers counting noise only.",
 }
-_UNTESTABLE = "where a map has no coverage, on the diagonal, or beyond --max-distance"
+_UNTESTABLE = "where a map has no coverage, on the diagonal, or beyond the longest span asked for"
 _TOP_COLUMNS = ["chrom1", "start1", "start2", "change", "log2_fold_change", "qvalue", "log2_contact_change"]
 
 

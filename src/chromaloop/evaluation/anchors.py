@@ -48,10 +48,26 @@ def anchor_peaks(loops: pd.DataFrame, track: Track, padding: Length = 0) -> pd.D
 
 
 def motif_orientation(loops: LoopSource, motifs: TrackSource, padding: Length = 0) -> pd.DataFrame:
-    """`motif1` and `motif2` (forward, reverse, both or none) and the loop's `orientation`, from motifs with strands.
+    """Find the orientation of the CTCF motifs in each loop's anchors.
 
-    A loop is `none` if an anchor has no motif, `ambiguous` if an anchor has motifs on both strands, and otherwise
-    `convergent`, `tandem` or `divergent`.
+    Parameters
+    ----------
+    loops, motifs : path or DataFrame
+        The loops, and motifs as BED with strands.
+    padding : int or str
+        Widens each anchor on both sides.
+
+    Returns
+    -------
+    DataFrame
+        `motif1` and `motif2` (forward, reverse, both or none), and the `orientation`: none if an anchor has no
+        motif, ambiguous if one has both strands, else convergent, tandem or divergent. Rows keep the labels of
+        `loops`, and are missing on chromosomes that `motifs` lacks.
+
+    Examples
+    --------
+    >>> chromaloop.motif_orientation("planted.bedpe", "motifs.bed").columns.tolist()
+    ['motif1', 'motif2', 'orientation']
     """
     loops, motifs = as_loops(loops, ranked=False), read_bed(motifs)
     check_motifs(motifs)
@@ -67,9 +83,25 @@ def motif_orientation(loops: LoopSource, motifs: TrackSource, padding: Length = 
 
 
 def loop_classes(loops: LoopSource, states: TrackSource, padding: Length = 0) -> pd.DataFrame:
-    """`class1` and `class2` (P for promoter, else E for enhancer, else N) and the loop's `class`, such as E-P.
+    """Class each loop by the promoters and enhancers in its anchors.
 
-    `states` are ChromHMM's, as BED with names.
+    Parameters
+    ----------
+    loops, states : path or DataFrame
+        The loops, and ChromHMM's states as BED with names.
+    padding : int or str
+        Widens each anchor on both sides.
+
+    Returns
+    -------
+    DataFrame
+        `class1` and `class2` (P for promoter, else E for enhancer, else N), and the loop's `class`, such as E-P.
+        Rows keep the labels of `loops`, and are missing on chromosomes that `states` lacks.
+
+    Examples
+    --------
+    >>> chromaloop.loop_classes("planted.bedpe", "states.bed")["class"][0]
+    'E-P'
     """
     loops, states = as_loops(loops, ranked=False), read_bed(states)
     kinds = state_kinds(states)
@@ -87,10 +119,24 @@ def class_shares(classes: pd.DataFrame) -> pd.DataFrame:
 
 
 def convergence(orientations: pd.DataFrame) -> pd.DataFrame:
-    """From `motif_orientation`: one row with the loops of each orientation, and the convergent `share`.
+    """Give the share of loops whose CTCF motifs are convergent.
 
-    The share is of the `oriented` loops, those with one strand in each anchor, so chance is a quarter. `low` and
-    `high` bound its 95% Wilson interval.
+    Parameters
+    ----------
+    orientations : DataFrame
+        The result of `motif_orientation`.
+
+    Returns
+    -------
+    DataFrame
+        One row: the loops of each orientation, and the convergent `share` of the `oriented` ones (chance is a
+        quarter), with its 95% Wilson interval from `low` to `high`.
+
+    Examples
+    --------
+    >>> orientations = chromaloop.motif_orientation("planted.bedpe", "motifs.bed")
+    >>> chromaloop.convergence(orientations).share.tolist()
+    [1.0]
     """
     counts = orientations.orientation.value_counts().reindex(ORIENTATIONS, fill_value=0)
     oriented = int(counts[["convergent", "tandem", "divergent"]].sum())

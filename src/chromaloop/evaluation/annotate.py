@@ -22,14 +22,32 @@ def annotate(
     states: TrackSource | None = None,
     padding: Length = 0,
 ) -> pd.DataFrame:
-    """The loops in their own order, with `span` and the columns of each annotation; written as BEDPE to `output`.
+    """Add to each loop the genes, peaks, motifs and states in its anchors.
 
-    A track called NAME gives `NAME_peaks1` and `NAME_peaks2`, or for a bigWig `NAME_signal1` and `NAME_signal2`.
-    Anchors are widened by `padding` on each side.
+    Parameters
+    ----------
+    loops, output
+        The loops, and optionally a BEDPE file to write.
+    genes, motifs, states : path or DataFrame, optional
+        Genes as GTF, GFF3 or BED; motifs and states as in `motif_orientation` and `loop_classes`.
+    peaks : path, DataFrame or dict of them, optional
+        A track called NAME gives `NAME_peaks1` and `NAME_peaks2`; a bigWig, `NAME_signal1` and `NAME_signal2`.
+    padding : int or str
+        Widens each anchor on both sides.
+
+    Returns
+    -------
+    DataFrame
+        The loops in their own order, with `span` and the columns of each annotation.
+
+    Examples
+    --------
+    >>> chromaloop.annotate("loops.bedpe", genes="genes.bed", peaks={"ctcf": "peaks.bed"}).columns[-4:].tolist()
+    ['genes1', 'genes2', 'ctcf_peaks1', 'ctcf_peaks2']
     """
     peaks, padding = by_name(peaks, "track"), parse_length(padding)
     if genes is None and motifs is None and states is None and not peaks:
-        raise ChromaloopError("there is nothing to annotate with; add --genes, --peaks, --motifs or --states")
+        raise ChromaloopError("there is nothing to annotate with; add `genes`, `peaks`, `motifs` or `states`")
     if output is not None:
         check_output(output, files_among(loops, genes, motifs, states, *peaks.values()))
     table = read_loops(loops, ranked=False)

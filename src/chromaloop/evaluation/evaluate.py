@@ -8,23 +8,22 @@ from typing import Any
 import pandas as pd
 
 from chromaloop import __version__
+from chromaloop.calling.table import Loops
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.findings import Findings, Settings
 from chromaloop.evaluation.inputs import read_inputs
-from chromaloop.evaluation.on_map import busiest_region, map_analyses
+from chromaloop.evaluation.on_map import busiest_region, map_analyses, map_view
 from chromaloop.evaluation.pileup import shortest_span
-from chromaloop.evaluation.plot import map_view
-from chromaloop.evaluation.report import evaluation_page
 from chromaloop.evaluation.support import CONTROL_DRAWS, CONTROL_SHIFTS
 from chromaloop.evaluation.tables import summary, table_analyses
 from chromaloop.genome import Length, Locus, parse_length, parse_region, parse_regions
-from chromaloop.html.page import write_report
 from chromaloop.io.named import Named, by_name, files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder
 from chromaloop.io.tracks import TrackSource
 from chromaloop.loops.matching import bin_size, parse_tolerance, tolerance_for
+from chromaloop.loops.table import LoopSource
 from chromaloop.maps import MapSource, as_maps
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
 
@@ -33,9 +32,12 @@ _IN_METRICS = ("inputs", "call_sets", "summary", "apa", "support", "motifs", "ov
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`tables["summary"]` has the main figures of each call set, at its best `top` calls and in full."""
+    """The result of `evaluate`: its `tables` by name, and the report's `page` if one was written.
 
-    page: Path
+    `tables["summary"]` has the main figures of each call set, at its best `top` calls and in full.
+    """
+
+    page: Path | None
     top: int
     tables: Mapping[str, pd.DataFrame]
 
@@ -43,7 +45,7 @@ class Evaluation:
 def evaluate(
     calls: Named,
     contact_map: MapSource | Sequence[MapSource],
-    output: StrPath,
+    output: StrPath | None = None,
     *,
     references: "Named | None" = None,
     peaks: "Named | None" = None,
@@ -65,25 +67,49 @@ def evaluate(
     threads: int | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    """Run every analysis whose input is given. Writes `report.html`, `metrics.json`, `tables/` and `figures/`.
+    """Judge and compare lists of loops, with every analysis whose input is given.
 
-    The first of `calls` gets the headlines and the gallery. `provenance` holds the settings that it was called with,
-    for the methods paragraph. Its calls under `min_score` appear only in the gallery. Lists are compared at their
-    `top` best calls, by default about the median length. Several maps are summed.
-    `calls`, `references` and `peaks` are each a file, a table, or a dict of them by name.
+    Parameters
+    ----------
+    calls, references, peaks : path, DataFrame or dict of them
+        The lists to judge, independent loops, and tracks. The first list gets the report's headlines and gallery.
+    contact_map
+        A map, or several to sum.
+    output : path, optional
+        A folder for `report.html`, `metrics.json`, `tables/` and `figures/`. Without it, nothing is drawn.
+    provenance : dict, optional
+        The settings that the first list was called with, for the report's methods.
+    top : int, optional
+        Lists are compared at this many best calls. Default: about their median length.
+    motifs, states, resolution, tolerance, min_distance, max_distance, min_score, padding
+        As the options of `chromaloop evaluate`.
+    show_region, chromosomes, balance, drop_out_of_bounds, seed, threads, progress
+        Likewise.
+
+    Returns
+    -------
+    Evaluation
+        Its `tables` hold every number.
+
+    Examples
+    --------
+    >>> result = chromaloop.evaluate("loops.bedpe", "simulated.cool", references="planted.bedpe")
+    >>> result.tables["summary"].columns[:5].tolist()
+    ['call_set', 'scope', 'calls', 'apa', 'apa_oe']
     """
     calls, references, peaks = by_name(calls, "calls"), by_name(references, "reference"), by_name(peaks, "track")
     distances = parse_length(min_distance), parse_length(max_distance)
     tolerance = None if tolerance is None else parse_tolerance(tolerance)
     padding, threads = parse_length(padding), thread_count(threads)
     _check_settings(top, distances)
-    check_output_folder(output)
+    if output is not None:
+        check_output_folder(output)
     maps = as_maps(contact_map)
     map_name = " + ".join(Path(each.path).name for each in maps)
     files = files_among(
         *(each.path for each in maps), *calls.values(), *references.values(), *peaks.values(), motifs, states
     )
-    for file in _earlier_outputs(Path(output)):
+    for file in [] if output is None else _earlier_outputs(Path(output)):
         check_output(file, files)
     shown_region = parse_region(show_region, maps[0].chromsizes) if show_region is not None else None
     sizes = {region.chrom: region.end for region in parse_regions(maps[0].chromsizes, chromosomes=chromosomes)}
@@ -96,7 +122,7 @@ def evaluate(
         motifs,
         states,
         chromosomes=bounds,
-        other="the choice of --chromosomes" if chromosomes else "the map",
+        other="the choice of `chromosomes`" if chromosomes else "the map",
         only_shared=not chromosomes,
         distances=distances,
         min_score=min_score,
@@ -124,7 +150,7 @@ def evaluate(
     shown = {name: loops.head(top) for name, loops in inputs.lists.items()}
     if shown_region is None and (filled := [loops for loops in shown.values() if len(loops)]):
         shown_region = busiest_region(filled[0], maps[0].chromsizes, resolution)
-    view = map_view(maps, shown_region, resolution, balance, threads, coarsen=True) if shown_region else None
+    view = map_view(maps, shown_region, resolution, balance, threads, coarsen=True) if shown_region and output else None
 
     progress("comparing the lists", 0.1)
     tables = table_analyses(inputs, settings)
@@ -132,6 +158,11 @@ def evaluate(
     settings = replace(settings, weights=on_map.weights)
     tables |= on_map.tables(settings)
     tables |= {"summary": summary(inputs, tables, top), "inputs": inputs.describe(map_name)}
+    if output is None:
+        return Evaluation(None, top, tables)
+
+    from chromaloop.evaluation.report import evaluation_page
+    from chromaloop.html.page import write_report
 
     progress("drawing the figures", 0.8)
     findings = Findings(
@@ -150,6 +181,34 @@ def evaluate(
     return Evaluation(write_report(output, title, evaluation_page(findings), metrics, inputs=files), top, tables)
 
 
+def report_calls(
+    loops: Loops,
+    maps: Sequence[MapSource],
+    output: StrPath,
+    *,
+    references: Mapping[str, LoopSource] | None = None,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Path:
+    """Write the report on new calls, and return its path. Candidates under the threshold appear in its gallery."""
+    settings, candidates = loops.settings, loops.frame(min_score=0)
+    evaluate(
+        {"chromaloop": candidates},
+        maps,
+        output,
+        references=references,
+        resolution=settings["resolution"].split(",")[-1],
+        provenance=settings,
+        min_distance=settings["min_distance"],
+        max_distance=settings["max_distance"],
+        min_score=settings["min_score"],
+        balance=settings["balance"],
+        threads=threads,
+        progress=progress,
+    )
+    return Path(output) / "report.html"
+
+
 def default_top(lengths: Sequence[int]) -> int:
     """The whole of a single list; for several, their lower median length, rounded down to 1, 2 or 5 of a decade."""
     filled = sorted(length for length in lengths if length)
@@ -162,9 +221,9 @@ def default_top(lengths: Sequence[int]) -> int:
 
 def _check_settings(top: int | None, distances: tuple[int, int]) -> None:
     if top is not None and top < 1:
-        raise ChromaloopError(f"cannot compare the best {top} calls; give --top as 1 or more")
+        raise ChromaloopError(f"cannot compare the best {top} calls; give `top` as 1 or more")
     if distances[0] > distances[1]:
-        raise ChromaloopError("--min-distance is above --max-distance; swap them")
+        raise ChromaloopError("`min_distance` is above `max_distance`; swap them")
 
 
 def _earlier_outputs(folder: Path) -> list[Path]:

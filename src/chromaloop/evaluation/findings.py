@@ -1,4 +1,4 @@
-"""Everything that an evaluation found, as its page takes it."""
+"""The settings and results of an evaluation, from which its report is drawn."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.plotting.heatmaps import MapView, Tile
-from chromaloop.plotting.style import colours
+from chromaloop.plotting.views import MapView, Tile
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,6 @@ class Findings:
     @cached_property
     def lists(self) -> pd.DataFrame:
         return self.tables["call_sets"].set_index("call_set")
-
-    @cached_property
-    def colours(self) -> dict[str, str]:
-        return colours(self.lists.index)
 
     @property
     def first(self) -> str:

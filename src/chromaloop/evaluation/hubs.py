@@ -33,7 +33,7 @@ _TOO_DENSE = "the loops are too dense to search for cliques; keep the strongest,
 
 
 class Groups(NamedTuple):
-    """Candidates of one kind: their anchors (a hub's centre first), their loops, and those beyond the null's."""
+    """Candidates of one kind: their anchors (a hub's centre first), their loops, and the excess over rewired graphs."""
 
     members: list[list[int]]
     loops: np.ndarray
@@ -49,9 +49,26 @@ def find_hubs(
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """Cliques and hubs of three or more anchors, surest first, each with its `qvalue`; written as TSV to `output`.
+    """Find groups of three or more anchors that loops join more tightly than chance would.
 
     They are candidates: a contact map counts pairs, and cannot show that three anchors meet in one cell.
+
+    Parameters
+    ----------
+    loops, output
+        The loops, and optionally a TSV file to write.
+    tolerance, fdr, seed, progress
+        As the options of `chromaloop hubs`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each clique or hub, with its `kind`, `anchors` and `qvalue`; lowest q-value first.
+
+    Examples
+    --------
+    >>> hubs = chromaloop.find_hubs("loops.bedpe")
+    >>> significant = hubs[hubs.qvalue < 0.05]
     """
     check_fdr(fdr)
     if output is not None:
@@ -74,7 +91,7 @@ def hub_table(
         raise ChromaloopError(_TOO_DENSE)
     graph: dict[str, float] = {"anchors": len(anchors), "loops": len(edges)}
     table = pd.DataFrame(columns=HUB_COLUMNS)
-    # Finding nothing, or too much, is known before the null is drawn.
+    # Rewiring is skipped if there are no candidates.
     if len(edges) and any(each.members for each in _groups(_matrix(edges, np.ones(len(edges)), len(anchors))).values()):
         position = anchors.position.to_numpy()
         chain = Rewiring(edges, pd.factorize(anchors.chrom)[0], position, np.random.default_rng(seed))

@@ -29,7 +29,7 @@ _COUNTS = ("rows", "trans", "swapped", "duplicates", "other_chromosomes", "out_o
 
 @dataclass(frozen=True)
 class CallSet:
-    """`loops` and `rejected`, those under the lowest score, are best first, and their scores say so."""
+    """One list of calls: the `loops` kept and those `rejected` as under `min_score`, each sorted best first."""
 
     loops: pd.DataFrame
     rejected: pd.DataFrame
@@ -81,7 +81,7 @@ def read_inputs(
     seed: int,
     drop_out_of_bounds: bool,
 ) -> Inputs:
-    """Read everything, and refuse what could only give a result of zero. `other` names `chromosomes` in messages.
+    """Read and check every input. `other` is what messages call the source of `chromosomes`.
 
     With `only_shared`, calls are left out on chromosomes that some caller was not run on.
     """
@@ -119,7 +119,7 @@ def _where_all_were_run(lists: dict[str, pd.DataFrame]) -> dict[str, pd.DataFram
         return lists
     kept = {name: loops[~loops.chrom1.isin(skipped)] for name, loops in lists.items()}
     if all(loops.empty for loops in kept.values()):
-        raise ChromaloopError("no chromosome has calls of every list; name the ones to compare with --chromosomes")
+        raise ChromaloopError("no chromosome has calls of every list; name the ones to compare with `chromosomes`")
     log.info("left out %s, where not every caller was run", listing(sorted(skipped)))
     for name, loops in kept.items():
         counts = lists[name].attrs["counts"]
@@ -133,14 +133,14 @@ def _call_set(loops: pd.DataFrame, distances: tuple[int, int], min_score: float 
     wanted = (lengths >= distances[0]) & (lengths <= distances[1])
     limits = " to ".join(map(format_length, distances))
     if len(loops) and not wanted.any():
-        raise ChromaloopError(f"no loop in {source} spans {limits}; change --min-distance or --max-distance")
+        raise ChromaloopError(f"no loop in {source} spans {limits}; change `min_distance` or `max_distance`")
     if not wanted.all():
         log.info("%s: left out %s calls that do not span %s", source, f"{(~wanted).sum():,}", limits)
     ranked = best_first(loops[wanted], seed)
     ranked_by = loops.attrs["ranked_by"] if ranked.score.notna().any() else None
     if ranked_by is None:
         if min_score is not None and len(ranked):
-            raise ChromaloopError(f"{source} has no scores; leave out --min-score")
+            raise ChromaloopError(f"{source} has no scores; leave out `min_score`")
         ranked["score"] = -np.arange(len(ranked), dtype=float)
     kept = len(ranked) if min_score is None else int((ranked.score >= min_score).sum())
     return CallSet(ranked[:kept], ranked[kept:], ranked_by, int((~wanted).sum()))

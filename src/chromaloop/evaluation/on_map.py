@@ -1,26 +1,31 @@
-"""The analyses of `evaluate` that read the map, in one pass that holds one chromosome at a time."""
+"""What `evaluate` and `plot` read from the map: pile-ups, windows around single calls, and a region to show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.load import load_band
 from chromaloop.contacts.scan import LoopsInBand, scan_loops
+from chromaloop.errors import ChromaloopError, printable
 from chromaloop.evaluation.findings import Settings
 from chromaloop.evaluation.inputs import CallSet, Inputs
 from chromaloop.evaluation.pileup import FLANK, Piler, PileUp, snippets
 from chromaloop.evaluation.tables import Tables, at_scopes, stacked
-from chromaloop.genome import Region
+from chromaloop.genome import Region, format_length
 from chromaloop.loops.matching import midpoints, rank_steps
 from chromaloop.maps import ContactMap
 from chromaloop.parallel import Progress
-from chromaloop.plotting.heatmaps import Tile
-from chromaloop.plotting.style import label
+from chromaloop.plotting.views import MapView, Tile
 
 GALLERY_COLUMNS = 6
 GALLERY_FLANK = 10
 REGION_BINS = 160
+MAX_BINS = 4_000
+USUAL_BINS = 1_000
+MARGIN_BINS = 100
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class MapResults:
 def map_analyses(
     inputs: Inputs, maps: list[ContactMap], settings: Settings, threads: int, progress: Progress
 ) -> MapResults:
-    """`progress` gets the share of this pass."""
+    """The pile-up of each list, and the windows around single calls for the gallery."""
     lists, resolution = inputs.lists, settings.resolution
     pilers = {
         name: Piler(loops, resolution, tops=rank_steps(len(loops), [settings.top])) for name, loops in lists.items()
@@ -89,9 +94,37 @@ def map_analyses(
     gallery: dict[str, list[Tile]] = {}
     for (rank, loop), window, left, right in zip(picks.iterrows(), windows, *midpoints(picks), strict=True):
         title = f"#{rank + 1:,}, score {loop.score:.4g}" if first.ranked_by else ""  # type: ignore[operator]
-        caption = f"{label(loop.chrom1)}: {left / 1e6:.2f}–{right / 1e6:.2f} Mb"
+        caption = f"{printable(loop.chrom1)}: {left / 1e6:.2f}–{right / 1e6:.2f} Mb"
         gallery.setdefault(loop.row, []).append(Tile(window, title, caption))
     return MapResults({name: piler.result() for name, piler in pilers.items()}, gallery, " or ".join(weights) or "none")
+
+
+def map_view(
+    maps: Sequence[ContactMap],
+    region: Region,
+    resolution: int,
+    balance: str = "auto",
+    threads: int = 1,
+    *,
+    coarsen: bool = False,
+) -> MapView:
+    """The sum of `maps` in `region`, balanced and widened to whole bins. `coarsen` lets a long one have larger bins."""
+    contact_map = maps[0]
+    length = region.end - region.start
+    if coarsen and length > USUAL_BINS * resolution:
+        needed = -(-length // (USUAL_BINS * resolution)) * resolution
+        resolution = next((size for size in contact_map.resolutions if needed <= size <= 4 * needed), needed)
+    first, last = region.start // resolution, -(-region.end // resolution)
+    if last - first > MAX_BINS:
+        raise ChromaloopError(
+            f"{region} is {last - first:,} bins of {format_length(resolution)}, and a picture can have {MAX_BINS:,}; "
+            "choose a shorter region or a coarser `resolution`"
+        )
+    # Biases are judged from a bin's whole neighbourhood, which a small region alone would not give.
+    end = min((last + MARGIN_BINS) * resolution, contact_map.chromsizes[region.chrom])
+    around = Region(region.chrom, max(first - MARGIN_BINS, 0) * resolution, end)
+    band = load_band(maps, around, resolution, max(last - first, MARGIN_BINS) * resolution, balance, threads)
+    return MapView(Region(region.chrom, first * resolution, last * resolution), band.balanced(first, last))
 
 
 def busiest_region(loops: pd.DataFrame, chromsizes: dict[str, int], resolution: int) -> Region:

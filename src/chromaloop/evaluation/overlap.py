@@ -20,11 +20,29 @@ from chromaloop.loops.table import LoopSource, as_loops
 
 
 def overlap_counts(lists: Named, tolerance: Length | None = None, *, resolution: Length = 1) -> pd.DataFrame:
-    """The bars of an UpSet plot, tallest first: `members`, a tuple of names, and the `loops` that only they have.
+    """Count the loops that each combination of lists has in common, as in an UpSet plot.
 
-    Each list in turn is matched one to one, closest pairs first, with the loops of the lists before it, so every
-    call is counted once. With `resolution`, midpoints are first put in bins: a tolerance of 0 then means one pixel.
-    The default `tolerance` is one bin of the coarsest list, and at least 10 kb.
+    Each list in turn is matched one to one, closest pairs first, with the lists before it, so every call counts
+    once.
+
+    Parameters
+    ----------
+    lists : dict of path or DataFrame, or list of paths
+        The lists by name.
+    tolerance : int or str, optional
+        As in `merge_loops`.
+    resolution : int or str
+        Midpoints are first put in bins of this size; a tolerance of 0 then means the same pixel.
+
+    Returns
+    -------
+    DataFrame
+        `members`, a tuple of names, and the number of `loops` that only they have; largest first.
+
+    Examples
+    --------
+    >>> chromaloop.overlap_counts(["loops.bedpe", "planted.bedpe"]).members[0]
+    ('loops', 'planted')
     """
     tables = {name: as_loops(source, ranked=False) for name, source in by_name(lists, "loops").items()}
     tolerance = tolerance_for(tables.values(), tolerance)
@@ -54,7 +72,25 @@ def overlap_by_rank(
     tops: int | Iterable[int] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """For each number of best `calls`, how many are `shared` with `other` within `tolerance` bp, and their `rate`."""
+    """Count the best calls that another list also has.
+
+    Parameters
+    ----------
+    calls, other : path or DataFrame
+        Two lists of loops.
+    tolerance, tops, seed
+        As in `support_by_rank`; the default tolerance follows the coarser list.
+
+    Returns
+    -------
+    DataFrame
+        For each number of best `calls`, how many are `shared`, and their `rate`.
+
+    Examples
+    --------
+    >>> chromaloop.overlap_by_rank("loops.bedpe", "planted.bedpe", tops=10).rate.tolist()
+    [1.0]
+    """
     calls, other = ranked_against(calls, other, seed)
     points, others = as_points(calls, other)
     rows, _, _ = Neighbours(others, tolerance_for([calls, other], tolerance)).of(points)

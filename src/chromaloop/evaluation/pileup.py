@@ -1,24 +1,34 @@
 """Aggregate peak analysis (APA): the mean of the map around many loops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
-from chromaloop.contacts.scan import LoopsInBand
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.scan import LoopsInBand, scan_loops
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.loops.matching import best_first, list_lengths, midpoints
+from chromaloop.genome import Length, parse_bins, parse_length
+from chromaloop.loops.matching import best_first, bin_size, list_lengths, midpoints
+from chromaloop.loops.table import LoopSource, read_loops
+from chromaloop.maps import MapSource, as_maps
+from chromaloop.parallel import thread_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FLANK = 5
+WIDEST_FLANK = 50
 CORNER = 3
 WINDOWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
 class PileUp:
-    """Sums over the best `calls[k]` loops of a list.
+    """The result of `pile_up`: sums over the best `calls[k]` loops of a list, in bins of `resolution` bp.
 
     sums: (k, 3, size, size): balanced contacts, observed over expected, and the number of observed pixels.
     tally: (k, 2): loops that were piled up, and loops left out because their window reaches the diagonal.
@@ -27,6 +37,7 @@ class PileUp:
     calls: np.ndarray
     sums: np.ndarray
     tally: np.ndarray
+    resolution: int
 
     def matrix(self, top: int | None = None, *, over_expected: bool = False) -> np.ndarray:
         """The mean window, (size, size), of the best `top` loops or of all. Rows follow the left anchor."""
@@ -55,8 +66,68 @@ class PileUp:
             }
         )
 
+    def plot(self, top: int | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the mean observed over expected of the best `top` loops into `ax`, by default pyplot's current axes."""
+        from chromaloop.plotting.heatmaps import draw_pile_up
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.gca()
+        draw_pile_up(ax, self.matrix(top, over_expected=True), self.resolution)
+        return ax
+
     def _means(self, over_expected: bool) -> np.ndarray:
         return ratio(self.sums[:, int(over_expected)], self.sums[:, 2])
+
+
+def pile_up(
+    loops: LoopSource,
+    contact_map: MapSource | Sequence[MapSource],
+    *,
+    resolution: Length | None = None,
+    flank: Length = FLANK,
+    tops: int | Iterable[int] | None = None,
+    max_distance: Length = "3Mb",
+    balance: str = "auto",
+    drop_out_of_bounds: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+) -> PileUp:
+    """Average the map around loops: aggregate peak analysis (APA).
+
+    Parameters
+    ----------
+    loops, contact_map
+        The loops, and a map or several to sum.
+    flank : int or str
+        How far the window reaches to each side: a number of bins, or a length such as "100kb".
+    tops : int or list of int, optional
+        The numbers of best loops to average. Default: steps up to the whole list.
+    resolution, max_distance, balance, drop_out_of_bounds, seed, threads
+        As the options of `chromaloop evaluate`.
+
+    Returns
+    -------
+    PileUp
+        With `scores()`, `matrix()` and `plot()`. Loops that are `near_diagonal`, or `off_map` in a gap or well past
+        `max_distance`, are left out and counted.
+
+    Examples
+    --------
+    >>> chromaloop.pile_up("loops.bedpe", "simulated.cool", flank="50kb").matrix().shape
+    (11, 11)
+    """
+    maps = as_maps(contact_map)
+    table = read_loops(loops, maps[0].bounds, drop_out_of_bounds=drop_out_of_bounds)
+    size = choose_resolution([maps], resolution, called_at=bin_size(table), allow_coarse=True)
+    bins = parse_bins(flank, size)
+    if not CORNER <= bins <= WIDEST_FLANK:
+        raise ChromaloopError(f"`flank` counts bins, and must be from {CORNER} to {WIDEST_FLANK}, not {bins}")
+    piler, reach = Piler(table, size, flank=bins, tops=tops, seed=seed), parse_length(max_distance) + 2 * bins * size
+    for part in scan_loops(maps, piler.loops, size, reach, balance, thread_count(threads), as_stored=True):
+        piler.add(part)
+    return piler.result()
 
 
 class Piler:
@@ -71,7 +142,7 @@ class Piler:
         tops: int | Iterable[int] | None = None,
         seed: int = 0,
     ) -> None:
-        self._flank, self._lengths = flank, list_lengths(len(loops), tops)
+        self._resolution, self._flank, self._lengths = resolution, flank, list_lengths(len(loops), tops)
         self.loops = best_first(loops, seed).head(self._lengths[-1])
         self._steps = np.searchsorted(self._lengths, np.arange(len(self.loops)), "right")
         rows, columns = np.array(midpoints(self.loops)) // resolution
@@ -89,7 +160,7 @@ class Piler:
             np.add.at(self._tally[:, 0], steps, observed.any((1, 2)))
 
     def result(self) -> PileUp:
-        return PileUp(self._lengths, self._sums.cumsum(0), self._tally.cumsum(0))
+        return PileUp(self._lengths, self._sums.cumsum(0), self._tally.cumsum(0), self._resolution)
 
 
 def snippets(band: Band, rows: np.ndarray, columns: np.ndarray, flank: int = FLANK) -> tuple[np.ndarray, np.ndarray]:

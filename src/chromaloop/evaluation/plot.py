@@ -1,34 +1,32 @@
 """Draw a region of a map, with loops and tracks."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chromaloop.contacts.load import load_band
 from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.anchors import check_motifs, state_kinds
-from chromaloop.genome import Length, Locus, Region, format_length, parse_region
+from chromaloop.evaluation.on_map import map_view
+from chromaloop.genome import Length, Locus, Region, parse_region
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.named import Named, by_name, check_list_count, files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import Track, TrackSource, read_bed, read_genes, read_track
 from chromaloop.loops.table import read_loops
-from chromaloop.maps import ContactMap, MapSource, as_map
+from chromaloop.maps import MapSource, as_map
 from chromaloop.parallel import thread_count
-from chromaloop.plotting.heatmaps import MapView, Marks
-from chromaloop.plotting.locus import Lane, locus
+from chromaloop.plotting.heatmaps import Marks
+from chromaloop.plotting.locus import Lane, locus, locus_in
 from chromaloop.plotting.style import colours, figure_format, save_figure
 
 log = logging.getLogger(__name__)
 
-MAX_BINS = 4_000
-USUAL_BINS = 1_000
-MARGIN_BINS = 100
 SIGNAL_POINTS = 1_000
 
 
@@ -46,15 +44,35 @@ def plot(
     balance: str = "auto",
     drop_out_of_bounds: bool = False,
     threads: int | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
-    """The heat map of a region such as `chr8:127M-130M`, saved as PDF, SVG or PNG if there is an `output`.
+    """Draw the heat map of a region, with loops and tracks.
 
-    The first list of `loops` is ringed above the diagonal, and the others below it. `loops` and `peaks` are each a
-    file, a table, or a dict of them by name.
+    Parameters
+    ----------
+    contact_map, region, output
+        A map, a region such as "chr8:127M-130M", and optionally a PDF, SVG or PNG file to write.
+    loops, peaks : path, DataFrame or dict of them, optional
+        The first list of loops is ringed above the diagonal, and the others below it.
+    motifs, states, genes, resolution, balance, drop_out_of_bounds, threads
+        As the options of `chromaloop plot`.
+    ax : matplotlib.axes.Axes, optional
+        Draw the map and its loops here instead of in a new figure. Tracks cannot be drawn then.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The new figure, or the one that holds `ax`.
+
+    Examples
+    --------
+    >>> figure = chromaloop.plot("simulated.cool", "simulated:2M-5M", loops="loops.bedpe", genes="genes.bed")
     """
     loops, peaks = by_name(loops, "loops"), by_name(peaks, "track")
     check_list_count(loops, "loop lists")
     check_list_count(peaks, "tracks")
+    if ax is not None and (peaks or any(track is not None for track in (motifs, states, genes))):
+        raise ChromaloopError("tracks need panels of their own; leave out either them or `ax`")
     contact_map = as_map(contact_map)
     if output is not None:
         figure_format(output)
@@ -78,38 +96,10 @@ def plot(
         lanes += _state_lanes(read_bed(states, bounds, "the map", **drop), view.region)
     if genes is not None:
         lanes.append(Lane("Genes", "genes", _within(read_genes(genes, bounds, "the map", **drop), view.region)))
-    figure = locus(view, marks, lanes)
+    figure = locus(view, marks, lanes) if ax is None else locus_in(ax, view, marks)
     if output is not None:
         save_figure(figure, output)
     return figure
-
-
-def map_view(
-    maps: Sequence[ContactMap],
-    region: Region,
-    resolution: int,
-    balance: str = "auto",
-    threads: int = 1,
-    *,
-    coarsen: bool = False,
-) -> MapView:
-    """The sum of `maps` in `region`, balanced and widened to whole bins. `coarsen` lets a long one have larger bins."""
-    contact_map = maps[0]
-    length = region.end - region.start
-    if coarsen and length > USUAL_BINS * resolution:
-        needed = -(-length // (USUAL_BINS * resolution)) * resolution
-        resolution = next((size for size in contact_map.resolutions if needed <= size <= 4 * needed), needed)
-    first, last = region.start // resolution, -(-region.end // resolution)
-    if last - first > MAX_BINS:
-        raise ChromaloopError(
-            f"{region} is {last - first:,} bins of {format_length(resolution)}, and a picture can have {MAX_BINS:,}; "
-            "choose a shorter region or a coarser --resolution"
-        )
-    # Biases are judged from a bin's whole neighbourhood, which a small region alone would not give.
-    end = min((last + MARGIN_BINS) * resolution, contact_map.chromsizes[region.chrom])
-    around = Region(region.chrom, max(first - MARGIN_BINS, 0) * resolution, end)
-    band = load_band(maps, around, resolution, max(last - first, MARGIN_BINS) * resolution, balance, threads)
-    return MapView(Region(region.chrom, first * resolution, last * resolution), band.balanced(first, last))
 
 
 def _lane(name: str, track: Track, region: Region) -> Lane:

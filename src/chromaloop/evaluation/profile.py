@@ -19,9 +19,26 @@ CELLS_IN_A_READ = 500
 
 
 def anchor_profile(loops: LoopSource, track: TrackSource | BigWig, step: Length = 10_000) -> pd.DataFrame:
-    """The mean `value` in bins of `step` bp, by their `offset` in bp from the midpoints of the distinct `anchors`.
+    """Average peaks or signal around loop anchors.
 
-    The value is peak summits per anchor, or a bigWig's mean signal. Chromosomes that the track lacks are left out.
+    Parameters
+    ----------
+    loops, track : path or DataFrame
+        The loops, and peaks or a bigWig. Chromosomes that the track lacks are left out.
+    step : int or str
+        The width of each of the 21 bins.
+
+    Returns
+    -------
+    DataFrame
+        The mean `value` at each `offset` in bp from the midpoints of the distinct `anchors`: peak summits per
+        anchor, or a bigWig's mean signal.
+
+    Examples
+    --------
+    >>> profile = chromaloop.anchor_profile("planted.bedpe", "peaks.bed")
+    >>> int(profile.offset[profile.value.idxmax()])
+    0
     """
     return anchor_profiles([as_loops(loops, ranked=False)], read_track(track), parse_length(step))[0]
 

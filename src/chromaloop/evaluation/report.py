@@ -10,7 +10,7 @@ from chromaloop.evaluation.findings import Findings, anchor_padding
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Headline, Note, Section, Table
 
-# Below this many times the chance level, a reference is more likely the wrong one than the calls are wrong.
+# Below this many times chance, a reference is more likely the wrong one than the calls are wrong.
 SUSPECT_SUPPORT = 2
 FEWEST_TO_SUSPECT = 50
 
@@ -21,11 +21,11 @@ _SUMMARY_LABELS = {
     "median_span_kb": "median span (kb)",
 }
 _LEFT_OUT = {
-    "support": "support and recovery efficiency (--reference NAME=BEDPE, such as CTCF ChIA-PET loops)",
-    "overlap": "overlap between call sets (a second list of calls)",
-    "motifs": "CTCF motif orientation (--motifs BED)",
-    "classes": "promoter and enhancer classes (--states BED, from ChromHMM)",
-    "profiles": "profiles around anchors (--peaks NAME=FILE, with peaks or a bigWig)",
+    "support": "support and recovery efficiency (needs a reference, such as CTCF ChIA-PET loops)",
+    "overlap": "overlap between call sets (needs a second list of calls)",
+    "motifs": "CTCF motif orientation (needs motifs, as BED)",
+    "classes": "promoter and enhancer classes (needs states from ChromHMM)",
+    "profiles": "profiles around anchors (needs peaks or a bigWig)",
 }
 
 
@@ -90,7 +90,7 @@ def _caveats(findings: Findings) -> Iterator[str]:
     if len(cut := lists.other_spans[lists.other_spans > 0]):
         yield (
             f"Calls shorter than {format_length(settings.min_distance)} or longer than "
-            f"{format_length(settings.max_distance)} were left out (see --min-distance and --max-distance): "
+            f"{format_length(settings.max_distance)} were left out: "
             f"{', '.join(f'{count:,} of {name}' for name, count in cut.items())}."
         )
     if "support" in findings.tables:

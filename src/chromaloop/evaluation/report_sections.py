@@ -9,7 +9,7 @@ from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Note, Table
 from chromaloop.plotting import charts, heatmaps
 from chromaloop.plotting.heatmaps import Marks
-from chromaloop.plotting.style import label
+from chromaloop.plotting.style import colours, label
 
 RANK_AXIS = "Number of best calls"
 FEWEST_FOR_A_RATE = 10
@@ -21,7 +21,7 @@ def _support(findings: Findings) -> Iterator[Block]:
         _split(by_rank, "reference"),
         "calls",
         "supported",
-        findings.colours,
+        _colours(findings),
         (RANK_AXIS, "Supported calls"),
         control="chance",
         log_x=findings.lists.calls.max() > 20 * findings.settings.top,
@@ -72,7 +72,7 @@ def _apa(findings: Findings) -> Iterator[Block]:
         yield Figure(
             "apa_by_rank",
             charts.curves(
-                scores, "calls", "apa", findings.colours, axis_labels, log_x=True, level=1, mark=_cut(findings)
+                scores, "calls", "apa", _colours(findings), axis_labels, log_x=True, baseline=1, mark=_cut(findings)
             ),
             "A good list stays well above 1 as weaker calls are added; the left score is lower for lists of short "
             "loops, and the right one does not depend on the decay with distance.",
@@ -104,10 +104,10 @@ def _overlap(findings: Findings) -> Iterator[Block]:
     table, by_rank = findings.tables["overlap"], findings.tables["overlap_by_rank"]
     matches = {"exact": "same pixel", "tolerant": f"within {format_length(findings.settings.tolerance)}"}
     for scope, title in findings.scopes.items():
-        names = {name: _name(findings, name, scope) for name in findings.colours}
+        names = {name: _name(findings, name, scope) for name in _colours(findings)}
         rows = table[table.scope == scope].copy()
         rows["members"] = pd.Series([tuple(map(names.get, each)) for each in rows.members], rows.index, object)
-        colours = {names[name]: colour for name, colour in findings.colours.items()}
+        colours = {names[name]: colour for name, colour in _colours(findings).items()}
         yield Figure(
             f"overlap_{scope}",
             charts.upset({f"{title}, {words}": rows[rows.match == match] for match, words in matches.items()}, colours),
@@ -115,10 +115,12 @@ def _overlap(findings: Findings) -> Iterator[Block]:
             "safest, and a tall coloured bar is either a caller's discoveries or its noise.",
         )
     steady = by_rank[by_rank.calls >= min(FEWEST_FOR_A_RATE, by_rank.calls.max())]
-    panels = {f"Also in {name}": rows for name, rows in _split(steady, "other", list(findings.colours)).items()}
+    panels = {f"Also in {name}": rows for name, rows in _split(steady, "other", list(_colours(findings))).items()}
     yield Figure(
         "overlap_by_rank",
-        charts.curves(panels, "calls", "rate", findings.colours, (RANK_AXIS, "Overlap rate"), log_x=True, percent=True),
+        charts.curves(
+            panels, "calls", "rate", _colours(findings), (RANK_AXIS, "Overlap rate"), log_x=True, percent=True
+        ),
         "If scores mean something, the best calls are the likeliest to be in another caller's full list, and the "
         "curves fall to the right.",
     )
@@ -176,7 +178,7 @@ def _heat_maps(findings: Findings) -> Iterator[Block]:
     if findings.view is None:
         return
     first, *others = (
-        Marks(name, loops, findings.colours[name], above=name == findings.first)
+        Marks(name, loops, _colours(findings)[name], above=name == findings.first)
         for name, loops in findings.shown.items()
     )
     if findings.shown_reference:
@@ -185,8 +187,7 @@ def _heat_maps(findings: Findings) -> Iterator[Block]:
         "heat_maps",
         heatmaps.heat_maps(findings.view, [[first, other] for other in others] or [[first]]),
         f"{findings.scopes[findings.scope]} in {findings.view.region}: rings should sit on dark dots, often at the "
-        "corners of domains. Grey bins have no coverage. To see another region, run “chromaloop evaluate” with "
-        "--show-region.",
+        "corners of domains. Grey bins have no coverage. “chromaloop evaluate” can show another region.",
     )
 
 
@@ -202,7 +203,7 @@ def _gallery(findings: Findings) -> Iterator[Block]:
         "dots, and a well-placed threshold has faint dots above it and little below.",
     )
     if findings.settings.min_score is None and findings.lists.calls.iloc[0] <= findings.settings.top:
-        yield Note("To see calls on both sides of a threshold, give a longer list, with --min-score or --top.")
+        yield Note("To see calls on both sides of a threshold, give a longer list and a lowest score.")
 
 
 SECTIONS = (
@@ -219,6 +220,10 @@ SECTIONS = (
 """Each section's title, the table that it needs, and its blocks."""
 
 
+def _colours(findings: Findings) -> dict[str, str]:
+    return colours(findings.lists.index)
+
+
 def _cut(findings: Findings) -> int | None:
     return findings.settings.top if findings.scope == "top" else None
 
@@ -228,7 +233,7 @@ def _name(findings: Findings, name: str, scope: str) -> str:
 
 
 def _legend(findings: Findings) -> dict[str, str]:
-    return {findings.marked(name): colour for name, colour in findings.colours.items()}
+    return {findings.marked(name): colour for name, colour in _colours(findings).items()}
 
 
 def _by_scope(findings: Findings, table: pd.DataFrame) -> dict[str, pd.DataFrame]:

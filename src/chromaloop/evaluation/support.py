@@ -1,4 +1,4 @@
-"""How far an independent list of loops, such as ChIA-PET's, bears calls out."""
+"""How many calls an independent list of loops, such as ChIA-PET's, supports."""
 
 from collections.abc import Iterable
 
@@ -29,12 +29,30 @@ def support_by_rank(
     tops: int | Iterable[int] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """For each number of best `calls`, how many are `supported`, and how many would be by `chance`.
+    """Count the best calls that an independent list of loops supports.
 
-    A call is supported if both anchor midpoints are within `tolerance` bp of a reference loop's. So that padding a
-    list cannot help, a reference loop supports one call only, and a call that close to a better one is a miss.
-    `chance` is the mean count in ten lists with each call moved 100 kb to 1 Mb along its chromosome.
-    The default `tolerance` is one bin of the calls, and at least 10 kb.
+    A reference loop supports one call only, and a call that matches a better call is a miss, so padding a list
+    cannot help.
+
+    Parameters
+    ----------
+    calls, reference : path or DataFrame
+        The loops to judge, and independent ones such as ChIA-PET's.
+    tolerance : int or str, optional
+        How far apart the midpoints of matching anchors may be. Default: one bin of the calls, and at least 10 kb.
+    tops, seed
+        The numbers of best calls to report (default: steps up to the whole list), and the seed of every random draw.
+
+    Returns
+    -------
+    DataFrame
+        For each number of best `calls`, how many are `supported`, and `chance`: the mean count in ten lists with
+        each call moved 100 kb to 1 Mb along its chromosome.
+
+    Examples
+    --------
+    >>> chromaloop.support_by_rank("loops.bedpe", "planted.bedpe", tops=[10, 20]).supported.tolist()
+    [10, 20]
     """
     calls, reference = ranked_against(calls, reference, seed)
     tolerance = tolerance_for([calls], tolerance)
@@ -44,10 +62,10 @@ def support_by_rank(
     index = Neighbours(known, tolerance)
     lengths = list_lengths(len(calls), tops)
     rng = np.random.default_rng(seed)
-    room = _extent(np.concatenate([points, known]))
-    # A repeat stays a miss in the control, or a padded list would raise its own chance level.
+    limits = _extent(np.concatenate([points, known]))
+    # A repeat stays a miss in the control, or a padded list would raise its own chance count.
     fresh = ~_repeats(points, tolerance)
-    controls = (matched(shifted(points, widths, room, rng), fresh, index) for _ in range(CONTROL_DRAWS))
+    controls = (matched(shifted(points, widths, limits, rng), fresh, index) for _ in range(CONTROL_DRAWS))
     return pd.DataFrame(
         {
             "calls": lengths,
@@ -65,9 +83,23 @@ def recovery_efficiency(
     tops: int | Iterable[int] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """For each number of best `calls`, the reference loops `recovered` within `tolerance` bp, and `rem`.
+    """Count the reference loops that the best calls recover.
 
-    The recovery efficiency metric is the share of the reference that is recovered, over the number of calls.
+    Parameters
+    ----------
+    calls, reference, tolerance, tops, seed
+        As in `support_by_rank`.
+
+    Returns
+    -------
+    DataFrame
+        For each number of best `calls`, how many of the `reference_loops` are `recovered`, and `rem`, the recovery
+        efficiency metric: the share recovered, over the number of calls.
+
+    Examples
+    --------
+    >>> chromaloop.recovery_efficiency("loops.bedpe", "planted.bedpe", tops=10).recovered.tolist()
+    [10]
     """
     calls, reference = ranked_against(calls, reference, seed)
     points, known = as_points(calls, reference)
@@ -81,15 +113,15 @@ def recovery_efficiency(
     return table.assign(rem=table.recovered / table.reference_loops / table.calls)
 
 
-def shifted(points: np.ndarray, widths: np.ndarray, room: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def shifted(points: np.ndarray, widths: np.ndarray, limits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A distance-matched control: each loop slid along its chromosome by a random length in CONTROL_SHIFTS.
 
     Staying nearby keeps the local density of loops, which a draw from the whole chromosome would understate.
     Lengths are whole anchor `widths`, since binned calls match a binned reference more easily on its grid than off it.
-    A loop that would leave `room`, (chromosomes, 2) first and last positions, goes the other way.
+    A loop that would leave `limits`, (chromosomes, 2) first and last positions, goes the other way.
     """
     shifts = -(-rng.integers(*CONTROL_SHIFTS, len(points)) // widths) * widths * rng.choice([-1, 1], len(points))
-    first, last = room[points[:, 0]].T
+    first, last = limits[points[:, 0]].T
     shifts[(points[:, 1] + shifts < first) | (points[:, 2] + shifts > last)] *= -1
     return points + shifts[:, None] * [0, 1, 1]
 

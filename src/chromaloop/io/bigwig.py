@@ -46,7 +46,7 @@ def open_bigwig(source: StrPath, chromosomes: Collection[str] | None, other: str
             if sizes[own] > chromosomes[name] and chromosome_key(name) != "m":
                 raise ChromaloopError(
                     f"{own} is {sizes[own]:,} bp in {source} but {chromosomes[name]:,} bp in {other}; the two are "
-                    "probably of different assemblies. If they are not, add --drop-out-of-bounds"
+                    "probably of different assemblies. If they are not, add `drop_out_of_bounds=True`"
                 )
     return BigWig(Path(source), {new: own for own, new in names.items()}, {names[own]: sizes[own] for own in names})
 

@@ -79,7 +79,7 @@ def match_chromosomes(
                 past,
                 f"{ends[past][0].max():,} is past the end of {chrom[past].iloc[0]} in {other} "
                 f"({size[past][0]:,.0f} bp), like {past.sum():,} of its rows in all; the two are probably of different "
-                "assemblies. If they are not, add --drop-out-of-bounds",
+                "assemblies. If they are not, add `drop_out_of_bounds=True`",
             )
     if past.any():
         if past.sum() == shared.sum():

@@ -1,4 +1,4 @@
-"""Inputs that come under names, as in `--reference CTCF=loops.bedpe`."""
+"""Inputs that come under names, as in `CTCF=loops.bedpe`."""
 
 import os
 import re
@@ -22,12 +22,12 @@ _SUFFIXES = re.compile(r"(?<=.)(\.[a-z]\w{1,9})?(\.b?gz)?$", re.IGNORECASE)
 
 
 def as_list(items: object) -> list[Any]:
-    """One or several. A lone name is not a sequence of letters."""
+    """`items` as a list; a string or any other single item becomes a list of one."""
     return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]
 
 
 def by_name(sources: "Named | None", unnamed: str) -> dict[str, Source]:
-    """A lone table is called `unnamed`."""
+    """The files and tables by name. A single table is called `unnamed`."""
     if sources is None or isinstance(sources, Mapping):
         return dict(sources or {})
     if not isinstance(sources, Sequence | os.PathLike):

@@ -38,7 +38,7 @@ def _check_place(path: Path, inputs: Iterable[StrPath | None]) -> None:
 
 
 def check_suffix(path: StrPath) -> None:
-    """Refuse a name that promises another format. It is a slip, and could cost a map that is not among the inputs."""
+    """Refuse an output whose suffix is that of another format: writing it could overwrite a user's map."""
     if (suffix := format_suffix(path)) in _NEVER_WRITTEN:
         raise ChromaloopError(f"chromaloop writes no {suffix} files; give the output another name than {path}")
 

@@ -1,5 +1,7 @@
 """Peaks, motifs, states, genes and signal: BED and its kin, GTF, GFF3 and bigWig."""
 
+import logging
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -15,6 +17,8 @@ from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_inter
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, parse_numbers, read_chunks, read_table, row_error, source_of
 
+log = logging.getLogger(__name__)
+
 Track = pd.DataFrame | BigWig
 TrackSource = StrPath | pd.DataFrame
 
@@ -28,6 +32,7 @@ _SPELLINGS = {
     "signal": ("signal", "signalValue", "fc"),
     "peak": ("peak", "relSummit"),
 }
+_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _NARROWPEAK = {"name": 3, "score": 4, "strand": 5, "signal": 6, "peak": 9}
 
 
@@ -38,7 +43,24 @@ def read_track(
     *,
     drop_out_of_bounds: bool = False,
 ) -> Track:
-    """A bigWig or a table of intervals, whichever the file holds."""
+    """Read peaks or a signal, whichever the file holds.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A bigWig, or what `read_bed` takes.
+    chromosomes, other, drop_out_of_bounds
+        As in `read_loops`.
+
+    Returns
+    -------
+    DataFrame or BigWig
+        The table of `read_bed`, or a bigWig that `anchor_profile` takes.
+
+    Examples
+    --------
+    >>> peaks = chromaloop.read_track("peaks.bed")
+    """
     if isinstance(source, BigWig):
         source = source.path
     if isinstance(source, pd.DataFrame) or not is_bigwig(source):
@@ -53,10 +75,25 @@ def read_bed(
     *,
     drop_out_of_bounds: bool = False,
 ) -> pd.DataFrame:
-    """BED, narrowPeak or broadPeak as `chrom start end name score strand signal summit`.
+    """Read intervals, such as peaks, motifs or chromatin states.
 
-    What the file lacks is `.` or NaN. The summit is a position in bp: narrowPeak's, or else the middle.
-    `chromosomes` and `other` are as in `read_loops`.
+    Parameters
+    ----------
+    source : path or DataFrame
+        BED, narrowPeak or broadPeak.
+    chromosomes, other, drop_out_of_bounds
+        As in `read_loops`.
+
+    Returns
+    -------
+    DataFrame
+        `chrom start end name score strand signal summit`, with `.` or NaN for what the file lacks. The summit is a
+        position in bp: narrowPeak's, or else the middle.
+
+    Examples
+    --------
+    >>> sorted(set(chromaloop.read_bed("motifs.bed").strand))
+    ['+', '-']
     """
     if not isinstance(source, pd.DataFrame) and is_bigwig(source):
         raise ChromaloopError(f"{source} is a bigWig; intervals are needed here, as BED, narrowPeak or broadPeak")
@@ -77,7 +114,25 @@ def read_genes(
     *,
     drop_out_of_bounds: bool = False,
 ) -> pd.DataFrame:
-    """Genes from GTF, GFF3 or BED as `chrom start end name strand tss`, zero-based; `tss` is the first base."""
+    """Read genes and their transcription start sites.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        GTF, GFF3, or BED with names.
+    chromosomes, other, drop_out_of_bounds
+        As in `read_loops`.
+
+    Returns
+    -------
+    DataFrame
+        `chrom start end name strand tss`, zero-based; `tss` is the gene's first base.
+
+    Examples
+    --------
+    >>> chromaloop.read_genes("genes.bed").columns.tolist()
+    ['chrom', 'start', 'end', 'name', 'strand', 'tss']
+    """
     chunks = read_chunks(source, _SPELLINGS["start"])
     first = next(chunks)
     chunks = chain([first], chunks)
@@ -106,6 +161,9 @@ def _bed(table: pd.DataFrame) -> pd.DataFrame:
             columns.pop("peak", None)
             if table.shape[1] not in (9, 10):
                 columns.pop("signal", None)
+    if len(table) > 1 and _TOTALS.fullmatch(str(table[columns["chrom"]].iloc[-1])):
+        log.info("%s: left out the last row, which holds totals", source_of(table))
+        table = table.iloc[:-1]
     chrom, start, end = read_intervals(table, columns["chrom"], columns["start"], columns["end"])
     bed = pd.DataFrame({"chrom": chrom, "start": start, "end": end})
     for key in ("name", "score", "strand", "signal", "peak"):

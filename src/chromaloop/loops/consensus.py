@@ -38,7 +38,7 @@ def consensus(lists: Mapping[str, pd.DataFrame], tolerance: int, min_samples: in
 
 def check_min_samples(min_samples: int, samples: int) -> None:
     if not 1 <= min_samples <= samples:
-        raise ChromaloopError(f"--min-samples must be from 1 to the number of samples, {samples}, not {min_samples}")
+        raise ChromaloopError(f"`min_samples` must be from 1 to the number of samples, {samples}, not {min_samples}")
 
 
 def _owners(points: np.ndarray, sample: np.ndarray, scores: np.ndarray, tolerance: int) -> np.ndarray:

@@ -21,10 +21,29 @@ def merge_loops(
     tolerance: Length | None = None,
     min_samples: int = 1,
 ) -> pd.DataFrame:
-    """One consensus list, with `n_samples`, `samples` and `NAME_called` for each list; written as BEDPE to `output`.
+    """Merge lists of loops into one consensus list.
 
-    Two calls are one loop if both their anchors' midpoints are within `tolerance`: by default one bin of the coarsest
-    list, and at least 10 kb.
+    Parameters
+    ----------
+    calls : dict of path or DataFrame, or list of paths
+        The lists by name.
+    output : path, optional
+        A BEDPE file to write.
+    tolerance : int or str, optional
+        Two calls are one loop if both midpoints are this close. Default: one bin of the coarsest list, and at least
+        10 kb.
+    min_samples : int
+        Keep the loops that this many lists have.
+
+    Returns
+    -------
+    DataFrame
+        The loops, with `n_samples`, `samples`, and `NAME_called` for each list.
+
+    Examples
+    --------
+    >>> set(chromaloop.merge_loops(["loops.bedpe", "planted.bedpe"], min_samples=2).n_samples)
+    {2}
     """
     sources = by_name(calls, "calls")
     if not sources:
@@ -42,9 +61,25 @@ def merge_loops(
 
 
 def export_loops(loops: LoopSource, output: StrPath, *, to: str, name: str | None = None) -> int:
-    """Write the loops for `juicebox`, `ucsc`, `washu`, `igv` or `higlass`, and return their number.
+    """Write loops in the format of a genome browser.
 
-    `name` is the track's, in the formats that have one; by default the output's.
+    Parameters
+    ----------
+    loops, output
+        The loops, and the file to write.
+    to : {"juicebox", "ucsc", "washu", "igv", "higlass"}
+        The browser.
+    name : str, optional
+        The track's name, in the formats that have one. Default: that of `output`.
+
+    Returns
+    -------
+    int
+        The number of loops written.
+
+    Examples
+    --------
+    >>> written = chromaloop.export_loops("loops.bedpe", "loops.interact", to="ucsc")
     """
     check_format(to.lower(), output)
     check_output(output, files_among(loops))

@@ -85,7 +85,7 @@ def tolerance_for(lists: Iterable[pd.DataFrame], asked: Length | None = None) ->
 
 def parse_tolerance(tolerance: Length) -> int:
     if (bp := parse_length(tolerance)) > MAX_TOLERANCE:
-        raise ChromaloopError(f"--tolerance must be between 0 and {format_length(MAX_TOLERANCE)}")
+        raise ChromaloopError(f"`tolerance` must be between 0 and {format_length(MAX_TOLERANCE)}")
     return bp
 
 
@@ -107,7 +107,7 @@ class Neighbours:
         if tree.n * self._tree.n > MAX_PAIRS and tree.count_neighbors(self._tree, self._tolerance, np.inf) > MAX_PAIRS:
             raise ChromaloopError(
                 f"over {MAX_PAIRS:,} pairs of loops lie within {format_length(self._tolerance)} of each other; "
-                "lower --tolerance, or cluster the lists first"
+                "lower `tolerance`, or cluster the lists first"
             )
         pairs = tree.sparse_distance_matrix(self._tree, self._tolerance, np.inf, output_type="ndarray")
         return pairs["i"], pairs["j"], pairs["v"]

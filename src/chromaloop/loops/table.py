@@ -37,16 +37,35 @@ def read_loops(
     drop_out_of_bounds: bool = False,
     ranked: bool = True,
 ) -> pd.DataFrame:
-    """A loop list from any caller's file, or from a DataFrame, in its own order.
+    """Read a list of loops from any caller's file, or check a DataFrame.
 
-    The columns are `chrom1 start1 end1 chrom2 start2 end2 score` and then the source's others. A higher
-    score is better, whichever way the source ranks; it is NaN if the source has none. The first anchor is
-    the left one. Trans rows are dropped, and of duplicates the best is kept: `attrs["counts"]` has the
-    numbers, and `attrs["ranked_by"]` the origin of the score. With `chromosomes`, the names, sizes or
-    bioframe view of `other`, the loops take those names: ones elsewhere are left out, and one past an end is an error.
+    Anchors are put in order, trans rows are dropped, and of duplicates the best is kept; `attrs["counts"]` has the
+    numbers.
 
-    A list whose ranking is unclear is an error too. If the ranking is not needed, `ranked=False` accepts such a
-    list, and makes no score from p-values.
+    Parameters
+    ----------
+    source : path or DataFrame
+        BEDPE, or another table with two anchors in a row.
+    chromosomes : dict, Series, list or bioframe view, optional
+        Such as `Cooler.chromsizes`. The loops take these names, and those elsewhere are left out.
+    other : str
+        What messages call the source of `chromosomes`.
+    drop_out_of_bounds : bool
+        Drop rows past a chromosome's end, which are otherwise an error.
+    ranked : bool
+        If False, a list whose ranking is unclear is accepted, and no score is made from p-values.
+
+    Returns
+    -------
+    DataFrame
+        `chrom1 start1 end1 chrom2 start2 end2 score`, then the source's other columns, in its own order. A higher
+        score is better, whichever way the source ranks, and NaN if it has none; `attrs["ranked_by"]` names its
+        origin.
+
+    Examples
+    --------
+    >>> chromaloop.read_loops("loops.bedpe").columns[:7].tolist()
+    ['chrom1', 'start1', 'end1', 'chrom2', 'start2', 'end2', 'score']
     """
     loops = match_chromosomes(_read(source, ranked), chromosomes, other, drop_out_of_bounds=drop_out_of_bounds)
     return loops.reset_index(drop=True)
@@ -60,7 +79,17 @@ def as_loops(source: LoopSource, *, ranked: bool = True) -> pd.DataFrame:
 
 
 def write_loops(loops: pd.DataFrame, path: StrPath) -> None:
-    """Write BEDPE with one `#` header line: the anchors, `name`, `score`, then any further columns."""
+    """Write loops as BEDPE with one `#` header line: the anchors, `name`, `score`, then any further columns.
+
+    Parameters
+    ----------
+    loops, path
+        A DataFrame of loops, and the file to write.
+
+    Examples
+    --------
+    >>> chromaloop.write_loops(chromaloop.read_loops("loops.bedpe").nlargest(10, "score"), "best.bedpe")
+    """
     if not isinstance(loops, pd.DataFrame) or not set(ANCHOR_COLUMNS) <= set(loops.columns):
         loops = read_loops(loops, ranked=False)
     columns = dict.fromkeys([*ANCHOR_COLUMNS, "name", "score", *loops.columns])

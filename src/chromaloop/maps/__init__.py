@@ -57,7 +57,7 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
         from chromaloop.maps.hic import HicMap
 
         if part:
-            raise ChromaloopError(f"a .hic file has no groups; leave out ::{part} and use --resolution")
+            raise ChromaloopError(f"a .hic file has no groups; leave out ::{part} and use `resolution`")
         return HicMap(path)
     gzipped = start.startswith(b"\x1f\x8b")
     if path.lower().removesuffix(".gz").endswith(_SUFFIXES):

@@ -16,7 +16,7 @@ _NUMBER = re.compile(rb"[-+.\d][-+.\de]*|nan?", re.IGNORECASE)
 
 
 def other_hdf5(path: str, groups: Container[str]) -> ChromaloopError:
-    """The refusal of an HDF5 file with these top-level `groups` and no cooler."""
+    """The error for an HDF5 file that holds no cooler; its top-level `groups` tell which tool can convert it."""
     file = shlex.quote(path)
     if "matrix" in groups and "intervals" in groups:
         command = f"hicConvertFormat -m {file} --inputFormat h5 --outputFormat cool -o map.cool"

@@ -31,10 +31,10 @@ def curves(
     log_x: bool = False,
     percent: bool = False,
     control: str | None = None,
-    level: float | None = None,
+    baseline: float | None = None,
     mark: float | None = None,
 ) -> Figure:
-    """A line for each list. `control` names a column to draw dashed, `level` a y of no effect, `mark` an x."""
+    """A line for each list. `control` names a column to draw dashed, `baseline` a y of no effect, `mark` an x."""
     width, height = {1: (5.0, 3.2), 2: (3.7, 2.7), 4: (3.7, 2.7)}.get(len(tables), (3.0, 2.6))
     figure, axes = panels(len(tables), width, height, 2 if len(tables) == 4 else 3)
     for panel, (title, table) in zip(axes, tables.items(), strict=True):
@@ -44,8 +44,8 @@ def curves(
             panel.plot(rows[x], rows[y], color=colour, marker=dot, zorder=4 if place == 0 else 3)
             if control:
                 panel.plot(rows[x], rows[control], color=colour, linestyle="--", linewidth=0.9)
-        if level is not None:
-            panel.axhline(level, color=GREY, linewidth=0.7)
+        if baseline is not None:
+            panel.axhline(baseline, color=GREY, linewidth=0.7)
         if mark is not None:
             panel.axvline(mark, color=GREY, linewidth=0.7, linestyle=":")
         panel.set(title=title, xlabel=axis_labels[0], ylabel=axis_labels[1])

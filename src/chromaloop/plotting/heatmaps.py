@@ -14,9 +14,12 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator
 
-from chromaloop.genome import Region, format_length
+from chromaloop.genome import format_length
 from chromaloop.plotting.style import label, megabase_ticks, place, plain_log_ticks, styled
+from chromaloop.plotting.views import MapView, Tile
 
+BESIDE = (1.04, 0, 0.04, 1)
+"""The place of a colour bar, in fractions of its panel."""
 UNOBSERVED = "#d9dde1"
 CONTACTS = LinearSegmentedColormap.from_list(
     "contacts", ["#ffffff", "#fdeee4", "#fbc4ab", "#f08a70", "#cf4040", "#8c1228", "#30040f"]
@@ -26,17 +29,6 @@ RATIOS = LinearSegmentedColormap.from_list(
 ).with_extremes(bad=UNOBSERVED)
 
 
-class MapView(NamedTuple):
-    """Balanced contacts, (n, n) with NaN where unobserved, of a region that starts and ends on bin edges."""
-
-    region: Region
-    matrix: np.ndarray
-
-    @property
-    def resolution(self) -> int:
-        return (self.region.end - self.region.start) // len(self.matrix)
-
-
 class Marks(NamedTuple):
     """Loops to ring on one side of the diagonal."""
 
@@ -44,14 +36,6 @@ class Marks(NamedTuple):
     loops: pd.DataFrame
     colour: str
     above: bool = True
-
-
-class Tile(NamedTuple):
-    """Observed over expected around one loop, (size, size)."""
-
-    ratios: np.ndarray
-    title: str
-    caption: str
 
 
 @styled
@@ -130,24 +114,40 @@ def pile_ups(rows: Mapping[str, Mapping[str, tuple[np.ndarray, str]]], resolutio
     across, down = side + 0.16, side + 0.85
     figure = Figure(figsize=(columns * across + 1.4, len(rows) * lines * down))
     matrices = np.array([matrix for row in rows.values() for matrix, _ in row.values()])
-    highest = min(np.nanmax(matrices, initial=2), 16)
-    scale = LogNorm(1 / highest, highest)
-    reach = len(matrices[0]) * resolution / 2_000
-    ticks = np.array([-1, 0, 1]) * (len(matrices[0]) // 2 * resolution / 1000)
+    scale = _ratio_scale(matrices)
     for number, (title, row) in enumerate(rows.items()):
         for slot, (name, (matrix, text)) in enumerate(row.items()):
             line, column = divmod(slot, columns)
             panel = place(figure, 0.65 + column * across, 0.4 + (number * lines + line) * down, side, side)
-            panel.imshow(np.maximum(matrix, 1e-3), RATIOS, scale, extent=(-reach, reach, reach, -reach))
+            _draw_window(panel, matrix, resolution, scale)
             panel.set_title(f"{label(name)}\n{text}", fontsize=min(8.5, 130 * across / max(len(label(name)), 1)))
-            panel.set(xticks=ticks, yticks=ticks)
-            panel.set_xlabel("kb", labelpad=1)
             panel.tick_params(labelsize=7, length=2, labelleft=column == 0)
-            panel.spines[:].set(visible=True, linewidth=0.6)
             if column == 0:
                 panel.set_ylabel(title, fontsize=9.5)
     _ratio_bar(place(figure, 0.65 + columns * across, 0.4, 0.1, side), ScalarMappable(scale, RATIOS))
     return figure
+
+
+@styled
+def draw_pile_up(panel: Axes, ratios: np.ndarray, resolution: int) -> None:
+    """Draw one mean window of observed over expected into `panel`, with its colour bar."""
+    image = _draw_window(panel, ratios, resolution, _ratio_scale(ratios))
+    _ratio_bar(panel.inset_axes(BESIDE), image)
+
+
+def _draw_window(panel: Axes, ratios: np.ndarray, resolution: int, scale: LogNorm) -> AxesImage:
+    reach = len(ratios) * resolution / 2_000
+    ticks = np.array([-1, 0, 1]) * (len(ratios) // 2 * resolution / 1000)
+    image = panel.imshow(np.maximum(ratios, 1e-3), RATIOS, scale, extent=(-reach, reach, reach, -reach))
+    panel.set(xticks=ticks, yticks=ticks)
+    panel.set_xlabel("kb", labelpad=1)
+    panel.spines[:].set(visible=True, linewidth=0.6)
+    return image
+
+
+def _ratio_scale(ratios: np.ndarray) -> LogNorm:
+    highest = min(np.nanmax(ratios, initial=2), 16)
+    return LogNorm(1 / highest, highest)
 
 
 @styled

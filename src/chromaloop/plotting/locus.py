@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from chromaloop.genome import Region
-from chromaloop.plotting.heatmaps import MapView, Marks, contact_bar, draw_map
+from chromaloop.plotting.heatmaps import BESIDE, Marks, contact_bar, draw_map
 from chromaloop.plotting.style import label, megabase_ticks, place, render, styled
+from chromaloop.plotting.views import MapView
 
 SIDE = 5.0
 INK = "#444b52"
@@ -41,7 +42,7 @@ class _ShownFigure(Figure):
 
 @styled
 def locus(view: MapView, marks: Sequence[Marks], lanes: Sequence[Lane] = ()) -> Figure:
-    """The layout is fixed in inches, so that a square map and its tracks have exactly one width."""
+    """A figure of the map above its tracks. The layout is in inches, so that both have exactly one width."""
     lanes = [lane._replace(rows=_packed(lane.rows, view.region)) if lane.kind == "genes" else lane for lane in lanes]
     longest = max((len(label(lane.name)) for lane in lanes), default=0)
     left, bottom, top = max(0.75, 0.2 + 0.075 * longest), 0.5, 0.15 + 0.17 * -(-len(marks) // 2)
@@ -64,6 +65,15 @@ def locus(view: MapView, marks: Sequence[Marks], lanes: Sequence[Lane] = ()) -> 
     megabase_ticks(panel.xaxis)
     panel.set_xlabel(f"{label(view.region.chrom)} (Mb)")
     return figure
+
+
+@styled
+def locus_in(panel: Axes, view: MapView, marks: Sequence[Marks]) -> Figure:
+    """Draw the heat map and its colour bar into the caller's `panel`, and return the figure that holds it."""
+    contact_bar(panel.inset_axes(BESIDE), draw_map(panel, view, marks), view)
+    name = f"{label(view.region.chrom)} (Mb)"
+    panel.set(xlabel=name, ylabel=name)
+    return panel.figure.figure
 
 
 def _signal(panel: Axes, rows: pd.DataFrame) -> None:

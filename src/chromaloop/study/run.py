@@ -28,7 +28,7 @@ from chromaloop.study.folder import INPUTS_FILE, Record, claim, describe_inputs
 from chromaloop.study.results import Results
 from chromaloop.study.runners import Runner, runner
 from chromaloop.study.sample_sheet import Sample, read_sample_sheet
-from chromaloop.study.samples import Roster
+from chromaloop.study.samples import Samples
 from chromaloop.study.tasks import CALL_COLUMNS, POSITIONS, Task, TaskSettings, software_digest
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,10 @@ _NO_CALLS = pd.DataFrame(columns=[*ANCHOR_COLUMNS, "name", *CALL_COLUMNS[len(POS
 
 @dataclass(frozen=True)
 class Study:
-    """What a run did. `failed` has the reason for each sample left out; `problems` also has comparisons not made."""
+    """The result of `run_study`: the report's `page`, the `consensus` loops, and a line on each of the `comparisons`.
+
+    `failed` has the reason for each sample left out; `problems` also has the comparisons that could not be made.
+    """
 
     page: Path
     consensus: pd.DataFrame
@@ -68,11 +71,35 @@ def run_study(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Study:
-    """Call each sample, merge, score, and compare each condition with the first, into the folder `output`.
+    """Call each sample of a sheet, merge and score the loops, and compare each condition with the first.
 
     Work that an earlier run finished is reused if its inputs and settings are the same. A sample that cannot be used
-    is left out and named in the result. `scheduler` is the address of a Dask scheduler; by default all runs here.
-    A folder that another run is using, or that holds the results of another sheet, is refused.
+    is left out and named in the result.
+
+    Parameters
+    ----------
+    sheet : path or DataFrame
+        A row for each `sample`, with its `map`, its `condition` and optionally its `batch`.
+    output : path
+        The folder to write. One that another run is using, or that holds the results of another sheet, is an error.
+    scheduler : str, optional
+        The address of a Dask scheduler. By default everything runs in this process.
+    resolution, chromosomes, model, min_score, min_distance, max_distance, tolerance, min_samples
+        As the options of `chromaloop study`.
+    fdr, threads, device, progress
+        Likewise.
+
+    Returns
+    -------
+    Study
+        The consensus loops, the path of the report, and what failed.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> sheet = pd.DataFrame({"sample": ["wt", "ko"], "map": ["simulated.cool", "mutant.cool"]})
+    >>> chromaloop.run_study(sheet.assign(condition=["wt", "ko"]), "study").failed
+    {}
     """
     shortest, longest = parse_length(min_distance), parse_length(max_distance)
     tolerance = None if tolerance is None else parse_tolerance(tolerance)
@@ -86,9 +113,9 @@ def run_study(
     loaded = load_model(model, "map")
     scorer_for(loaded, "cpu" if scheduler else device)
 
-    roster = Roster(samples)
-    regions = parse_regions(roster.keep_one_assembly().chromsizes, chromosomes=chromosomes)
-    size = roster.settle_resolution(resolution, [region.chrom for region in regions])
+    usable = Samples(samples)
+    regions = parse_regions(usable.keep_one_assembly().chromsizes, chromosomes=chromosomes)
+    size = usable.common_resolution(resolution, [region.chrom for region in regions])
     offsets = offsets_between(shortest, longest, size)
     threshold = loaded.card.settings["min_score"] if min_score is None else min_score
     source = str(model) if str(model).lower() in bundled_names() else str(Path(model).absolute())
@@ -96,16 +123,16 @@ def run_study(
     stamps = {sample.name: (sample.name, sample.map, fingerprint(sample.map)) for sample in samples}
     calling = {
         name: [Task(*stamps[name], each.chrom, settings) for each in regions if pieces_of([own], each, size, offsets)]
-        for name, own in roster.maps.items()
+        for name, own in usable.maps.items()
     }
-    log.info("%d samples at %s", len(roster.maps), format_length(size))
+    log.info("%d samples at %s", len(usable.maps), format_length(size))
 
     origin = describe_inputs(sheet, samples)
-    with claim(folder, origin), runner(scheduler, threads, roster.files) as run:
-        work = _Work(run, Checkpoints(folder / "work"), roster)
+    with claim(folder, origin), runner(scheduler, threads, usable.files) as run:
+        work = _Work(run, Checkpoints(folder / "work"), usable)
         work.finish(calling, part_of(progress, "calling", 0, 0.5))
         while True:
-            calls = {name: work.calls(calling[name]) for name in roster.maps}
+            calls = {name: work.calls(calling[name]) for name in usable.maps}
             check_min_samples(min_samples, len(calls))
             within = tolerance_for(calls.values(), tolerance)
             merged = consensus(calls, within, min_samples)
@@ -116,27 +143,27 @@ def run_study(
             }
             work.finish(measuring, part_of(progress, "measuring", 0.5, 0.4))
             # A sample that fails only now must not have a say in the consensus.
-            if len(roster.maps) == len(calls):
+            if len(usable.maps) == len(calls):
                 break
 
         progress("comparing", 0.9)
         shown = {"model": loaded.card.name, "resolution": size, "min_score": threshold, "min_distance": shortest}
         shown |= {"max_distance": longest, "tolerance": within, "min_samples": min_samples, "fdr": fdr}
-        problems = [f"sample {name} was left out: {roster.failed[name]}" for name in stamps if name in roster.failed]
+        problems = [f"sample {name} was left out: {usable.failed[name]}" for name in stamps if name in usable.failed]
         key = digest(origin, samples, shown, problems, sorted(work.keys))
         results = Results(samples, calls, merged, measuring, work.store, shown)
         comparisons, problems = _publish(results, problems, key, folder, inputs, origin)
         # A sample that failed may be back next time, and then so is the use of its work.
-        if not roster.failed:
+        if not usable.failed:
             work.store.keep_only(work.keys)
-    return Study(folder / "report.html", merged, comparisons, roster.failed, problems, work.ran, work.reused)
+    return Study(folder / "report.html", merged, comparisons, usable.failed, problems, work.ran, work.reused)
 
 
 class _Work:
     """Runs the tasks that no earlier run has finished, and keeps each result as soon as it arrives."""
 
-    def __init__(self, run: Runner, store: Checkpoints, roster: Roster) -> None:
-        self._run, self.store, self._roster = run, store, roster
+    def __init__(self, run: Runner, store: Checkpoints, usable: Samples) -> None:
+        self._run, self.store, self._usable = run, store, usable
         self.keys: set[str] = set()
         self.ran = self.reused = 0
 
@@ -145,14 +172,14 @@ class _Work:
         missing = [task for task in tasks if not self.store.holds(task.key)]
         self.keys |= {task.key for task in tasks}
         self.reused += len(tasks) - len(missing)
-        for done, (task, outcome) in enumerate(self._run(missing, self._roster.failed), 1):
+        for done, (task, outcome) in enumerate(self._run(missing, self._usable.failed), 1):
             progress(f"{task.sample}, {task.chrom}", done / len(missing))
             if isinstance(outcome, str):
-                self._roster.drop(task.sample, outcome)
+                self._usable.drop(task.sample, outcome)
             else:
                 self.store.save(task.key, outcome)
                 self.ran += 1
-        self._roster.require_some()
+        self._usable.require_some()
 
     def calls(self, tasks: list[Task]) -> pd.DataFrame:
         parts = [pd.DataFrame(self.store.load(t.key)).assign(chrom1=t.chrom, chrom2=t.chrom, name=".") for t in tasks]

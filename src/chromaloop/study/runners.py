@@ -36,7 +36,7 @@ def runner(scheduler: str | None, threads: int, opened: Mapping[str, ContactMap]
         from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise ChromaloopError(
-            "--scheduler needs Dask; run `pip install '.[cluster]'` in chromaloop's source folder"
+            "`scheduler` needs Dask; run `pip install '.[cluster]'` in chromaloop's source folder"
         ) from None
     # Dask logs a traceback for each failure that is also raised, and reported below in one line.
     with silence_logging_cmgr(logging.CRITICAL):

@@ -12,7 +12,7 @@ from chromaloop.maps import ContactMap, as_map, as_maps
 from chromaloop.study.sample_sheet import Sample
 
 
-class Roster:
+class Samples:
     """The samples that are still in the study, with their maps, and why the others are not.
 
     `maps` come to share one list of chromosomes; `files` stay as they were opened.
@@ -38,7 +38,7 @@ class Roster:
             name, reason = next(iter(self.failed.items()))
             raise ChromaloopError(f"no sample can be used; {name}, for one: {reason}")
 
-    def sift(self, check: Callable[[ContactMap], object]) -> None:
+    def drop_failing(self, check: Callable[[ContactMap], object]) -> None:
         """Drop the samples for which `check` raises."""
         for name, contact_map in list(self.maps.items()):
             try:
@@ -48,25 +48,25 @@ class Roster:
         self.require_some()
 
     def keep_one_assembly(self) -> ContactMap:
-        """That of most samples, one of whose maps is returned."""
+        """Drop samples whose assembly is not the most common one, and return a map of that assembly."""
         maps = list(self.maps.values())
         sizes, builds = Counter(str(each.chromsizes) for each in maps), Counter(each.assembly for each in maps)
         usual = max(maps, key=lambda each: (sizes[str(each.chromsizes)], bool(each.assembly) * builds[each.assembly]))
-        self.sift(lambda each: as_maps([each, usual]))
+        self.drop_failing(lambda each: as_maps([each, usual]))
         self.maps = dict(zip(self.maps, as_maps(list(self.maps.values())), strict=True))
         return next(iter(self.maps.values()))
 
-    def settle_resolution(self, asked: Length | None, chromosomes: list[str]) -> int:
-        """The bin size asked for, or the one that suits the median sample. Maps that have nothing to give at it go."""
+    def common_resolution(self, asked: Length | None, chromosomes: list[str]) -> int:
+        """The bin size asked for, or the one that suits the median sample. Samples unusable at it are dropped."""
         if asked is None:
-            self.sift(lambda each: usable_resolutions([each]))
+            self.drop_failing(lambda each: usable_resolutions([each]))
             stored = Counter(size for each in self.maps.values() for size in each.resolutions)
             usual = max(stored, key=lambda size: (stored[size], -size))
-            self.sift(lambda each: _require_bins(each, usual))
-        self.sift(lambda each: choose_resolution([[each]], asked) if asked else measure_depth(each, usual))
+            self.drop_failing(lambda each: _require_bins(each, usual))
+        self.drop_failing(lambda each: choose_resolution([[each]], asked) if asked else measure_depth(each, usual))
         resolution = choose_resolution([[each] for each in self.maps.values()], asked)
-        self.sift(lambda each: check_raw(each, resolution))
-        self.sift(lambda each: require_depth(each, resolution, chromosomes))
+        self.drop_failing(lambda each: check_raw(each, resolution))
+        self.drop_failing(lambda each: require_depth(each, resolution, chromosomes))
         return resolution
 
 
@@ -74,5 +74,5 @@ def _require_bins(contact_map: ContactMap, size: int) -> None:
     if size not in contact_map.resolutions:
         raise ChromaloopError(
             f"{contact_map.path} has bins of {listing(map(format_length, contact_map.resolutions), 4)} and the other "
-            f"maps {format_length(size)}; bin them alike, or give a --resolution that is a multiple of both"
+            f"maps {format_length(size)}; bin them alike, or give a `resolution` that is a multiple of both"
         )
