@@ -39,12 +39,12 @@ def test_the_tutorial_runs_and_finds_the_lost_loops(tmp_path):
     assert len(lost.merge(removed, on=["start1", "start2"])) >= max(0.6 * len(removed), len(lost) - 1)
 
 
-@pytest.mark.skipif("CHROMALOOP_PEERS_PYTHON" not in os.environ, reason="needs scripts/setup-cooltools")
+@pytest.mark.skipif("CHROMALOOP_COOLTOOLS_PYTHON" not in os.environ, reason="needs scripts/setup-cooltools")
 def test_the_tutorial_hands_loops_to_cooltools_and_bioframe(tmp_path):
     planted = [(40, 70), (220, 250), (300, 340), (600, 630)]
     counts = simulate_counts(np.random.default_rng(0), 700, 350, 10_000, 25, planted, 6)
     write_cool(counts, "simulated", 10_000, tmp_path / "simulated.cool")
-    command = [os.environ["CHROMALOOP_PEERS_PYTHON"], "-c", blocks("python", WITH_COOLTOOLS)]
+    command = [os.environ["CHROMALOOP_COOLTOOLS_PYTHON"], "-c", blocks("python", WITH_COOLTOOLS)]
     printed = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert float(printed.partition("-fold")[0]) > 3
     assert "2 of 4 loops" in printed

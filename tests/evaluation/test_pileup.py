@@ -64,14 +64,19 @@ def test_loops_near_the_diagonal_or_off_the_map_are_left_out_and_counted():
     assert scores.apa_oe.tolist() == pytest.approx([np.nan, 1, 1, 1], nan_ok=True)
 
 
-@pytest.mark.skipif(
-    "CHROMALOOP_PEERS_PYTHON" not in os.environ, reason="set CHROMALOOP_PEERS_PYTHON to one with cooltools"
-)
+@pytest.mark.skipif("CHROMALOOP_COOLTOOLS_PYTHON" not in os.environ, reason="needs scripts/setup-cooltools")
 def test_the_pile_up_agrees_with_cooltools(shared, tmp_path):
     path = shared / "data/maps/test/gm12878_chr22_10kb.cool"
     loops = read_loops(shared / "data/peers/gm12878_chr22_10kb/chromosight.bedpe")
     loops[ANCHOR_COLUMNS][spans(loops) >= 120_000].to_csv(tmp_path / "loops.csv", index=False)
-    command = [os.environ["CHROMALOOP_PEERS_PYTHON"], "-c", COOLTOOLS, path, tmp_path / "loops.csv", tmp_path / "a.npy"]
+    command = [
+        os.environ["CHROMALOOP_COOLTOOLS_PYTHON"],
+        "-c",
+        COOLTOOLS,
+        path,
+        tmp_path / "loops.csv",
+        tmp_path / "a.npy",
+    ]
     subprocess.run(command, check=True)
     contacts, ratios = np.load(tmp_path / "a.npy")
 

@@ -5,7 +5,7 @@ import pytest
 from evaluation.made_up import BIN, loops_at, write_bigwig
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation import plot as plotting
+from chromaloop.evaluation import on_map
 from chromaloop.evaluation.plot import map_view, plot
 from chromaloop.genome import Region
 from chromaloop.maps import as_map
@@ -40,7 +40,7 @@ def test_tracks_line_up_with_the_map(sample, tmp_path, region):
 
 def test_a_long_region_is_coarsened_unless_a_resolution_was_asked_for(sample, monkeypatch):
     assert plot(sample.map, "chr1").axes[0].images[0].get_size() == (600, 600)
-    monkeypatch.setattr(plotting, "MAX_BINS", 1000)
+    monkeypatch.setattr(on_map, "MAX_BINS", 1000)
     with pytest.raises(ChromaloopError, match="shorter region"):
         plot(sample.map, "chr1", resolution="10kb")
 
