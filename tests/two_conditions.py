@@ -1,3 +1,5 @@
+"""Fixtures with the maps of a small experiment."""
+
 from types import SimpleNamespace
 
 import numpy as np
