@@ -47,7 +47,7 @@ def commands_page() -> str:
 
 def api_page() -> str:
     parts = [API_INTRODUCTION, GENERATED]
-    for name in dir(chromaloop):
+    for name in sorted(dir(chromaloop), key=lambda name: not name.islower()):
         member = getattr(chromaloop, name)
         parts.append(f"## {name}")
         # Users get a result class back, and never build one.

@@ -1,9 +1,12 @@
 """What the API's page promises of every function."""
 
 import inspect
+import os
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import bioframe
 import cooler
@@ -16,6 +19,7 @@ from matplotlib.figure import Figure
 
 import chromaloop
 
+SOURCE = Path(chromaloop.__file__).parent
 LOOPS, NEAR = loops_at([(40, 70), (120, 165)]), loops_at([(41, 71), (122, 165)])
 MARKS = marks_in((41, "TssA", "+"), (71, "EnhA", "-"))
 
@@ -159,3 +163,41 @@ def test_figures_go_into_the_callers_axes(path):
     assert right.get_xlim() == (-55, 55)
     with pytest.raises(chromaloop.ChromaloopError, match="either them or `ax`"):
         chromaloop.plot(path, "chr1:0-1M", motifs=MARKS, ax=left)
+
+
+def test_mypy_sees_the_type_of_every_public_name(tmp_path):
+    names = dir(chromaloop)
+    (tmp_path / "user.py").write_text(
+        "import chromaloop\n" + "".join(f"reveal_type(chromaloop.{name})\n" for name in names)
+    )
+    # Leaving other libraries unread saves a minute, and makes only their own types Any.
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--config-file=",
+        "--no-site-packages",
+        "--follow-imports=silent",
+        "user.py",
+    ]
+    environment = os.environ | {"MYPYPATH": str(SOURCE.parent)}
+    report = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    revealed = dict(zip(names, re.findall(r'Revealed type is "(.*)"', report), strict=True))
+    assert [name for name, kind in revealed.items() if not kind.startswith("def (")] == []
+    assert revealed["evaluate"].endswith(".Evaluation")
+    assert (SOURCE / "py.typed").exists()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_public_function_documents_its_parameters_result_and_an_example(name):
+    function = getattr(chromaloop, name)
+    sections = set(re.findall(r"(?m)^(\w+)\n-{3,}$", inspect.getdoc(function)))
+    assert {"Parameters", "Examples"} <= sections
+    assert "Returns" in sections or inspect.signature(function).return_annotation in (None, "None")
+
+
+def test_only_the_command_line_names_flags():
+    ours = set(re.findall(r"--[a-z][\w-]*", (SOURCE.parents[1] / "docs/commands.md").read_text()))
+    assert "--min-score" in ours
+    files = [file for file in SOURCE.rglob("*.py") if file.relative_to(SOURCE).parts[0] != "cli"]
+    assert [(file.name, flag) for file in files for flag in ours & set(re.findall(r"--[\w-]+", file.read_text()))] == []

@@ -23,11 +23,11 @@ NOISE_IN_SD = 2
 class Comparison:
     """The result of `compare_maps`. `table` has a row for every loop, and `tally` counts each kind of change.
 
-    variation: the coefficient of variation between replicates beyond counting noise; NaN without replicates.
-    samples: each map's `sample`, `condition` and `contacts`.
-    agreement: Pearson's correlation of log enrichment over the tested loops, between all maps.
-    pile_ups: (2, size, size) observed over expected in a and b, for each kind of change that occurs.
-    top: the rows of `table` that changed most surely, and `top_windows` their (n, 2, size, size) pictures.
+    - `variation`: the coefficient of variation between replicates beyond counting noise; NaN without replicates.
+    - `samples`: each map's `sample`, `condition` and `contacts`.
+    - `agreement`: Pearson's correlation of log enrichment over the tested loops, between all maps.
+    - `pile_ups`: (2, size, size) observed over expected in a and b, for each kind of change that occurs.
+    - `top`: the rows of `table` that changed most surely, and `top_windows` their (n, 2, size, size) pictures.
     """
 
     table: pd.DataFrame

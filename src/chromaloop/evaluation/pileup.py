@@ -30,8 +30,8 @@ WINDOWS_AT_ONCE = 20_000
 class PileUp:
     """The result of `pile_up`: sums over the best `calls[k]` loops of a list, in bins of `resolution` bp.
 
-    sums: (k, 3, size, size): balanced contacts, observed over expected, and the number of observed pixels.
-    tally: (k, 2): loops that were piled up, and loops left out because their window reaches the diagonal.
+    - `sums`: (k, 3, size, size): balanced contacts, observed over expected, and the number of observed pixels.
+    - `tally`: (k, 2): loops that were piled up, and loops left out because their window reaches the diagonal.
     """
 
     calls: np.ndarray
