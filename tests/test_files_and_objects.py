@@ -89,3 +89,30 @@ def test_files_and_objects_give_equal_results(name, files_and_objects, tmp_path,
             pd.testing.assert_frame_equal(one, other)
         else:
             np.testing.assert_equal(one, other)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda loops, peaks, pairs: cl.annotate_yy1(loops, "genome.fa", peaks, threads=1),
+        lambda loops, peaks, pairs: cl.make_dataset(loops, peaks, "genome.fa"),
+        lambda loops, peaks, pairs: cl.explain_yy1(pairs).mutations,
+    ],
+    ids=["annotate_yy1", "make_dataset", "explain_yy1"],
+)
+def test_yy1_functions_give_equal_results(use, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    sites = ["GGCCGCCATCTTG".join("".join(rng.choice(list("ACGT"), size)) for size in (494, 493)) for _ in range(4)]
+    Path("genome.fa").write_text(">chr1\n" + "".join(sites) + "\n")
+    left = {"chrom1": "chr1", "start1": [400, 1400], "end1": [600, 1600]}
+    tables = {
+        "loops.csv": pd.DataFrame(left | {"chrom2": "chr1", "start2": 3400, "end2": 3600, "confidence": [1, 0]}),
+        "peaks.csv": pd.DataFrame({"chrom": "chr1", "start": [450, 3450], "end": [550, 3550]}),
+        "pairs.csv": pd.DataFrame({"seq1": [sites[0][247:753]], "seq2": [sites[3][247:753]]}),
+    }
+    for name, table in tables.items():
+        table.to_csv(name, index=False)
+    from_files = use(*tables)
+    assert len(from_files)
+    pd.testing.assert_frame_equal(use(*tables.values()), from_files)
