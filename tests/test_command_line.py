@@ -52,6 +52,7 @@ def test_a_mistake_is_refused_before_any_work(refused, tmp_path, line, message):
     ("words", "functions", "own"),
     [
         ("annotate", "annotate", ""),
+        ("links", "find_links", ""),
         ("call", "call_loops", "output pool report"),
         ("compare", "compare_maps", ""),
         ("evaluate", "evaluate", ""),

@@ -46,6 +46,7 @@ USES = {
     "plot": drawn,
     "find_hubs": lambda given: cl.find_hubs(given.loops),
     "read_bed": lambda given: cl.read_bed(given.marks),
+    "find_links": lambda given: cl.find_links(given.loops, genes=given.marks, elements=given.marks),
     "read_genes": lambda given: cl.read_genes(given.marks),
     "read_track": lambda given: cl.read_track(given.marks),
     "export_loops": written(lambda given, path: cl.export_loops(given.loops, path, to="juicebox")),

@@ -11,6 +11,7 @@ from .evaluation.annotate import annotate as annotate
 from .evaluation.evaluate import Evaluation as Evaluation
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.hubs import find_hubs as find_hubs
+from .evaluation.links import find_links as find_links
 from .evaluation.overlap import overlap_by_rank as overlap_by_rank
 from .evaluation.overlap import overlap_counts as overlap_counts
 from .evaluation.pileup import PileUp as PileUp

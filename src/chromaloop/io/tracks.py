@@ -2,11 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.bigwig import BigWig, is_bigwig, open_bigwig
 from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals, sizes_or_names
+from chromaloop.io.gtf import gtf_genes, is_gtf
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, parse_numbers, read_chunks, read_table, row_error, source_of
 
@@ -22,7 +21,7 @@ log = logging.getLogger(__name__)
 Track = pd.DataFrame | BigWig
 TrackSource = StrPath | pd.DataFrame
 
-_SPELLINGS = {
+SPELLINGS = {
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname"),
     "start": ("start", "chromStart", "txStart"),
     "end": ("end", "chromEnd", "stop", "txEnd"),
@@ -95,15 +94,8 @@ def read_bed(
     >>> sorted(set(chromaloop.read_bed("motifs.bed").strand))
     ['+', '-']
     """
-    if not isinstance(source, pd.DataFrame) and is_bigwig(source):
-        raise ChromaloopError(f"{source} is a bigWig; intervals are needed here, as BED, narrowPeak or broadPeak")
-    table = read_table(source, _SPELLINGS["start"])
-    bed = _bed(table)
-    if _is_bedgraph(table, bed):
-        raise ChromaloopError(
-            f"{source_of(table)} has values in column 4, like a bedGraph; convert a signal with bedGraphToBigWig, "
-            "or for peaks keep the first three columns"
-        )
+    refuse_bigwig(source)
+    bed = bed_from_table(read_table(source, SPELLINGS["start"]))
     return match_chromosomes(bed, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds).reset_index(drop=True)
 
 
@@ -133,17 +125,55 @@ def read_genes(
     >>> chromaloop.read_genes("genes.bed").columns.tolist()
     ['chrom', 'start', 'end', 'name', 'strand', 'tss']
     """
-    chunks = read_chunks(source, _SPELLINGS["start"])
+    genes = _genes(source, with_transcripts=False).drop(columns="gene_id")
+    return match_chromosomes(genes, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds).reset_index(drop=True)
+
+
+def read_promoters(source: TrackSource) -> pd.DataFrame:
+    """The table of `read_genes` with a row for each distinct start of a gene's transcripts, and its `gene_id`.
+
+    BED has no identifiers, so there the rows of one name are one gene.
+    """
+    genes = _genes(source, with_transcripts=True)
+    known = genes.strand.isin(["+", "-"]) | (genes.end - genes.start <= 1)
+    if not known.any():
+        raise ChromaloopError(
+            f"{source_of(genes)} has no strands, so the genes' starts are unknown; give a GTF, or + or - in column 6"
+        )
+    usable = known & (genes.name != ".")
+    if not usable.all():
+        log.warning("%s: left out %s genes without a name or a strand", source_of(genes), f"{(~usable).sum():,}")
+    return genes[usable].drop_duplicates(["chrom", "gene_id", "tss"], ignore_index=True)
+
+
+def refuse_bigwig(source: TrackSource) -> None:
+    if not isinstance(source, pd.DataFrame) and is_bigwig(source):
+        raise ChromaloopError(f"{source} is a bigWig; intervals are needed here, as BED, narrowPeak or broadPeak")
+
+
+def bed_from_table(table: pd.DataFrame) -> pd.DataFrame:
+    """The result of `read_bed`, from that of `read_table`."""
+    bed = _bed(table)
+    if _is_bedgraph(table, bed):
+        raise ChromaloopError(
+            f"{source_of(table)} has values in column 4, like a bedGraph; convert a signal with bedGraphToBigWig, "
+            "or for peaks keep the first three columns"
+        )
+    return bed
+
+
+def _genes(source: TrackSource, with_transcripts: bool) -> pd.DataFrame:
+    chunks = read_chunks(source, SPELLINGS["start"])
     first = next(chunks)
     chunks = chain([first], chunks)
-    is_gtf = first.shape[1] == 9 and parse_numbers(first.iloc[:20, 2])[1].all()
-    genes = _gtf_genes(chunks) if is_gtf and len(first) else _bed(pd.concat(chunks))
+    genes = gtf_genes(chunks, with_transcripts) if is_gtf(first) else _bed(pd.concat(chunks))
     if (genes.name == ".").all():
         raise ChromaloopError(f"{source_of(first)} names no genes; give a GTF, or a BED with names in column 4")
-    genes = genes[["chrom", "start", "end", "name", "strand"]]
-    genes = genes.assign(tss=genes.start.where(genes.strand != "-", genes.end - 1))
+    genes = genes[["chrom", "start", "end", "name", "strand"]].assign(
+        tss=genes.start.where(genes.strand != "-", genes.end - 1), gene_id=genes.get("gene_id", genes.name)
+    )
     genes.attrs["source"] = source_of(first)
-    return match_chromosomes(genes, chromosomes, other, drop_out_of_bounds=drop_out_of_bounds).reset_index(drop=True)
+    return genes
 
 
 def _bed(table: pd.DataFrame) -> pd.DataFrame:
@@ -153,7 +183,7 @@ def _bed(table: pd.DataFrame) -> pd.DataFrame:
         raise row_error(table, np.ones(1), f"an interval needs three columns (chrom start end), not {table.shape[1]}")
     if _is_bedpe(table):
         raise ChromaloopError(f"{source_of(table)} holds loops, not single intervals; give a BED file here")
-    columns: dict[str, Any] = {key: name for key in _SPELLINGS if (name := find_column(table, *_SPELLINGS[key]))}
+    columns: dict[str, Any] = {key: name for key in SPELLINGS if (name := find_column(table, *SPELLINGS[key]))}
     if not {"chrom", "start", "end"} <= columns.keys():
         places = {"chrom": 0, "start": 1, "end": 2} | _NARROWPEAK
         columns = {key: table.columns[place] for key, place in places.items() if place < table.shape[1]}
@@ -180,41 +210,6 @@ def _bed(table: pd.DataFrame) -> pd.DataFrame:
     return bed
 
 
-def _gtf_genes(chunks: Iterator[pd.DataFrame]) -> pd.DataFrame:
-    """The `gene` rows; in files without them, such as UCSC's, the extent of each transcript."""
-    genes, parts = [], []
-    for chunk in chunks:
-        chunk = chunk.set_axis(range(9), axis=1)
-        is_gene = chunk[2].str.lower().str.endswith("gene", na=False)
-        if is_gene.any():
-            genes.append(_gtf_rows(chunk[is_gene]))
-        elif not genes:
-            rows = chunk[chunk[2].isin(["transcript", "mRNA", "exon"])]
-            parts.append(_gtf_rows(rows).assign(transcript=_attribute(rows[8], "transcript_id").fillna("")))
-    if genes:
-        return pd.concat(genes)
-    transcripts = (
-        pd.concat(parts).reset_index(names="line").groupby(["chrom", "name", "strand", "transcript"], sort=False)
-    )
-    return transcripts.agg({"line": "first", "start": "min", "end": "max"}).reset_index().set_index("line")
-
-
-def _gtf_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    chrom, start, end = read_intervals(rows, 0, 3, 4)
-    name = _attribute(rows[8], "gene_name")
-    for key in ("Name", "gene", "gene_id", "ID"):
-        if name.hasnans:
-            name = name.fillna(_attribute(rows[8], key))
-    chrom, start = chrom.map(unquote), (start - 1).clip(lower=0)
-    return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "name": name.fillna("."), "strand": rows[6]})
-
-
-def _attribute(attributes: pd.Series, key: str) -> pd.Series:
-    """GTF's `key "value"`, or GFF3's `key=value`, in which `%3A` stands for a colon."""
-    found = attributes.str.extract(rf'(?:^|;)\s*{key}([ =])"?([^";]+)')
-    return found[1].mask(found[0] == "=", found[1].map(unquote, na_action="ignore"))
-
-
 def _has_summits(table: pd.DataFrame) -> bool:
     """Whether the first ten columns are narrowPeak's. IDR and `bedtools intersect` add more after them."""
     if table.shape[1] <= 10:
@@ -236,7 +231,7 @@ def _is_bedpe(table: pd.DataFrame) -> bool:
 
 def _is_bedgraph(table: pd.DataFrame, bed: pd.DataFrame) -> bool:
     """Four columns, the last of them numbers that are not the intervals' serial numbers."""
-    if table.shape[1] != 4 or table.columns[3] == find_column(table, *_SPELLINGS["name"], "summit", "peak"):
+    if table.shape[1] != 4 or table.columns[3] == find_column(table, *SPELLINGS["name"], "summit", "peak"):
         return False
     values, words = parse_numbers(table.iloc[:1000, 3])
     if words.any() or np.isnan(values).all():
