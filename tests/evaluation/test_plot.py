@@ -31,7 +31,7 @@ def test_tracks_line_up_with_the_map(sample, tmp_path, region):
     figure = plot(
         sample.map, region, tmp_path / "a.png", peaks=peaks, motifs=sample.marks, states=sample.marks, genes=genes
     )
-    heat_map, _, *lanes = figure.axes
+    heat_map, *lanes, _ = figure.axes
     assert [lane.texts[0].get_text() for lane in lanes] == [*peaks, "Motifs", "Promoters", "Enhancers", "Genes"]
     for lane in lanes:
         assert lane.get_xlim() == heat_map.get_xlim()

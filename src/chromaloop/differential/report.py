@@ -11,9 +11,9 @@ from chromaloop.differential.figures import agreement_matrix, ma_plot
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
 from chromaloop.io.output import StrPath
-from chromaloop.plotting.heatmaps import gallery, pile_ups
 from chromaloop.plotting.style import label
 from chromaloop.plotting.views import Tile
+from chromaloop.plotting.windows import gallery, pile_ups
 
 FEWEST_TO_CORRELATE = 3
 

@@ -95,7 +95,7 @@ def map_analyses(
     for (rank, loop), window, left, right in zip(picks.iterrows(), windows, *midpoints(picks), strict=True):
         title = f"#{rank + 1:,}, score {loop.score:.4g}" if first.ranked_by else ""  # type: ignore[operator]
         caption = f"{printable(loop.chrom1)}: {left / 1e6:.2f}–{right / 1e6:.2f} Mb"
-        gallery.setdefault(loop.row, []).append(Tile(window, title, caption))
+        gallery.setdefault(loop.row, []).append(Tile(window, title, caption, loop.get("evidence")))
     return MapResults({name: piler.result() for name, piler in pilers.items()}, gallery, " or ".join(weights) or "none")
 
 

@@ -68,7 +68,7 @@ class PileUp:
 
     def plot(self, top: int | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the mean observed over expected of the best `top` loops into `ax`, by default pyplot's current axes."""
-        from chromaloop.plotting.heatmaps import draw_pile_up
+        from chromaloop.plotting.windows import draw_pile_up
 
         if ax is None:
             from matplotlib import pyplot

@@ -21,9 +21,10 @@ from chromaloop.io.tracks import Track, TrackSource, read_bed, read_genes, read_
 from chromaloop.loops.table import read_loops
 from chromaloop.maps import MapSource, as_map
 from chromaloop.parallel import thread_count
-from chromaloop.plotting.heatmaps import Marks
-from chromaloop.plotting.locus import Lane, locus, locus_in
+from chromaloop.plotting.locus import locus, locus_in
+from chromaloop.plotting.marks import Marks
 from chromaloop.plotting.style import colours, figure_format, save_figure
+from chromaloop.plotting.views import Lane
 
 log = logging.getLogger(__name__)
 
@@ -95,8 +96,14 @@ def plot(
     if states is not None:
         lanes += _state_lanes(read_bed(states, bounds, "the map", **drop), view.region)
     if genes is not None:
-        lanes.append(Lane("Genes", "genes", _within(read_genes(genes, bounds, "the map", **drop), view.region)))
-    figure = locus(view, marks, lanes) if ax is None else locus_in(ax, view, marks)
+        lanes.append(
+            Lane(
+                "Genes",
+                "genes",
+                _within(read_genes(genes, bounds, "the map", **drop), view.region).assign(chosen=False),
+            )
+        )
+    figure = locus({"": view}, marks, lanes) if ax is None else locus_in(ax, {"": view}, marks)
     if output is not None:
         save_figure(figure, output)
     return figure

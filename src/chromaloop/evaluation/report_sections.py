@@ -7,8 +7,8 @@ import pandas as pd
 from chromaloop.evaluation.findings import Findings
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Note, Table
-from chromaloop.plotting import charts, heatmaps
-from chromaloop.plotting.heatmaps import Marks
+from chromaloop.plotting import charts, heatmaps, windows
+from chromaloop.plotting.marks import Marks
 from chromaloop.plotting.style import colours, label
 
 RANK_AXIS = "Number of best calls"
@@ -59,7 +59,7 @@ def _apa(findings: Findings) -> Iterator[Block]:
         }
         yield Figure(
             "pile_up",
-            heatmaps.pile_ups(rows, findings.settings.resolution),
+            windows.pile_ups(rows, findings.settings.resolution),
             "Real loops give a red centre with a glow, well above the lower-left corner; titles give the APA "
             "score in contacts and in observed over expected (O/E).",
         )
@@ -198,7 +198,7 @@ def _gallery(findings: Findings) -> Iterator[Block]:
     size = len(next(iter(findings.gallery.values()))[0].ratios) * findings.settings.resolution
     yield Figure(
         "gallery",
-        heatmaps.gallery(findings.gallery),
+        windows.gallery(findings.gallery),
         f"Single calls of {findings.first}, each in the middle of {format_length(size)}: the strongest should be plain "
         "dots, and a well-placed threshold has faint dots above it and little below.",
     )

@@ -1,22 +1,21 @@
-"""Pictures of the map: regions with their loops, pile-ups, and galleries of single loops."""
+"""Heat maps of a region, as squares or triangles, and their colour scales."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
-from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.transforms import Affine2D
 
+from chromaloop.errors import ChromaloopError
 from chromaloop.genome import format_length
-from chromaloop.plotting.style import label, megabase_ticks, place, plain_log_ticks, styled
-from chromaloop.plotting.views import MapView, Tile
+from chromaloop.plotting.marks import KEY_ROW, Marks, draw_key, draw_rings, key_of, key_shape
+from chromaloop.plotting.style import SMALL, label, megabase_ticks, place, plain_log_ticks, small_ticks, styled
+from chromaloop.plotting.views import MapView
 
 BESIDE = (1.04, 0, 0.04, 1)
 """The place of a colour bar, in fractions of its panel."""
@@ -28,154 +27,117 @@ RATIOS = LinearSegmentedColormap.from_list(
     "ratios", ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#a50f26"]
 ).with_extremes(bad=UNOBSERVED)
 
+Limits = tuple[float | None, float | None]
+"""The lowest and highest value of a colour scale. None is chosen from the data."""
 
-class Marks(NamedTuple):
-    """Loops to ring on one side of the diagonal."""
 
-    name: str
-    loops: pd.DataFrame
-    colour: str
-    above: bool = True
+class Scale(NamedTuple):
+    """How values become colours, and the words beside the colour bar."""
+
+    colours: Colormap
+    norm: Normalize
+    title: str
+
+    def draw(
+        self, panel: Axes, matrix: np.ndarray, extent: tuple[float, float, float, float], **options: object
+    ) -> None:
+        # A log scale would paint zeros as unobserved.
+        floor = float(self.norm.vmin or 0) / 100 if isinstance(self.norm, LogNorm) else -np.inf
+        panel.imshow(np.maximum(matrix, floor), self.colours, self.norm, extent=extent, **options)  # type: ignore[arg-type]
+
+    def draw_bar(self, panel: Axes) -> None:
+        """Fill `panel` with the colour bar."""
+        panel.figure.colorbar(ScalarMappable(self.norm, self.colours), cax=panel).outline.set_linewidth(0.5)
+        panel.set_ylabel(self.title, fontsize=SMALL, labelpad=2)
+        if isinstance(self.norm, LogNorm):
+            low, high = panel.get_ylim()
+            if high / low < 4:
+                panel.set_yticks([low, (low * high) ** 0.5, high])
+            elif self.colours is RATIOS:
+                panel.yaxis.set_major_locator(LogLocator(2, numticks=9))
+            else:
+                panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,), numticks=9))
+            plain_log_ticks(panel.yaxis)
+        else:
+            panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        panel.minorticks_off()
+        small_ticks(panel)
+
+
+def scale_of(views: Sequence[MapView], limits: Limits = (None, None)) -> Scale:
+    """One scale for views of one unit. The main diagonals are passed over, since they would take most of its range."""
+    rows, columns = np.triu_indices(len(views[0].matrix), min(2, len(views[0].matrix) - 1))
+    values = np.concatenate([view.matrix[rows, columns] for view in views])
+    if views[0].unit == "log2_ratio":
+        reach = limits[1] or max(np.ceil(2 * _quantile(np.abs(values), 0.999)) / 2, 1)
+        return Scale(RATIOS, Normalize(-reach, reach), "log2 ratio")
+    if views[0].unit == "over_expected":
+        return over_expected_scale(float(np.clip(_quantile(values, 0.99), 2, 8)), limits)
+    low, high = _quantile(values, 0.05), _quantile(values, 0.998)
+    high = limits[1] or max(high, 4 * (limits[0] or low))
+    title = f"Contacts, {format_length(views[0].resolution)} bins"
+    return Scale(CONTACTS, _log_norm(limits[0] or min(low, high / 4), high), title)
+
+
+def over_expected_scale(highest: float, limits: Limits = (None, None), title: str = "Observed / expected") -> Scale:
+    """From 1 / `highest` to `highest`, so that 1 is white. One limit alone sets the other to its inverse."""
+    high = limits[1] or (1 / limits[0] if limits[0] else highest)
+    return Scale(RATIOS, _log_norm(limits[0] or 1 / high, high), title)
+
+
+def _log_norm(low: float, high: float) -> LogNorm:
+    if not 0 < low < high < np.inf:
+        raise ChromaloopError(f"a log scale cannot run from {low:g} to {high:g}; give 0 < `vmin` < `vmax`")
+    return LogNorm(low, high)
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    positive = values[values > 0]
+    return float(np.quantile(positive, share)) if len(positive) else 1.0
+
+
+def draw_square(panel: Axes, view: MapView, scale: Scale, marks: Sequence[Marks] = ()) -> None:
+    """Draw a region and ring its loops, with both axes in bp."""
+    _, start, end = view.region
+    scale.draw(panel, view.matrix, (start, end, end, start))
+    for each in marks:
+        draw_rings(panel, each, view.region, _ring_size(panel))
+    panel.set(xlim=(start, end), ylim=(end, start))
+    panel.spines[:].set(visible=True, linewidth=0.6)
+    for axis in (panel.xaxis, panel.yaxis):
+        megabase_ticks(axis, panel.bbox.width / panel.figure.dpi)
+    small_ticks(panel)
+
+
+def draw_triangle(panel: Axes, view: MapView, scale: Scale, marks: Sequence[Marks], max_distance: int) -> None:
+    """Draw a region turned by 45°: x is the midpoint of two positions, and y their distance, both in bp."""
+    _, start, end = view.region
+    turn = Affine2D.from_values(0.5, 1, 0.5, -1, 0, 0)
+    scale.draw(panel, view.matrix, (start, end, end, start), transform=turn + panel.transData, aspect="auto")
+    for each in marks:
+        draw_rings(panel, each, view.region, _ring_size(panel), rotated=True)
+    panel.set(xlim=(start, end), ylim=(0, max_distance), yticks=[])
+    panel.spines[:].set_visible(False)
+
+
+def _ring_size(panel: Axes) -> float:
+    return min(3 + 1.1 * panel.bbox.width / panel.figure.dpi, 8)
 
 
 @styled
 def heat_maps(view: MapView, pairs: Sequence[Sequence[Marks]]) -> Figure:
     """The same region once for each group of marks."""
     columns = 2 if len(pairs) == 4 else min(len(pairs), 3)
-    rows = -(-len(pairs) // columns)
-    side = {1: 4.6, 2: 3.3, 3: 2.35}[columns]
-    across, down = side + 0.5, side + 0.95
-    figure = Figure(figsize=(columns * across + 0.95, rows * down))
-    for number, marks in enumerate(pairs):
+    side, scale = {1: 4.6, 2: 3.3, 3: 2.35}[columns], scale_of([view])
+    keys = [key_of(marks, view.region, sides=True) for marks in pairs]
+    top = 0.15 + KEY_ROW * max(key_shape(key, side)[0] for key in keys)
+    across, down = side + 0.5, top + side + 0.45
+    figure = Figure(figsize=(columns * across + 0.95, -(-len(pairs) // columns) * down))
+    for number, (marks, key) in enumerate(zip(pairs, keys, strict=True)):
         row, column = divmod(number, columns)
-        panel = place(figure, 0.55 + column * across, 0.45 + row * down, side, side)
-        image = draw_map(panel, view, marks, ring=4.4 + 0.8 * side, key_columns=1)
-        panel.set_xlabel(f"{label(view.region.chrom)} (Mb)")
-    contact_bar(place(figure, 0.2 + columns * across, 0.45, 0.11, 2.35), image, view)
+        panel = place(figure, 0.55 + column * across, top + row * down, side, side)
+        draw_square(panel, view, scale, marks)
+        draw_key(panel, key, side)
+        panel.set_xlabel(f"{label(view.region.chrom)} (Mb)", fontsize=SMALL)
+    scale.draw_bar(place(figure, 0.2 + columns * across, top, 0.11, 2.35))
     return figure
-
-
-def draw_map(panel: Axes, view: MapView, marks: Sequence[Marks], ring: float = 8, key_columns: int = 2) -> AxesImage:
-    """Draw a region into `panel`, with axes in bp, rings of `ring` points, and a key above it."""
-    chrom, start, end = view.region
-    scale = contact_scale(view.matrix)
-    image = panel.imshow(np.maximum(view.matrix, scale.vmin or 0), CONTACTS, scale, extent=(start, end, end, start))
-    rings = []
-    for _, loops, colour, above in marks:
-        here = loops[loops.chrom1 == chrom]
-        left, right = (here.start1 + here.end1) / 2, (here.start2 + here.end2) / 2
-        inside = (left >= start) & (right < end)
-        x, y = (right[inside], left[inside]) if above else (left[inside], right[inside])
-        outline = [withStroke(linewidth=1.6, foreground="#1c2128")]
-        rings += panel.plot(x, y, "o", markersize=ring, mfc="none", mec=colour, mew=1.05, path_effects=outline)
-    if marks:
-        panel.legend(
-            rings,
-            [f"{label(each.name)} ({'above' if each.above else 'below'})" for each in marks],
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=key_columns,
-            borderpad=0,
-            borderaxespad=0.3,
-            handlelength=1,
-            handletextpad=0.4,
-            labelspacing=0.2,
-        )
-    panel.set(xlim=(start, end), ylim=(end, start))
-    panel.spines[:].set(visible=True, linewidth=0.6)
-    megabase_ticks(panel.xaxis)
-    megabase_ticks(panel.yaxis)
-    return image
-
-
-def contact_scale(matrix: np.ndarray) -> LogNorm:
-    """A log scale over the contacts off the main diagonals, which would otherwise take most of its range."""
-    values = np.triu(matrix, min(2, len(matrix) - 1))
-    values = values[values > 0]
-    low, high = np.quantile(values, [0.05, 0.998]) if len(values) else (1, 10)
-    return LogNorm(low, max(high, 4 * low))
-
-
-def contact_bar(panel: Axes, image: AxesImage, view: MapView) -> None:
-    """Fill `panel` with the colour scale of an image from `draw_map`."""
-    panel.figure.colorbar(image, cax=panel, label=f"Balanced contacts, {format_length(view.resolution)} bins")
-    panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    plain_log_ticks(panel.yaxis)
-    panel.minorticks_off()
-
-
-@styled
-def pile_ups(rows: Mapping[str, Mapping[str, tuple[np.ndarray, str]]], resolution: int) -> Figure:
-    """Mean windows of observed over expected on one scale: rows by their title, of (matrix, text) by name."""
-    count = max(map(len, rows.values()))
-    columns = min(count, 6)
-    lines = -(-count // columns)
-    side = 1.9 if columns < 4 else 1.18
-    across, down = side + 0.16, side + 0.85
-    figure = Figure(figsize=(columns * across + 1.4, len(rows) * lines * down))
-    matrices = np.array([matrix for row in rows.values() for matrix, _ in row.values()])
-    scale = _ratio_scale(matrices)
-    for number, (title, row) in enumerate(rows.items()):
-        for slot, (name, (matrix, text)) in enumerate(row.items()):
-            line, column = divmod(slot, columns)
-            panel = place(figure, 0.65 + column * across, 0.4 + (number * lines + line) * down, side, side)
-            _draw_window(panel, matrix, resolution, scale)
-            panel.set_title(f"{label(name)}\n{text}", fontsize=min(8.5, 130 * across / max(len(label(name)), 1)))
-            panel.tick_params(labelsize=7, length=2, labelleft=column == 0)
-            if column == 0:
-                panel.set_ylabel(title, fontsize=9.5)
-    _ratio_bar(place(figure, 0.65 + columns * across, 0.4, 0.1, side), ScalarMappable(scale, RATIOS))
-    return figure
-
-
-@styled
-def draw_pile_up(panel: Axes, ratios: np.ndarray, resolution: int) -> None:
-    """Draw one mean window of observed over expected into `panel`, with its colour bar."""
-    image = _draw_window(panel, ratios, resolution, _ratio_scale(ratios))
-    _ratio_bar(panel.inset_axes(BESIDE), image)
-
-
-def _draw_window(panel: Axes, ratios: np.ndarray, resolution: int, scale: LogNorm) -> AxesImage:
-    reach = len(ratios) * resolution / 2_000
-    ticks = np.array([-1, 0, 1]) * (len(ratios) // 2 * resolution / 1000)
-    image = panel.imshow(np.maximum(ratios, 1e-3), RATIOS, scale, extent=(-reach, reach, reach, -reach))
-    panel.set(xticks=ticks, yticks=ticks)
-    panel.set_xlabel("kb", labelpad=1)
-    panel.spines[:].set(visible=True, linewidth=0.6)
-    return image
-
-
-def _ratio_scale(ratios: np.ndarray) -> LogNorm:
-    highest = min(np.nanmax(ratios, initial=2), 16)
-    return LogNorm(1 / highest, highest)
-
-
-@styled
-def gallery(rows: Mapping[str, Sequence[Tile]]) -> Figure:
-    """Rows of single loops, by their title. All are drawn in one panel, which is several times faster than one each."""
-    side, across, down = 1.18, 1.34, 1.66
-    width, height = 0.35 + across * max(map(len, rows.values())), down * len(rows)
-    figure = Figure(figsize=(width + 0.75, height))
-    panel = place(figure, 0, 0, width, height)
-    # Single windows are sparse, and a colour for depletion would be all that the eye sees.
-    scale = LogNorm(0.7, 8)
-    for number, (title, row) in enumerate(rows.items()):
-        top = 0.24 + down * number
-        panel.text(0.26, top + side / 2, title, rotation=90, ha="right", va="center", fontsize=8.5)
-        for column, tile in enumerate(row):
-            left = 0.35 + across * column
-            panel.imshow(np.maximum(tile.ratios, 0.1), CONTACTS, scale, extent=(left, left + side, top + side, top))
-            panel.add_patch(Rectangle((left, top), side, side, fill=False, linewidth=0.6))
-            panel.text(left + side / 2, top - 0.03, tile.title, ha="center", va="bottom", fontsize=7.5)
-            panel.text(left + side / 2, top + side + 0.04, tile.caption, ha="center", va="top", fontsize=6.5)
-    panel.set(xlim=(0, width), ylim=(height, 0))
-    panel.set_axis_off()
-    _ratio_bar(place(figure, width, 0.24, 0.1, side), ScalarMappable(scale, CONTACTS))
-    return figure
-
-
-def _ratio_bar(panel: Axes, colours: ScalarMappable) -> None:
-    panel.figure.colorbar(colours, cax=panel, ticks=2.0 ** np.arange(-4, 5), format="{x:g}")
-    panel.set_ylabel("Observed / expected", fontsize=8)
-    panel.tick_params(labelsize=7, length=2)
-    panel.minorticks_off()

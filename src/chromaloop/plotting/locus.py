@@ -1,124 +1,173 @@
-"""One region's heat map with tracks below it."""
+"""One region in several maps, with loops and tracks. The layout is in inches, so that all have exactly one width."""
 
-from collections.abc import Sequence
-from io import BytesIO
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import partial
+from textwrap import fill
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from chromaloop.genome import Region
-from chromaloop.plotting.heatmaps import BESIDE, Marks, contact_bar, draw_map
-from chromaloop.plotting.style import label, megabase_ticks, place, render, styled
-from chromaloop.plotting.views import MapView
+from chromaloop.plotting.heatmaps import BESIDE, Limits, Scale, draw_square, draw_triangle, scale_of
+from chromaloop.plotting.lanes import Strip, strips
+from chromaloop.plotting.marks import KEY_ROW, Marks, draw_arcs, draw_key, key_of, key_shape
+from chromaloop.plotting.style import SMALL, ShownFigure, label, megabase_ticks, place, small_ticks, styled
+from chromaloop.plotting.views import Lane, MapView
 
-SIDE = 5.0
-INK = "#444b52"
-GENE_ROWS = 6
-_HEIGHTS = {"signal": 0.5, "intervals": 0.16, "motifs": 0.26, "genes": 0.17}
-_GAP = 0.09
-_LETTER_WIDTH = 0.052
-
-
-class Lane(NamedTuple):
-    """Rows within the region: `start` and `end`, with `value` for a signal, and `strand` and `name` as needed."""
-
-    name: str
-    kind: Literal["signal", "intervals", "motifs", "genes"]
-    rows: pd.DataFrame
-
-
-class _ShownFigure(Figure):
-    """A notebook draws a plain Figure only once pyplot has been used."""
-
-    def _repr_png_(self) -> bytes:
-        image = BytesIO()
-        render(self, image, "png")
-        return image.getvalue()
+LAYOUTS = ("squares", "split", "triangles")
+NAME_LETTERS = 13
+_RIGHT, _BOTTOM, _GAP, _TITLE, _BETWEEN = 0.58, 0.36, 0.06, 0.17, 0.14
+_ARCS, _BAR = 0.45, 1.3
 
 
 @styled
-def locus(view: MapView, marks: Sequence[Marks], lanes: Sequence[Lane] = ()) -> Figure:
-    """A figure of the map above its tracks. The layout is in inches, so that both have exactly one width."""
-    lanes = [lane._replace(rows=_packed(lane.rows, view.region)) if lane.kind == "genes" else lane for lane in lanes]
-    longest = max((len(label(lane.name)) for lane in lanes), default=0)
-    left, bottom, top = max(0.75, 0.2 + 0.075 * longest), 0.5, 0.15 + 0.17 * -(-len(marks) // 2)
-    height = top + SIDE + sum(_height(lane) + _GAP for lane in lanes) + bottom
-    figure = _ShownFigure(figsize=(left + SIDE + 1, height))
-    panel = place(figure, left, top, SIDE, SIDE)
-    image = draw_map(panel, view, marks)
-    contact_bar(place(figure, left + SIDE + 0.15, top, 0.12, SIDE / 2), image, view)
-    top += SIDE + _GAP
-    panel.set_ylabel(f"{label(view.region.chrom)} (Mb)")
-    for lane in lanes:
-        panel.tick_params(bottom=False, labelbottom=False)
-        panel = place(figure, left, top, SIDE, _height(lane))
-        top += _height(lane) + _GAP
-        panel.set(xlim=view.region[1:], ylim=(0, 1), yticks=[])
-        panel.spines[["left", "bottom"]].set_visible(False)
-        panel.text(-0.015, 0.5, label(lane.name), transform=panel.transAxes, ha="right", va="center")
-        _DRAW[lane.kind](panel, lane.rows)
-    panel.spines["bottom"].set_visible(True)
-    megabase_ticks(panel.xaxis)
-    panel.set_xlabel(f"{label(view.region.chrom)} (Mb)")
+def locus(
+    views: Mapping[str, MapView],
+    marks: Sequence[Marks] = (),
+    lanes: Sequence[Lane] = (),
+    *,
+    layout: str = "squares",
+    arcs: bool = False,
+    limits: Limits = (None, None),
+    ratio_limit: float | None = None,
+    max_distance: int | None = None,
+    width: float | None = None,
+) -> Figure:
+    """The `views` of one region, by their titles, above its tracks; `width` inches wide. Each unit has one scale.
+
+    `split` puts the first two views into one square. `arcs` draws the loops beneath the maps instead of on them.
+    Triangles reach up to `max_distance` bp; by default a tall stack is cut to the height of three whole ones.
+    """
+    region, scales = next(iter(views.values())).region, _scales(views, limits, ratio_limit)
+    turned, length = layout == "triangles", region.end - region.start
+    panels = _panels(views, layout)
+    columns = 1 if turned else 2 if len(panels) == 4 else min(len(panels), 3)
+    width = width or (4.72 if columns == 1 else 7.2)
+    names = [lane.name for lane in lanes] + [each.name for each in marks if arcs] + (list(views) if turned else [])
+    left = max([0.55, *(0.14 + 0.064 * min(len(label(name)), NAME_LETTERS) for name in names)])
+    side = (width - left - _RIGHT + _BETWEEN) / columns - _BETWEEN
+    reach = min(max_distance or length * 3 // len(panels), length)
+    tall = side * reach / length / 2 if turned else side
+    title = _TITLE * (len(views) > 1 and not turned)
+
+    tracks = [Strip(each.name, _ARCS, partial(draw_arcs, marks=each, region=region)) for each in marks if arcs]
+    tracks += strips(lanes, region, side)
+    rings = [] if arcs else _on_both_sides(marks) if layout == "split" else marks
+    key = key_of(marks, region, arcs=arcs, sides=layout == "squares" and not arcs and len(marks) > 1)
+    first = 0.1 + KEY_ROW * key_shape(key, width - left)[0] + title
+    down, rows = tall + _GAP + title, -(-len(panels) // columns)
+    below = first + rows * down - title
+    figure = ShownFigure(figsize=(width, below + sum(each.height + _GAP for each in tracks) + _BOTTOM))
+
+    lowest: dict[int, Axes] = {}
+    for number, (titles, view) in enumerate(panels):
+        row, column = divmod(number, columns)
+        panel = lowest[column] = place(figure, left + column * (side + _BETWEEN), first + row * down, side, tall)
+        if turned:
+            draw_triangle(panel, view, scales[view.unit], rings, reach)
+            _name(panel, titles[0])
+        else:
+            draw_square(panel, view, scales[view.unit], rings)
+            _title(panel, titles if title else [])
+            panel.set_ylabel(_axis_title(region), fontsize=SMALL, labelpad=2)
+            panel.yaxis.set_visible(column == 0)
+        panel.xaxis.set_visible(False)
+    draw_key(figure.axes[0], key, width - left, title)
+    for column, panel in lowest.items():
+        top = below
+        for name, height, draw in tracks:
+            panel = place(figure, left + column * (side + _BETWEEN), top, side, height)
+            top += height + _GAP
+            panel.set(xlim=region[1:], ylim=(0, 1))
+            for part in (panel.xaxis, panel.yaxis, panel.spines[:]):
+                part.set_visible(False)
+            if column == 0:
+                _name(panel, name)
+            draw(panel)
+        _ruler(panel, region, side, inner=columns > 1)
+    room = (below - first + 0.1) / len(scales)
+    for number, scale in enumerate(scales.values()):
+        scale.draw_bar(place(figure, width - _RIGHT + 0.08, first + number * room, 0.08, min(room - 0.16, _BAR)))
     return figure
 
 
 @styled
-def locus_in(panel: Axes, view: MapView, marks: Sequence[Marks]) -> Figure:
-    """Draw the heat map and its colour bar into the caller's `panel`, and return the figure that holds it."""
-    contact_bar(panel.inset_axes(BESIDE), draw_map(panel, view, marks), view)
-    name = f"{label(view.region.chrom)} (Mb)"
-    panel.set(xlabel=name, ylabel=name)
+def locus_in(
+    panel: Axes,
+    views: Mapping[str, MapView],
+    marks: Sequence[Marks] = (),
+    *,
+    layout: str = "squares",
+    limits: Limits = (None, None),
+    max_distance: int | None = None,
+) -> Figure:
+    """Draw one map, or two in a split square, into the caller's `panel`, and return the figure that holds it."""
+    [(titles, view)], [scale] = _panels(views, layout), _scales(views, limits, None).values()
+    region, width = view.region, panel.bbox.width / panel.figure.dpi
+    if layout == "triangles":
+        draw_triangle(panel, view, scale, marks, max_distance or region.end - region.start)
+        panel.set_aspect(0.5)
+    else:
+        draw_square(panel, view, scale, _on_both_sides(marks) if layout == "split" else marks)
+        _title(panel, titles if layout == "split" else [])
+        panel.set_ylabel(_axis_title(region), fontsize=SMALL)
+    _ruler(panel, region, width)
+    draw_key(panel, key_of(marks, region, sides=layout == "squares" and len(marks) > 1), width)
+    scale.draw_bar(panel.inset_axes(BESIDE))
     return panel.figure.figure
 
 
-def _signal(panel: Axes, rows: pd.DataFrame) -> None:
-    values = rows.value.fillna(0)
-    panel.stairs(values, [*rows.start, rows.end.iloc[-1]], fill=True, color=INK)
-    panel.set_ylim(min(values.min(), 0), values.max() if values.max() > 0 else 1)
-    panel.yaxis.set_major_locator(MaxNLocator(2))
-    panel.yaxis.tick_right()
-    panel.tick_params(axis="y", labelsize=7, length=2)
+def _scales(views: Mapping[str, MapView], limits: Limits, ratio_limit: float | None) -> dict[str, Scale]:
+    return {
+        unit: scale_of(
+            [view for view in views.values() if view.unit == unit],
+            (None, ratio_limit) if unit == "log2_ratio" else limits,
+        )
+        for unit in dict.fromkeys(view.unit for view in views.values())
+    }
 
 
-def _intervals(panel: Axes, rows: pd.DataFrame) -> None:
-    panel.broken_barh(list(zip(rows.start, rows.end - rows.start, strict=True)), (0.1, 0.8), color=INK, linewidth=0.4)
+def _panels(views: Mapping[str, MapView], layout: str) -> list[tuple[list[str], MapView]]:
+    """Each panel's view, with the titles of what it shows."""
+    panels = [([name], view) for name, view in views.items()]
+    if layout != "split":
+        return panels
+    (one, above), (two, below), *rest = panels
+    return [(one + two, above._replace(matrix=np.triu(above.matrix) + np.tril(below.matrix, -1))), *rest]
 
 
-def _motifs(panel: Axes, rows: pd.DataFrame) -> None:
-    for strand, marker, y, colour in (("+", ">", 0.75, "#882255"), ("-", "<", 0.3, "#332288")):
-        starts = rows.start[rows.strand == strand]
-        panel.plot(starts, np.full(len(starts), y), marker, color=colour, markersize=4.5, markeredgewidth=0)
+def _on_both_sides(marks: Sequence[Marks]) -> list[Marks]:
+    return [each._replace(above=above) for each in marks for above in (True, False)]
 
 
-def _genes(panel: Axes, rows: pd.DataFrame) -> None:
-    panel.hlines(rows.row, rows.start, rows.end, color=INK, linewidth=2)
-    for row, middle, text in rows.loc[rows.row < GENE_ROWS - 1, ["row", "middle", "text"]].to_numpy():
-        panel.text(middle, row + 0.15, text, ha="center", va="top", fontsize=6, style="italic")
-    panel.set_ylim(np.max(rows.row.to_numpy(), initial=0) + 0.8, -0.2)
+def _title(panel: Axes, titles: Sequence[str]) -> None:
+    """One title stands above the square. Those of a split square stand in its two corners."""
+    if len(titles) == 1:
+        size = min(SMALL + 0.5, 115 * panel.bbox.width / panel.figure.dpi / len(titles[0]))
+        panel.set_title(" / ".join(map(label, titles[0].split(" / "))), fontsize=size, pad=3, y=1)
+    elif titles:
+        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
+        for title, at, ha, va in zip(titles, (0.975, 0.025), ("right", "left"), ("top", "bottom"), strict=True):
+            panel.text(at, at, label(title), transform=panel.transAxes, ha=ha, va=va, fontsize=SMALL, bbox=backing)
 
 
-def _packed(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
-    """Genes in as few rows as they and their names need. Those that find no room share the last row, unnamed."""
-    bp_per_letter = (region.end - region.start) * _LETTER_WIDTH / SIDE
-    free_from = np.full(GENE_ROWS, -np.inf)
-    packed = []
-    for name, strand, start, end in genes.sort_values("start")[["name", "strand", "start", "end"]].to_numpy():
-        text = {"+": "{}›", "-": "‹{}"}.get(strand, "{}").format(label(name))
-        half = (len(text) + 1) * bp_per_letter / 2
-        middle = np.clip((max(start, region.start) + min(end, region.end)) / 2, region.start + half, region.end - half)
-        row = int(np.argmax([*(free_from[:-1] < min(start, middle - half)), True]))
-        free_from[row] = max(end, middle + half)
-        packed.append((row, start, max(end, start + bp_per_letter / 4), middle, text))
-    return pd.DataFrame(packed, columns=["row", "start", "end", "middle", "text"])
+def _name(panel: Axes, name: str) -> None:
+    text = fill(label(name), NAME_LETTERS)
+    panel.text(-0.015, 0.5, text, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL, linespacing=0.95)
 
 
-def _height(lane: Lane) -> float:
-    return _HEIGHTS[lane.kind] * (max(lane.rows.row.nunique(), 1) if lane.kind == "genes" else 1)
+def _ruler(panel: Axes, region: Region, width: float, inner: bool = False) -> None:
+    panel.xaxis.set_visible(True)
+    panel.spines["bottom"].set(visible=True, linewidth=0.6)
+    megabase_ticks(panel.xaxis, width)
+    if inner:
+        # A label at the very edge would run into that of the next panel.
+        margin = 0.12 * (region.end - region.start) / width
+        panel.set_xticks([at for at in panel.get_xticks() if region.start <= at <= region.end - margin])
+    small_ticks(panel)
+    panel.set_xlabel(_axis_title(region), fontsize=SMALL, labelpad=2)
 
 
-_DRAW = {"signal": _signal, "intervals": _intervals, "motifs": _motifs, "genes": _genes}
+def _axis_title(region: Region) -> str:
+    return f"{label(region.chrom)} (Mb)"

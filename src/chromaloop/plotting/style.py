@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, ParamSpec, TypeVar
 
@@ -25,6 +26,9 @@ PALETTE = (
     "#332288", "#999933", "#882255", "#44AA99", "#DDCC77",
 )  # fmt: skip
 GREY = "#7a828a"
+CHANGE_COLOURS = {"untested": "#dfe3e7", "stable": "#aab1b8", "gained": "#D55E00", "lost": "#0072B2"}
+SMALL = 7
+"""The font size, in points, of figures that are printed as they are."""
 FORMATS = ("pdf", "svg", "png")
 LONGEST_LABEL = 28
 
@@ -41,12 +45,22 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "pdf.fonttype": 42,
-    "savefig.dpi": 200,
+    "savefig.dpi": 300,
+    "svg.fonttype": "none",
     "svg.hashsalt": "chromaloop",
     # Names come from users, so `$` must not start mathtext. Log axes therefore need `plain_log_ticks`.
     "text.parse_math": False,
 }
 _NO_DATES: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+class ShownFigure(Figure):
+    """A figure that a notebook shows. A plain one is shown only once pyplot has been used."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        image = BytesIO()
+        render(self, image, "png")
+        return image.getvalue(), {"width": round(130 * self.get_figwidth())}
 
 
 def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -99,15 +113,19 @@ def legend(figure: Figure, lines: dict[str, str], dashed: str | None = None) -> 
     figure.legend(handles, names, loc="outside upper center", ncols=-(-len(names) // rows), columnspacing=1.2)
 
 
-def megabase_ticks(axis: Any) -> None:
-    """Label an axis that is in bp in Mb."""
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+def megabase_ticks(axis: Any, length: float = 3) -> None:
+    """Label an axis that is in bp, and `length` inches long, in Mb."""
+    axis.set_major_locator(MaxNLocator(min(max(int(2.2 * length), 2), 7), steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda bp, _: f"{bp / 1e6:.9g}"))
+
+
+def small_ticks(panel: Axes) -> None:
+    panel.tick_params(labelsize=SMALL - 0.5, length=2, width=0.6, pad=1.5)
 
 
 def plain_log_ticks(axis: Any) -> None:
     """Label a log axis without mathtext."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 100 else f"{value:.3g}"))
     axis.set_minor_formatter(FuncFormatter(lambda value, _: ""))
 
 

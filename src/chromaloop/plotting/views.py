@@ -1,26 +1,45 @@
 """The numbers behind pictures of the map. Making them does not import matplotlib."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from chromaloop.genome import Region
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Unit = Literal["contacts", "over_expected", "log2_ratio"]
+
 
 class MapView(NamedTuple):
-    """Balanced contacts, (n, n) with NaN where unobserved, of a region that starts and ends on bin edges."""
+    """A symmetric (n, n) matrix, NaN where unobserved, of a region that starts and ends on bin edges."""
 
     region: Region
     matrix: np.ndarray
+    unit: Unit = "contacts"
 
     @property
     def resolution(self) -> int:
         return (self.region.end - self.region.start) // len(self.matrix)
 
 
+class Lane(NamedTuple):
+    """A track's rows within the region: `start` and `end`, and what its kind needs.
+
+    A signal has `value`; motifs have `strand`; genes have `strand`, `name` and `chosen`, which sets one in bold. A
+    virtual 4C is a signal on one scale with the others, with `viewpoint` true in the bins that it looks from.
+    """
+
+    name: str
+    kind: Literal["signal", "virtual_4c", "intervals", "motifs", "genes"]
+    rows: "pd.DataFrame"
+
+
 class Tile(NamedTuple):
-    """Observed over expected around one loop, (size, size)."""
+    """Observed over expected around one loop, (size, size), and the loop's kind of `evidence` if it has one."""
 
     ratios: np.ndarray
     title: str
     caption: str
+    evidence: str | None = None

@@ -1,0 +1,100 @@
+"""Tracks beneath a map: signals, virtual 4C, intervals, motifs and genes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from chromaloop.genome import Region
+from chromaloop.plotting.style import SMALL, label
+from chromaloop.plotting.views import Lane
+
+INK = "#444b52"
+GENE_ROWS = 6
+_LETTER_WIDTH = 0.056
+
+
+class Strip(NamedTuple):
+    """A track that is ready to draw, and its height in inches."""
+
+    name: str
+    height: float
+    draw: Callable[[Axes], None]
+
+
+def strips(lanes: Sequence[Lane], region: Region, width: float) -> list[Strip]:
+    """The lanes laid out for panels that are `width` inches wide."""
+    profiles = [lane.rows.value.fillna(0) for lane in lanes if lane.kind == "virtual_4c"]
+    # The bins beside a viewpoint dwarf all others, so the scale lets them run off the top.
+    top = max((1.25 * values.quantile(0.97) or values.max() for values in profiles), default=0)
+    ready = []
+    for name, kind, rows in lanes:
+        if kind == "genes":
+            rows = _packed(rows, region, width)
+        height, draw = {
+            "signal": (0.36, _signal),
+            "virtual_4c": (0.4, partial(_virtual_4c, top=top)),
+            "intervals": (0.11, _intervals),
+            "motifs": (0.2, _motifs),
+            "genes": (0.16 * (np.max(rows.row.to_numpy(), initial=0) + 1) if kind == "genes" else 0, _genes),
+        }[kind]
+        ready.append(Strip(name, height, partial(draw, rows=rows)))  # type: ignore[arg-type]
+    return ready
+
+
+def _signal(panel: Axes, rows: pd.DataFrame, top: float = 0) -> None:
+    values = rows.value.fillna(0).to_numpy()
+    edges = np.append(rows.start, rows.end.iloc[-1])
+    panel.fill_between(edges, np.append(values, 0), step="post", color=INK, linewidth=0)
+    low, high = min(values.min(), 0), top or (values.max() if values.max() > 0 else 1)
+    panel.set_ylim(low, high)
+    text = " to ".join(np.format_float_positional(each, 2, fractional=False, trim="-") for each in (low, high))
+    backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
+    panel.text(0.995, 0.97, text, transform=panel.transAxes, ha="right", va="top", fontsize=SMALL - 1, bbox=backing)
+
+
+def _virtual_4c(panel: Axes, rows: pd.DataFrame, top: float) -> None:
+    _signal(panel, rows, top)
+    panel.axvspan(rows.start[rows.viewpoint].min(), rows.end[rows.viewpoint].max(), color="#E69F00", linewidth=0.6)
+
+
+def _intervals(panel: Axes, rows: pd.DataFrame) -> None:
+    panel.broken_barh(list(zip(rows.start, rows.end - rows.start, strict=True)), (0.1, 0.8), color=INK, linewidth=0.3)
+
+
+def _motifs(panel: Axes, rows: pd.DataFrame) -> None:
+    for strand, marker, y, colour in (("+", ">", 0.75, "#882255"), ("-", "<", 0.3, "#332288")):
+        starts = rows.start[rows.strand == strand]
+        panel.plot(starts, np.full(len(starts), y), marker, color=colour, markersize=4, markeredgewidth=0)
+
+
+def _genes(panel: Axes, rows: pd.DataFrame) -> None:
+    panel.hlines(rows.row, rows.start, rows.end, colors=["#D55E00" if each else INK for each in rows.chosen], lw=2)
+    for row, middle, text, chosen in rows.loc[rows.row < GENE_ROWS - 1, ["row", "middle", "text", "chosen"]].to_numpy():
+        weight = "bold" if chosen else "normal"
+        panel.text(middle, row + 0.17, text, ha="center", va="top", fontsize=SMALL - 1.5, style="italic", weight=weight)
+    panel.set_ylim(np.max(rows.row.to_numpy(), initial=0) + 0.8, -0.2)
+
+
+def _packed(genes: pd.DataFrame, region: Region, width: float) -> pd.DataFrame:
+    """Genes in as few rows as they and their names need, the chosen and then the longest first.
+
+    Those that find no room share the last row, unnamed.
+    """
+    bp_per_letter = (region.end - region.start) * _LETTER_WIDTH / width
+    taken: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS - 1)]
+    ordered = genes.assign(length=genes.end - genes.start).sort_values(["chosen", "length"], ascending=False)
+    packed = []
+    for name, strand, start, end, chosen in ordered[["name", "strand", "start", "end", "chosen"]].to_numpy():
+        text = {"+": "{}›", "-": "‹{}"}.get(strand, "{}").format(label(name))
+        half = (len(text) + 0.5 + chosen) * bp_per_letter / 2
+        middle = np.clip((max(start, region.start) + min(end, region.end)) / 2, region.start + half, region.end - half)
+        left, right = min(start, middle - half), max(end, middle + half)
+        row = [*(all(right < low or left > high for low, high in spans) for spans in taken), True].index(True)
+        if row < len(taken):
+            taken[row].append((left, right))
+        packed.append((row, start, max(end, start + bp_per_letter / 4), middle, text, chosen))
+    return pd.DataFrame(packed, columns=["row", "start", "end", "middle", "text", "chosen"])
