@@ -57,10 +57,10 @@ _NO_DATES: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"Creation
 class ShownFigure(Figure):
     """A figure that a notebook shows. A plain one is shown only once pyplot has been used."""
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+    def _repr_png_(self) -> bytes:
         image = BytesIO()
         render(self, image, "png")
-        return image.getvalue(), {"width": round(130 * self.get_figwidth())}
+        return image.getvalue()
 
 
 def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
