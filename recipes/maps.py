@@ -11,8 +11,10 @@ from pathlib import Path
 
 from chromaloop.cli.console import with_progress
 from chromaloop.models.file import BUNDLED, load_model, save_model
-from chromaloop.training.maps.sources import LabelledMap
+from chromaloop.training.maps.calibrate import calibrated
+from chromaloop.training.maps.sources import LabelledMap, load_chromosomes
 from chromaloop.training.maps.train import train_model
+from chromaloop.training.maps.views import split_for, validation_views
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("CHROMALOOP_SHARED", ROOT.parent / "shared")) / "data"
@@ -62,11 +64,24 @@ def seed_file(name: str, seed: int) -> Path:
     return ROOT / "build" / f"{name}-seed{seed}.model"
 
 
+def calibrate_again(name: str) -> None:
+    """The recipe's last step alone, which is all that a change to the dot test or the ranking calls for."""
+    chromosomes, _ = load_chromosomes(labelled_maps(), HELD_OUT)
+    split = split_for(chromosomes)
+    save_model(
+        calibrated(load_model(name), validation_views(chromosomes, split), split.validation), BUNDLED / f"{name}.model"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=MODELS)
     parser.add_argument("--seed", type=int, help="train this seed alone, and bundle nothing")
+    parser.add_argument("--calibrate", action="store_true", help="keep the bundled networks, and redo the last step")
     arguments = parser.parse_args()
+    if arguments.calibrate:
+        calibrate_again(arguments.name)
+        return
     architecture, seeds, summary = MODELS[arguments.name]
     (ROOT / "build").mkdir(exist_ok=True)
     for seed in seeds if arguments.seed is None else [arguments.seed]:

@@ -1,19 +1,23 @@
 """`call_loops`: from map files to a table of loops."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from chromaloop.calling.caller import describe, find_peaks, merge_resolutions
+from chromaloop.calling.caller import CALL, calls_between_sites, calls_of, survey
+from chromaloop.calling.cluster import Scored
+from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.junctions import Junction, find_junctions
-from chromaloop.calling.scorers import scorer_for
+from chromaloop.calling.scorers import Scorer, scorer_for
+from chromaloop.calling.searches import merge_resolutions, plan_searches
 from chromaloop.calling.table import Loops, loop_columns, outside
+from chromaloop.contacts.band import Band
 from chromaloop.contacts.depth import shallowness_advice, shortfall
-from chromaloop.contacts.resolution import choose_resolution
-from chromaloop.contacts.scan import offsets_between, pieces_of, scan
+from chromaloop.contacts.scan import pieces_of, scan
 from chromaloop.errors import ChromaloopError
+from chromaloop.fdr import check_fdr
 from chromaloop.genome import (
     Length,
     Lengths,
@@ -21,8 +25,6 @@ from chromaloop.genome import (
     Region,
     comma_list,
     format_length,
-    parse_length,
-    parse_lengths,
     parse_regions,
     region_texts,
 )
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
+NO_INTERVALS = np.zeros((0, 3), np.int64)
 
 
 def call_loops(
@@ -46,10 +49,12 @@ def call_loops(
     chromosomes: str | Sequence[str] | None = None,
     region: "Loci | None" = None,
     exclude: "StrPath | pd.DataFrame | None" = None,
+    anchors: "StrPath | pd.DataFrame | None" = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
-    min_distance: Length = "30kb",
-    max_distance: Length = "3Mb",
+    fdr: float | None = None,
+    min_distance: Length | None = None,
+    max_distance: Length | None = None,
     balance: str = "auto",
     exhaustive: bool = False,
     drop_out_of_bounds: bool = False,
@@ -70,6 +75,10 @@ def call_loops(
         Only loops with both anchors in one of these regions.
     exclude : path or DataFrame, optional
         Leave out loops with an anchor in these intervals.
+    anchors : path or DataFrame, optional
+        Test only the pairs of these sites, such as CTCF peaks, with q-values over that smaller family.
+    fdr : float, optional
+        Return the loops below this q-value, whatever their score.
     model, min_score, min_distance, max_distance, balance, exhaustive, drop_out_of_bounds, threads, device
         As in `chromaloop call`.
     progress : callable, optional
@@ -97,10 +106,12 @@ def find_loops(
     chromosomes: str | Sequence[str] | None = None,
     region: "Loci | None" = None,
     exclude: "StrPath | pd.DataFrame | None" = None,
+    anchors: "StrPath | pd.DataFrame | None" = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
-    min_distance: Length = "30kb",
-    max_distance: Length = "3Mb",
+    fdr: float | None = None,
+    min_distance: Length | None = None,
+    max_distance: Length | None = None,
     balance: str = "auto",
     exhaustive: bool = False,
     drop_out_of_bounds: bool = False,
@@ -109,59 +120,94 @@ def find_loops(
     progress: Progress = no_progress,
 ) -> Loops:
     """`call_loops` with plain arrays for a result, so that the command need not import pandas."""
-    shortest, longest, threads = parse_length(min_distance), parse_length(max_distance), thread_count(threads)
+    threads = thread_count(threads)
     check_min_score(min_score)
+    if fdr is not None:
+        check_fdr(fdr)
     named = region_texts(region) if region is not None else comma_list(chromosomes or [])
     opened = as_maps(maps, (named[0].rpartition(":")[0] or named[0]) if len(named) == 1 else None)
     regions = parse_regions(opened[0].chromsizes, region, chromosomes)
     model = load_model(model, "map")
     scorer = scorer_for(model, device)
-    threshold = model.card.settings["min_score"] if min_score is None else min_score
-    excluded = _read_excluded(exclude, opened[0], drop_out_of_bounds)
-    asked = [None] if resolution is None else parse_lengths(resolution)
-    if not asked:
-        raise ChromaloopError("`resolution` is empty; write it like 10kb or 5kb,10kb")
-    resolutions = [choose_resolution([opened], size) for size in asked]
+    if min_score is None:
+        min_score = model.card.settings["min_score"] if fdr is None else 0.0
+    excluded = _intervals(exclude, opened[0], drop_out_of_bounds)
+    sites = _intervals(anchors, opened[0], drop_out_of_bounds)
+    searches = plan_searches(opened, resolution, min_distance, max_distance, finer=anchors is None)
     pieces = [
         piece
-        for size in resolutions
-        for each in regions
-        for piece in pieces_of(opened, each, size, offsets_between(shortest, longest, size))
+        for each in searches.values()
+        for place in regions
+        for piece in pieces_of(opened, place, each.resolution, each.offsets)
     ]
+
     found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
     junctions: list[Junction] = []
-    set_aside, deepest = 0, 0.0
+    set_aside, deepest, coarsest = 0, 0.0, max(searches)
     for piece, band, step in scan(opened, pieces, balance, threads, progress):
-        deepest = max(deepest, band.depth * (resolutions[-1] / band.resolution) ** 2)
-        if band.depth > 0 and shortfall(band.depth, band.resolution) <= 1:
-            peaks = find_peaks(band, scorer, piece.offsets, threads, exhaustive, step)
-            peaks = peaks.where(piece.owns(peaks.rows, peaks.columns))
-            more, explained = find_junctions(band, peaks)
-            junctions += more
-            set_aside += int((peaks.scores[explained] >= threshold).sum())
-            found[band.chrom].setdefault(band.resolution, []).append(describe(band, peaks.where(~explained)))
+        deepest = max(deepest, band.depth * (coarsest / band.resolution) ** 2)
+        calls, explained, more = call_band(
+            band,
+            scorer,
+            piece.offsets,
+            threads,
+            step,
+            fdr=fdr or DOT_FDR,
+            searches=len(searches),
+            dots_only=searches[band.resolution].dots_only,
+            exhaustive=exhaustive,
+            sites=None if anchors is None else sites.get(band.chrom, NO_INTERVALS)[:, 2],
+        )
+        junctions += [each for each in more if piece.owns(*np.array(each[1:3]) // band.resolution)]
+        set_aside += int((explained["score"] >= min_score)[piece.owns(explained["row"], explained["column"])].sum())
+        calls = calls[piece.owns(calls["row"], calls["column"])]
+        found[band.chrom].setdefault(band.resolution, []).append(outside(calls, excluded.get(band.chrom)))
     if junctions:
         places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in sorted(junctions)]
-        log.info("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
-    calls = {
-        chrom: merge_resolutions(
-            [outside(_distinct(np.concatenate(parts)), excluded.get(chrom)) for parts in by_size.values()]
-        )
-        for chrom, by_size in found.items()
-        if by_size
-    }
+        log.warning("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
     settings = {
         "model": model.card.name,
-        "resolution": ",".join(format_length(size).replace(" ", "") for size in resolutions),
-        "min_score": threshold,
-        "min_distance": shortest,
-        "max_distance": longest,
+        "resolution": ",".join(format_length(size).replace(" ", "") for size in searches),
+        "min_score": min_score,
+        "fdr": fdr,
+        "anchors": anchors is not None,
+        "min_distance": min(each.shortest for each in searches.values()),
+        "max_distance": max(each.longest for each in searches.values()),
         "balance": balance,
     }
-    loops = Loops(loop_columns(calls, opened[0].chromsizes), settings, sorted(junctions))
+    merged = {chrom: merge_resolutions(list(by_size.values())) for chrom, by_size in found.items() if by_size}
+    loops = Loops(loop_columns(merged, opened[0].chromsizes), settings, sorted(junctions))
     if not loops:
-        log.warning("no loops: %s", _why_none(calls, deepest, resolutions[-1], threshold))
+        log.warning("no loops: %s", _why_none(loops, deepest, coarsest))
     return loops
+
+
+def call_band(
+    band: Band,
+    scorer: Scorer,
+    offsets: range,
+    threads: int = 1,
+    progress: Progress = no_progress,
+    *,
+    fdr: float = DOT_FDR,
+    searches: int = 1,
+    dots_only: bool = False,
+    exhaustive: bool = False,
+    sites: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray, list[Junction]]:
+    """A band's candidates at any score as an array of CALL, those set aside at junctions, and the junctions.
+
+    `sites` are positions in bp whose pairs alone are tested. A band too shallow for any bin size has no candidates.
+    """
+    if not band.depth or shortfall(band.depth, band.resolution) > 1:
+        return np.zeros(0, CALL), np.zeros(0, CALL), []
+    if sites is None:
+        found = survey(band, scorer, offsets, threads, progress, peaks=not dots_only, exhaustive=exhaustive)
+        calls = calls_of(band, scorer, found, fdr, searches)
+    else:
+        calls = calls_between_sites(band, scorer, np.unique(sites // band.resolution), offsets, threads, searches)
+    junctions, explained = find_junctions(band, Scored(calls["row"], calls["column"], calls["score"]))
+    return calls[~explained], calls[explained], junctions
 
 
 def check_min_score(min_score: float | None) -> None:
@@ -169,26 +215,26 @@ def check_min_score(min_score: float | None) -> None:
         raise ChromaloopError(f"`min_score` must be from 0 to 1, not {min_score:g}")
 
 
-def _distinct(calls: np.ndarray) -> np.ndarray:
-    """Regions may overlap, and then give a call twice."""
-    return calls[np.sort(np.unique(calls["row"] * 2**32 + calls["column"], return_index=True)[1])]
-
-
-def _read_excluded(
-    path: "StrPath | pd.DataFrame | None", contact_map: ContactMap, drop_out_of_bounds: bool
+def _intervals(
+    source: "StrPath | pd.DataFrame | None", contact_map: ContactMap, drop_out_of_bounds: bool
 ) -> dict[Any, np.ndarray]:
-    """(n, 2) starts and ends by chromosome."""
-    if path is None:
+    """(n, 3) starts, ends and summits by chromosome."""
+    if source is None:
         return {}
     from chromaloop.io.tracks import read_bed
 
-    intervals = read_bed(path, contact_map.bounds, drop_out_of_bounds=drop_out_of_bounds)
-    return {chrom: rows[["start", "end"]].to_numpy() for chrom, rows in intervals.groupby("chrom")}
+    table = read_bed(source, contact_map.bounds, drop_out_of_bounds=drop_out_of_bounds)
+    return {chrom: rows[["start", "end", "summit"]].to_numpy(np.int64) for chrom, rows in table.groupby("chrom")}
 
 
-def _why_none(calls: Mapping[str, np.ndarray], depth: float, resolution: int, threshold: float) -> str:
+def _why_none(loops: Loops, depth: float, resolution: int) -> str:
     if not depth:
         return f"the map has no contacts here, or only on scaffolds too short for bins of {format_length(resolution)}"
-    best = max((float(each["score"].max()) for each in calls.values() if len(each)), default=0.0)
-    ranked = f"the best candidate scores {best:.2f}, under {threshold:g}; `min_score=0` lists them all"
-    return shallowness_advice(depth, resolution) or (ranked if best else "no pixel stands out from its surroundings")
+    scores, qvalues, asked = loops.candidates["score"], loops.candidates["qvalue"], loops.settings
+    if advice := shallowness_advice(depth, resolution):
+        return advice
+    if not len(scores):
+        return "no pixel stands out from its surroundings"
+    if asked["fdr"] is not None and qvalues.min() >= asked["fdr"]:
+        return f"the lowest q-value is {qvalues.min():.2g}, which is not under {asked['fdr']:g}"
+    return f"the best candidate scores {scores.max():.2f}, under {asked['min_score']:g}; `min_score=0` lists them all"

@@ -1,11 +1,16 @@
-"""From bands to the rows of a loop table."""
+"""From one band to its calls, each with a score and its evidence."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from chromaloop.calling.cluster import Scored, density_peaks, join, radius_in_bins
+from chromaloop.calling.cluster import Scored, density_peaks, join, local_maxima, radius_in_bins
+from chromaloop.calling.dots import DotTests, dot_tests
+from chromaloop.calling.evidence import DOT_FDR, Family, dot_radius, on_stripe
+from chromaloop.calling.prior import DotPrior
+from chromaloop.calling.ranking import final_scores, ranking_terms, repeats_along_stripes
 from chromaloop.calling.scorers import Scorer
+from chromaloop.calling.screen import Screen
 from chromaloop.calling.strip import Strips
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import local_background
@@ -13,56 +18,113 @@ from chromaloop.genome import format_length
 from chromaloop.parallel import Progress, in_order, no_progress
 
 CALL = np.dtype(
-    [("row", "i8"), ("column", "i8"), ("resolution", "i8"), ("score", "f8"), ("observed", "f8"), ("background", "f8")]
+    [(name, "i8") for name in ("row", "column", "resolution")]
+    + [(name, "f8") for name in ("score", "observed", "background", "in_window", "predicted", "pvalue", "qvalue")]
+    + [("on_stripe", "?")]
 )
 """One call on a chromosome; `row` and `column` are bins of `resolution` bp."""
-SAME_LOOP_BINS = 1.5
+WEAKEST_DOT = 2.0
+"""The z-score under which a pixel is neither a discovery nor worth the network's time."""
 
 
-def find_peaks(
+class Survey(NamedTuple):
+    """One pass over a band. `peaks` are the network's, and `dots` the test's, with the network's scores."""
+
+    peaks: Scored
+    dots: Scored
+    dot_tests: DotTests
+    family: Family
+    prior: DotPrior
+
+
+def survey(
     band: Band,
     scorer: Scorer,
     offsets: range,
     threads: int = 1,
-    exhaustive: bool = False,
     progress: Progress = no_progress,
-) -> Scored:
-    """Every density peak of the band at these distances from the diagonal with a contact in its 3 × 3 pixels."""
+    *,
+    peaks: bool = True,
+    exhaustive: bool = False,
+) -> Survey:
+    """Screen, test and score the pixels at these distances from the diagonal. Without `peaks`, only the dots."""
     strips = Strips(band, offsets, scorer.limits)
+
+    def in_strip(first: int) -> tuple[Scored, Scored, DotTests, Scored]:
+        screen = Screen(strips.cut(first))
+        possible = screen.possible_dots()
+        tests = dot_tests(band, possible.rows, possible.columns)
+        rows, columns, _ = possible.where(kept := tests.zscore > WEAKEST_DOT)
+        dots = Scored(rows, columns, scorer.at(screen.strip, rows, columns))
+        return scorer.screened(screen, exhaustive) if peaks else join([]), dots, tests.where(kept), screen.raised()
+
     parts = []
-    for part in in_order(lambda first: scorer.screened(strips.cut(first), exhaustive), strips.starts, threads):
+    for part in in_order(in_strip, strips.starts, threads):
         parts.append(part)
         progress(format_length(band.resolution), len(parts) / len(strips.starts))
-    peaks = density_peaks(join(parts), radius_in_bins(band.resolution))
-    return peaks.where(band.windows(peaks.rows - 1, peaks.columns - 1, 3)[0].sum((1, 2)) > 0)
+    scored, dots, tested, raised = zip(*parts, strict=True)
+    tests, prior = DotTests.join(tested), DotPrior(band, join(raised))
+    family = Family(prior, prior.total(offsets.stop), tests, dot_radius(band.resolution))
+    return Survey(density_peaks(join(scored), radius_in_bins(band.resolution)), join(dots), tests, family, prior)
 
 
-def describe(band: Band, peaks: Scored) -> np.ndarray:
-    """The peaks as an array of CALL."""
-    calls = np.zeros(len(peaks.rows), CALL)
-    calls["row"], calls["column"], calls["score"] = peaks
-    calls["resolution"] = band.resolution
-    calls["observed"], calls["background"] = local_background(band, peaks.rows, peaks.columns)
+def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, searches: int = 1) -> np.ndarray:
+    """An array of CALL: the network's peaks, and the dots under `fdr` that it missed.
+
+    `searches` is the number of bin sizes that the map is searched at, which multiplies the q-values.
+    """
+    missed = searches * found.family.qvalues(found.dot_tests) < max(fdr, DOT_FDR)
+    pixels = join([found.peaks, found.dots.where(missed)])
+    tests = DotTests.join([dot_tests(band, found.peaks.rows, found.peaks.columns), found.dot_tests.where(missed)])
+    calls = describe(band, scorer, found.prior, pixels, tests, (searches * found.family.qvalues(tests)).clip(max=1))
+    # Of neighbours, a dot is kept before any other call, and at the network's peak if that is the same dot.
+    precedence = (
+        calls["score"] + 4 * (calls["qvalue"] < max(fdr, DOT_FDR)) + (np.arange(len(calls)) < len(found.peaks.rows))
+    )
+    return _distinct(band, calls, tests, precedence)
+
+
+def calls_between_sites(
+    band: Band, scorer: Scorer, sites: np.ndarray, offsets: range, threads: int = 1, searches: int = 1
+) -> np.ndarray:
+    """An array of CALL for pairs of `sites`, ascending bins, with q-values among those pairs alone."""
+    sites = sites[(sites >= band.first) & (sites < band.last)]
+    first, last = np.searchsorted(sites, [sites + offsets.start, sites + offsets.stop])
+    rows = sites.repeat(last - first)
+    columns = sites[np.arange(len(rows)) + (last - np.cumsum(last - first)).repeat(last - first)]
+    tests = dot_tests(band, rows, columns, slack=0)
+    family, tests = Family.of_pairs(tests, band.resolution), tests.where(tests.over_ring > 0)
+    scores = scorer.score(band, tests.rows, tests.columns, threads)
+    tests, scores = tests.where(~np.isnan(scores)), scores[~np.isnan(scores)]
+    prior = survey(band, scorer, offsets, threads, peaks=False).prior
+    calls = describe(
+        band,
+        scorer,
+        prior,
+        Scored(tests.rows, tests.columns, scores),
+        tests,
+        (searches * family.qvalues(tests)).clip(max=1),
+    )
+    return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < DOT_FDR))
+
+
+def describe(
+    band: Band, scorer: Scorer, prior: DotPrior, pixels: Scored, tests: DotTests, qvalues: np.ndarray
+) -> np.ndarray:
+    """An array of CALL for these pixels, from the network's scores of them and their tests."""
+    calls = np.zeros(len(pixels.rows), CALL)
+    calls["row"], calls["column"], calls["resolution"] = pixels.rows, pixels.columns, band.resolution
+    calls["score"] = final_scores(scorer.settings, band, ranking_terms(pixels.scores, tests, prior), qvalues)
+    calls["observed"], calls["background"] = local_background(band, pixels.rows, pixels.columns)
+    calls["in_window"], calls["predicted"], calls["on_stripe"] = tests.observed, tests.expected, on_stripe(tests)
+    calls["pvalue"], calls["qvalue"] = tests.pvalue, qvalues
     return calls
 
 
-def merge_resolutions(finest_first: Sequence[np.ndarray]) -> np.ndarray:
-    """One array of CALL from several. A loop found in more than one has the finest position and the highest score."""
-    merged = finest_first[0].copy()
-    for coarser in finest_first[1:]:
-        alone = np.ones(len(coarser), bool)
-        if len(merged) and len(coarser):
-            from scipy.spatial import KDTree
-
-            reach, own_scores = SAME_LOOP_BINS * coarser["resolution"][0], merged["score"].copy()
-            for index, near in enumerate(KDTree(_centres(merged)).query_ball_point(_centres(coarser), reach, p=np.inf)):
-                if near:
-                    best = near[np.argmax(own_scores[near])]
-                    merged["score"][best] = max(merged["score"][best], coarser["score"][index])
-                    alone[index] = False
-        merged = np.concatenate([merged, coarser[alone]])
-    return merged
-
-
-def _centres(calls: np.ndarray) -> np.ndarray:
-    return (np.stack([calls["row"], calls["column"]], axis=1) + 0.5) * calls["resolution"][:, None]
+def _distinct(band: Band, calls: np.ndarray, tests: DotTests, precedence: np.ndarray) -> np.ndarray:
+    """One call for each dot and each stripe, and none without a contact in its 3 × 3 pixels."""
+    order = np.argsort(-precedence, kind="stable")
+    order = order[band.windows(calls["row"][order] - 1, calls["column"][order] - 1, 3)[0].sum((1, 2)) > 0]
+    pixels = Scored(calls["row"], calls["column"], precedence).where(order)
+    kept = order[local_maxima(pixels, dot_radius(band.resolution))]
+    return calls[kept[~repeats_along_stripes(tests.where(kept), calls["score"][kept])]]

@@ -1,5 +1,6 @@
 """From scored pixels to one pixel per loop, by density peaks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ class Scored(NamedTuple):
         return Scored(self.rows[which], self.columns[which], self.scores[which])
 
 
-def join(parts: list[Scored]) -> Scored:
+def join(parts: Sequence[Scored]) -> Scored:
     none = Scored(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
     return Scored(*map(np.concatenate, zip(none, *parts, strict=True)))
 
@@ -35,28 +36,35 @@ def density_peaks(pixels: Scored, radius: int) -> Scored:
     A pixel's density is its score plus a share of its eight neighbours'. No threshold takes part, so the calls at
     one threshold are among those at any lower one. A pixel given twice counts once.
     """
-    if not len(pixels.rows):
-        return pixels
-    stride = int(pixels.columns.max()) + 2 * radius + 2
-    keys = pixels.rows.astype(np.int64) * stride + pixels.columns
-    keys, order = np.unique(keys, return_index=True)
+    keys, order, stride = _sorted_keys(pixels, radius)
     pixels = pixels.where(order)
-
-    def neighbours(among: np.ndarray, down: int, across: int) -> tuple[np.ndarray, np.ndarray]:
-        wanted = keys[among] + down * stride + across
-        found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        return found, keys[found] == wanted
-
-    peaks = np.arange(len(keys))
     density = pixels.scores.astype(np.float64)
     for down, across in _steps(1):
-        found, present = neighbours(peaks, down, across)
+        found, present = _find(keys, keys + down * stride + across)
         density += NEIGHBOUR_WEIGHT ** (down**2 + across**2) * pixels.scores[found] * present
+    return pixels.where(local_maxima(pixels._replace(scores=density), radius))
+
+
+def local_maxima(pixels: Scored, radius: int) -> np.ndarray:
+    """Indices of the pixels with no higher one within `radius` bins, in order of position. Ties go to the first."""
+    keys, order, stride = _sorted_keys(pixels, radius)
+    scores, peaks = pixels.scores[order], np.arange(len(keys))
     for down, across in _steps(radius):
-        found, present = neighbours(peaks, down, across)
-        denser = (density[found] > density[peaks]) | ((density[found] == density[peaks]) & (found < peaks))
-        peaks = peaks[~(present & denser)]
-    return pixels.where(peaks)
+        found, present = _find(keys, keys[peaks] + down * stride + across)
+        higher = (scores[found] > scores[peaks]) | ((scores[found] == scores[peaks]) & (found < peaks))
+        peaks = peaks[~(present & higher)]
+    return order[peaks]
+
+
+def _sorted_keys(pixels: Scored, radius: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """One number for each distinct pixel, ascending; the index of its first occurrence; and the step of one row."""
+    stride = int(pixels.columns.max(initial=0)) + 2 * radius + 2
+    return *np.unique(pixels.rows.astype(np.int64) * stride + pixels.columns, return_index=True), stride
+
+
+def _find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return found, keys[found] == wanted
 
 
 def _steps(radius: int) -> list[tuple[int, int]]:

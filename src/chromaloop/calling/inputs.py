@@ -47,7 +47,7 @@ def local_inputs(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`detail`, `context` and `place` as in `BlockInputs`, with so many pixels and blocks on each side."""
     resolution = np.full(len(rows), np.clip(strip.band.resolution, strip.limits.finest, strip.limits.coarsest))
-    offset = (columns - rows) * BLOCK * min(strip.band.resolution / strip.limits.finest, 1)
+    offset = (columns - rows) * BLOCK
     return (
         _squares(strip.pixels, rows * BLOCK + MARGIN - detail, columns * BLOCK + MARGIN - detail, BLOCK + 2 * detail),
         _squares(strip.pooled, rows + CONTEXT - context, columns + CONTEXT - context, 2 * context + 1),

@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT
+from chromaloop.calling.caller import survey
+from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT, Scored
+from chromaloop.calling.dots import dot_tests
+from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family, evidence_columns, on_stripe
+from chromaloop.calling.ranking import final_scores, ranking_terms
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.table import SCORE_DIGITS
 from chromaloop.contacts.enrichment import local_background, peak_radius
-from chromaloop.contacts.scan import LoopsInBand
+from chromaloop.contacts.resolution import distance_range
+from chromaloop.contacts.scan import LoopsInBand, offsets_between
 from chromaloop.genome import format_length
 from chromaloop.io.coordinates import match_chromosomes
 from chromaloop.loops.matching import TOLERANCE, spans
@@ -19,24 +24,38 @@ from chromaloop.maps import ContactMap
 
 log = logging.getLogger(__name__)
 
-SCORE_COLUMNS = ("score", "observed", "expected", "enrichment")
+SCORE_COLUMNS = ("score", "observed", "expected", "enrichment", *EVIDENCE_COLUMNS)
 
 
-def scores_in(stretch: LoopsInBand, scorer: Scorer, threads: int) -> np.ndarray:
-    """(n, 4) in the order of SCORE_COLUMNS; NaN for a loop whose central pixel the map does not observe.
+def scores_in(
+    stretch: LoopsInBand, scorer: Scorer, threads: int, offsets: range | None = None, independent: bool = False
+) -> np.ndarray:
+    """(n, 9) in the order of SCORE_COLUMNS, with 1 for a stripe as the last; NaN for a loop that is not observed.
 
     Contacts are summed over a square that the bin size alone sets. One pixel would miss a dot that sits a bin away in
-    this map, and the map's own highest pixel would show enrichment in mere noise.
+    this map, and the map's own highest pixel would show enrichment in mere noise. The q-values are over all pixels at
+    these `offsets`, by default those that calling searches, or over these loops alone if they are `independent`.
     """
     band, _, rows, columns = stretch
+    if not band.depth:
+        return np.full((len(rows), len(SCORE_COLUMNS)), np.nan)
     radius = window_radius(band.resolution)
     counts, usual = band.windows(rows - radius, columns - radius, 2 * radius + 1)
     centre = np.where(usual[:, radius, radius] > 0, usual[:, radius, radius], np.nan)
     level = local_background(band, rows, columns)[1] / centre
     observed, expected = counts.sum((1, 2), dtype=np.float64), level * usual.sum((1, 2), dtype=np.float64)
-    scores = _call_scores(stretch, radius, scorer, threads).round(SCORE_DIGITS)
-    values = np.column_stack([scores, np.rint(observed), expected.round(3), (observed / expected).round(3)])
-    return np.where(np.isnan(centre)[:, None], np.nan, values)
+
+    offsets = offsets or offsets_between(*distance_range(band.resolution, None, None), band.resolution)
+    found, peaks = survey(band, scorer, offsets, threads, peaks=False), _peaks_near(stretch, radius, scorer, threads)
+    at_peaks = dot_tests(band, peaks.rows, peaks.columns)
+    scores = final_scores(
+        scorer.settings, band, ranking_terms(peaks.scores, at_peaks, found.prior), found.family.qvalues(at_peaks)
+    )
+    tests = dot_tests(band, rows, columns, slack=0 if independent else 1)
+    qvalues = (Family.of_pairs(tests, band.resolution) if independent else found.family).qvalues(tests)
+    values = [scores.round(SCORE_DIGITS), np.rint(observed), expected.round(3), (observed / expected).round(3)]
+    values += [tests.observed, tests.expected, tests.pvalue, qvalues, on_stripe(tests)]
+    return np.where(np.isnan(centre)[:, None], np.nan, np.column_stack(values))
 
 
 def window_radius(resolution: int) -> int:
@@ -44,8 +63,8 @@ def window_radius(resolution: int) -> int:
     return int(np.clip(TOLERANCE // resolution, 1, peak_radius(resolution)))
 
 
-def _call_scores(stretch: LoopsInBand, radius: int, scorer: Scorer, threads: int) -> np.ndarray:
-    """(n,) the model's score of the pixel within `radius` bins at which calling would put the loop: the densest."""
+def _peaks_near(stretch: LoopsInBand, radius: int, scorer: Scorer, threads: int) -> Scored:
+    """For each loop, the pixel within `radius` bins at which calling would put it, with the network's score."""
     band, _, rows, columns = stretch
     down, across = np.mgrid[-radius - 1 : radius + 2, -radius - 1 : radius + 2]
     i, j = rows[:, None, None] + down, columns[:, None, None] + across
@@ -54,12 +73,16 @@ def _call_scores(stretch: LoopsInBand, radius: int, scorer: Scorer, threads: int
     density = (sliding_window_view(np.nan_to_num(scores), (3, 3), axis=(1, 2)) * weights).sum((3, 4))
     inner = scores[:, 1:-1, 1:-1].reshape(len(rows), -1)
     densest = np.where(np.isnan(inner), -1, density.reshape(inner.shape)).argmax(1)
-    return inner[np.arange(len(rows)), densest]
+    down, across = np.array(np.divmod(densest, 2 * radius + 1)) - radius
+    return Scored(rows + down, columns + across, np.nan_to_num(inner[np.arange(len(rows)), densest]))
 
 
 def score_columns(name: str, values: np.ndarray) -> pd.DataFrame:
+    """The result of `scores_in` as a table, with `name` before each column's."""
+    observed, expected, pvalues, qvalues, stripes = np.nan_to_num(values[:, -len(EVIDENCE_COLUMNS) :]).T
     table = pd.DataFrame(values, columns=list(SCORE_COLUMNS))
-    return table.astype({"observed": "Int64"}).add_prefix(f"{name}_")
+    table = table.assign(**evidence_columns(observed, expected, pvalues, qvalues, stripes > 0)).where(table.notna())
+    return table.astype({"observed": "Int64", "window_observed": "Int64"}).add_prefix(f"{name}_")
 
 
 def loops_on(source: LoopSource, contact_map: ContactMap, drop_out_of_bounds: bool) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 
 from chromaloop.calling.cluster import Scored, join
 from chromaloop.calling.inputs import block_inputs, block_pixels, local_inputs, window_inputs
-from chromaloop.calling.screen import NO_SCREEN, screened_blocks, screened_pixels
+from chromaloop.calling.screen import NO_SCREEN, Screen
 from chromaloop.calling.strip import BLOCK, InputLimits, Strip, Strips
 from chromaloop.contacts.band import Band
 from chromaloop.errors import ChromaloopError
@@ -24,14 +24,14 @@ class Scorer(ABC):
     """Scores depend on the pixel and the band alone, never on the batch. Methods may be called from any thread."""
 
     def __init__(self, model: Model, device: str) -> None:
-        self._settings = model.card.settings
-        self.limits = InputLimits(**self._settings["limits"])
+        self.settings = model.card.settings
+        self.limits = InputLimits(**self.settings["limits"])
         self._network = Network(model, "score", device)
         # Small batches stay in a processor's cache; a GPU needs large ones.
         self._batch = 64 if device.lower() == "cpu" else INPUTS_AT_ONCE
 
     @abstractmethod
-    def screened(self, strip: Strip, exhaustive: bool = False) -> Scored:
+    def screened(self, screen: Screen, exhaustive: bool = False) -> Scored:
         """The strip's pixels that pass the screens. `exhaustive` lifts them, save that a pixel must have contacts."""
 
     def score(self, band: Band, rows: np.ndarray, columns: np.ndarray, threads: int = 1) -> np.ndarray:
@@ -45,18 +45,18 @@ class Scorer(ABC):
 
         def fill(index: int) -> None:
             own = observed[owner == index]
-            scores[own] = self._at(strips.cut(strips.starts[index]), rows[own], columns[own])
+            scores[own] = self.at(strips.cut(strips.starts[index]), rows[own], columns[own])
 
         list(in_order(fill, np.unique(owner).tolist(), threads))
         return scores
 
     @abstractmethod
-    def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) scores of the strip's pixels at these bins."""
 
     def _screen_zscore(self, strip: Strip, exhaustive: bool) -> float:
         """A loop stands out by the square root of the depth, so a shallow map gets a lower bar."""
-        by_depth = min(0.65 * strip.band.depth**0.5 - 1.5, self._settings["screen_zscore"])
+        by_depth = min(0.65 * strip.band.depth**0.5 - 1.5, self.settings["screen_zscore"])
         return NO_SCREEN if exhaustive else by_depth
 
     def _in_batches(self, inputs: Callable[[slice], Sequence[np.ndarray]], count: int) -> np.ndarray:
@@ -68,7 +68,7 @@ class Scorer(ABC):
         return np.concatenate(logits) if logits else np.zeros(0)
 
     def _calibrated(self, logits: np.ndarray) -> np.ndarray:
-        slope, intercept = self._settings["calibration"]
+        slope, intercept = self.settings["calibration"]
         return ((1 + np.tanh((slope * logits.astype(np.float64) + intercept) / 2)) / 2).astype(np.float32)
 
 
@@ -79,20 +79,21 @@ class BlockScorer(Scorer):
         super().__init__(model, device)
         self._gate = Network(model, "gate", device)
 
-    def screened(self, strip: Strip, exhaustive: bool = False) -> Scored:
+    def screened(self, screen: Screen, exhaustive: bool = False) -> Scored:
+        strip = screen.strip
         least = self._screen_zscore(strip, exhaustive)
-        rows, columns = screened_blocks(strip, least)
+        rows, columns = screen.blocks(least)
         if len(rows) and not exhaustive:
             # The gate does not see the anchors, which count for more the shallower the map.
-            lenience = 2 * (self._settings["screen_zscore"] - least)
-            passed = self._gate(*local_inputs(strip, rows, columns))[0] > self._settings["gate_logit"] - lenience
+            lenience = 2 * (self.settings["screen_zscore"] - least)
+            passed = self._gate(*local_inputs(strip, rows, columns))[0] > self.settings["gate_logit"] - lenience
             rows, columns = rows[passed], columns[passed]
         i, j = block_pixels(strip, rows, columns)
         scores = self._blocks(strip, rows, columns)
         kept = strip.eligible(i, j)
         return Scored(i[kept], j[kept], scores[kept])
 
-    def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         blocks, within = np.divmod(np.stack([rows, columns]) - strip.first, BLOCK)
         distinct, which = np.unique(blocks, axis=1, return_inverse=True)
         return self._blocks(strip, *distinct)[which.ravel(), *within]
@@ -107,8 +108,9 @@ class BlockScorer(Scorer):
 class WindowScorer(Scorer):
     """Scores one pixel at a time, from the window around it."""
 
-    def screened(self, strip: Strip, exhaustive: bool = False) -> Scored:
-        scored = self._candidates(strip, *screened_pixels(strip, self._screen_zscore(strip, exhaustive)))
+    def screened(self, screen: Screen, exhaustive: bool = False) -> Scored:
+        strip = screen.strip
+        scored = self._candidates(strip, *screen.pixels(self._screen_zscore(strip, exhaustive)))
         if exhaustive:
             return scored
         # A loop's best pixel need not be its highest, so the neighbours of good ones are scored too.
@@ -121,11 +123,11 @@ class WindowScorer(Scorer):
 
     def _candidates(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> Scored:
         kept = strip.eligible(rows, columns) & (strip.band.windows(rows, columns, 1)[0].ravel() > 1)
-        return Scored(rows[kept], columns[kept], self._at(strip, rows[kept], columns[kept]))
+        return Scored(rows[kept], columns[kept], self.at(strip, rows[kept], columns[kept]))
 
-    def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         def inputs(batch: slice) -> list[np.ndarray]:
-            return [window_inputs(strip.band, rows[batch], columns[batch], self._settings["window"], self.limits)]
+            return [window_inputs(strip.band, rows[batch], columns[batch], self.settings["window"], self.limits)]
 
         return self._calibrated(self._in_batches(inputs, len(rows)))
 

@@ -3,25 +3,51 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from chromaloop.calling.cluster import Scored
 from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, Strip, by_block
 
-NEAR_BP = 150_000
+NEAR_BP, NEAR_BINS = 150_000, 30
 DISTANCE_PENALTY = 1.0
+RAISED_ZSCORE, DOT_ZSCORE = 1.3, 3.0
 NO_SCREEN = -1e9
 
 
-def screened_blocks(strip: Strip, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """Block rows and block columns of the blocks that have a pixel in range with a penalised z-score above `least`."""
-    excess, penalty = _zscores(strip)
-    rows, columns = np.nonzero(by_block(np.maximum, excess) > least + penalty)
-    return rows, columns
+class Screen:
+    """A strip's z-scores, less a penalty for distance from the diagonal."""
 
+    def __init__(self, strip: Strip) -> None:
+        self.strip = strip
+        self._zscores, self._penalty = _zscores(strip)
+        self._highest = by_block(np.maximum, self._zscores)
 
-def screened_pixels(strip: Strip, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """Row and column bins of the pixels with a penalised z-score above `least`. A few may lie just out of range."""
-    excess, penalty = _zscores(strip)
-    rows, columns = np.nonzero(excess > (least + penalty).repeat(BLOCK, 0).repeat(BLOCK, 1))
-    return rows + strip.first, columns + strip.first
+    def blocks(self, least: float) -> tuple[np.ndarray, np.ndarray]:
+        """Block rows and block columns of the blocks that have a pixel in range above `least`."""
+        rows, columns = np.nonzero(self._highest > least + self._penalty)
+        return rows, columns
+
+    def pixels(self, least: float) -> tuple[np.ndarray, np.ndarray]:
+        """Row and column bins of the pixels above `least`. A few may lie just out of range."""
+        rows, columns = np.nonzero(self._zscores > (least + self._penalty).repeat(BLOCK, 0).repeat(BLOCK, 1))
+        return rows + self.strip.first, columns + self.strip.first
+
+    def raised(self) -> Scored:
+        """The pixels in range that stand out a little, with their z-scores."""
+        rows, columns = self.blocks(RAISED_ZSCORE)
+        zscores = self._of_blocks(rows, columns)
+        block, pixel = np.nonzero(zscores > RAISED_ZSCORE + self._penalty[rows, columns, None])
+        return self._eligible(rows[block], columns[block], pixel, zscores[block, pixel])
+
+    def possible_dots(self) -> Scored:
+        """The highest pixel of each block that could hold a significant dot."""
+        rows, columns = np.nonzero(self._highest > DOT_ZSCORE + self._penalty / 2)
+        return self._eligible(rows, columns, self._of_blocks(rows, columns).argmax(1), self._highest[rows, columns])
+
+    def _of_blocks(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self._zscores.reshape(len(self._highest), BLOCK, -1, BLOCK)[rows, :, columns].reshape(-1, BLOCK**2)
+
+    def _eligible(self, rows: np.ndarray, columns: np.ndarray, within: np.ndarray, zscores: np.ndarray) -> Scored:
+        rows, columns = np.stack([rows, columns]) * BLOCK + np.divmod(within, BLOCK) + self.strip.first
+        return Scored(rows, columns, zscores).where(self.strip.eligible(rows, columns))
 
 
 def _zscores(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +69,7 @@ def _zscores(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
     counts -= expected
     counts *= np.float32(4 / 3)
     offsets = np.arange(-rows, columns) * BLOCK
-    penalty = DISTANCE_PENALTY * np.log(np.maximum(offsets * strip.band.resolution / NEAR_BP, 1))
+    penalty = DISTANCE_PENALTY * np.log(np.maximum(offsets / min(NEAR_BP / strip.band.resolution, NEAR_BINS), 1))
     penalty[(offsets + BLOCK <= strip.offsets.start) | (offsets - BLOCK + 1 >= strip.offsets.stop)] = np.inf
     by_place = sliding_window_view(penalty.astype(np.float32), columns)[:0:-1]
     return counts, np.where(strip.pooled[0, CONTEXT:-CONTEXT, CONTEXT:-CONTEXT] > 0, by_place, np.float32(np.inf))

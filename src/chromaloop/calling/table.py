@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from chromaloop.calling.caller import CALL
+from chromaloop.calling.evidence import LABELS, evidence_columns
 from chromaloop.calling.junctions import Junction
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ SCORE_DIGITS = 6
 
 
 def outside(calls: np.ndarray, intervals: np.ndarray | None) -> np.ndarray:
-    """The calls with neither anchor on any of the (n, 2) intervals in bp."""
+    """The calls with neither anchor on any of the intervals, whose first two columns are starts and ends in bp."""
     if intervals is None:
         return calls
     starts = np.stack([calls["row"], calls["column"]]) * calls["resolution"]
@@ -27,7 +28,7 @@ def outside(calls: np.ndarray, intervals: np.ndarray | None) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Loops:
-    """Every candidate, as plain columns, and the settings that gave them. Those that reach `min_score` are loops."""
+    """Every candidate, as plain columns, and the settings that gave them. Those within its thresholds are loops."""
 
     candidates: dict[str, np.ndarray]
     settings: dict[str, Any]
@@ -38,12 +39,22 @@ class Loops:
 
     def columns(self, min_score: float | None = None) -> dict[str, np.ndarray]:
         kept = self.candidates["score"] >= (self.settings["min_score"] if min_score is None else min_score)
+        if self.settings["fdr"] is not None:
+            kept &= self.candidates["qvalue"] < self.settings["fdr"]
         return {name: values[kept] for name, values in self.candidates.items()}
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """The number of loops with each kind of evidence."""
+        labels = self.columns()["evidence"]
+        return {label: int((labels == label).sum()) for label in LABELS}
 
     def frame(self, min_score: float | None = None) -> "pd.DataFrame":
         import pandas as pd
 
-        frame = pd.DataFrame(self.columns(min_score)).astype(dict.fromkeys(["chrom1", "chrom2", "name"], str))
+        frame = pd.DataFrame(self.columns(min_score)).astype(
+            dict.fromkeys(["chrom1", "chrom2", "name", "evidence"], str)
+        )
         frame.attrs["settings"] = self.settings
         frame.attrs["junctions"] = [tuple(each) for each in self.junctions]
         return frame
@@ -68,4 +79,5 @@ def loop_columns(by_chromosome: Mapping[str, np.ndarray], sizes: Mapping[str, in
         "observed": np.rint(calls["observed"]).astype(np.int64),
         "enrichment": (calls["observed"] / calls["background"]).round(3),
         "resolution": calls["resolution"],
+        **evidence_columns(*(calls[name] for name in ("in_window", "predicted", "pvalue", "qvalue", "on_stripe"))),
     }

@@ -22,11 +22,18 @@ def command(
     chromosomes: options.Chromosomes = None,
     region: Annotated[str | None, Option(metavar="LOCUS", help="Only loops inside it: chr8:127M-130M.")] = None,
     exclude: Annotated[Path | None, Option(metavar="BED", help="Leave out loops with an anchor in these.")] = None,
+    anchors: Annotated[
+        Path | None,
+        Option(metavar="BED", help="Test only the pairs of these sites, such as CTCF peaks, for more power."),
+    ] = None,
     pool: Annotated[bool, Option("--pool", help="Sum several maps, such as replicates, as they are read.")] = False,
     model: options.Model = "default",
     min_score: options.MinScore = None,
-    min_distance: options.MinDistance = "30kb",
-    max_distance: options.MaxDistance = "3Mb",
+    fdr: Annotated[
+        float | None, Option(metavar="Q", help="Give the loops below this q-value, whatever their score.")
+    ] = None,
+    min_distance: options.MinDistance = None,
+    max_distance: options.MaxDistance = None,
     balance: options.Balance = "auto",
     exhaustive: Annotated[
         bool, Option("--exhaustive", help="Skip the screen, and score every pixel in range. Slow.")
@@ -48,7 +55,7 @@ def command(
     started = time.monotonic()
     if len(maps) > 1 and not pool:
         raise ChromaloopError(f"{len(maps)} maps were given; add --pool to sum them, or call them one at a time")
-    check_output(output, [*maps, exclude, model])
+    check_output(output, [*maps, exclude, anchors, model])
     if report:
         check_output_folder(report_folder(output))
 
@@ -57,7 +64,9 @@ def command(
 
     loops = with_progress(find_loops, maps, **settings)
     write_bedpe(loops.columns(), output)
-    say(f"{len(loops):,} loops at {loops.settings['resolution']} in {time.monotonic() - started:.1f} s: {output}")
+    kinds = ", ".join(f"{count:,} {label}" for label, count in loops.tally.items())
+    seconds = time.monotonic() - started
+    say(f"{len(loops):,} loops at {loops.settings['resolution']} in {seconds:.1f} s ({kinds}): {output}")
     if report:
         from chromaloop.evaluation.evaluate import report_calls
 

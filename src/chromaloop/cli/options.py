@@ -41,8 +41,12 @@ Model = Annotated[str, Option("--model", metavar="NAME|FILE", help="A bundled mo
 MinScore = Annotated[
     float | None, Option("--min-score", metavar="S", help="Lowest score to keep, 0 to 1. Default: the model's own.")
 ]
-MinDistance = Annotated[str, Option("--min-distance", metavar="SIZE", help="Shortest loop.")]
-MaxDistance = Annotated[str, Option("--max-distance", metavar="SIZE", help="Longest loop.")]
+MinDistance = Annotated[
+    str | None, Option("--min-distance", metavar="SIZE", help="Shortest loop. Default: 30kb, or 5 bins under 5kb.")
+]
+MaxDistance = Annotated[
+    str | None, Option("--max-distance", metavar="SIZE", help="Longest loop. Default: 3Mb, and at most 1,000 bins.")
+]
 Threads = Annotated[int | None, Option("--threads", metavar="N", min=1, help="Cores to use. Default: all.")]
 Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the networks run.")]
 Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="Seed of all random draws.")]

@@ -17,7 +17,10 @@ def command(
         str | None, Option(metavar="SIZE", help="Bin size, such as 10kb. Default: that of the loops.")
     ] = None,
     model: options.Model = "default",
-    max_distance: options.MaxDistance = "3Mb",
+    max_distance: options.MaxDistance = None,
+    independent: Annotated[
+        bool, Option("--independent", help="The loops were not chosen from these maps: take q-values over them alone.")
+    ] = False,
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,
     threads: options.Threads = None,
@@ -25,7 +28,7 @@ def command(
 ) -> None:
     """Score given loops in each of several maps, as one table.
 
-    Each map adds four columns: the model's score, observed and expected counts, and enrichment.
+    Each map adds the score, observed and expected counts, enrichment, and the evidence columns of `call`.
 
     \b
     Example:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from chromaloop.contacts.noise import dispersion
+from chromaloop.contacts.noise import Noise, dispersion, measure_noise
 
 IGNORED_DIAGONALS = 2
 """Self-ligations and undigested DNA fill these, and many files leave them out."""
@@ -54,6 +54,10 @@ class Band:
         """A pixel's variance over its mean: 1 unless the counts are measurably noisier than Poisson's."""
         measured = dispersion(self.counts)
         return measured.value if measured.at_least > 1 else 1.0
+
+    @cached_property
+    def noise(self) -> Noise:
+        return measure_noise(self.counts)
 
     def windows(
         self, rows: np.ndarray, columns: np.ndarray, size: int | tuple[int, int]

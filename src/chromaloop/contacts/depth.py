@@ -40,13 +40,15 @@ def shortfall(depth: float, resolution: int) -> float:
     return depth_needed(factor * resolution) / (depth * factor**2)
 
 
-def measure_depth(contact_map: ContactMap, resolution: int, chromosomes: Sequence[str] | None = None) -> float:
-    """Mean count of a pixel about 100 kb from the diagonal, outside gaps, in a few stretches of the map.
+def measure_depth(
+    contact_map: ContactMap, resolution: int, chromosomes: Sequence[str] | None = None, distance: int = 100_000
+) -> float:
+    """Mean count of a pixel about `distance` bp from the diagonal, outside gaps, in a few stretches of the map.
 
     The stretches lie on a fixed grid, so the same contacts give the same depth in any format.
     """
     stored = stored_resolution(contact_map, resolution)
-    centre, length = max(round(100_000 / resolution), 2), SAMPLE_BP // resolution
+    centre, length = max(round(distance / resolution), 2), SAMPLE_BP // resolution
     longest_first = sorted(chromosomes or contact_map.chromsizes, key=lambda name: -contact_map.chromsizes[name])
     contacts = pairs = samples = 0.0
     for chrom in longest_first:
@@ -63,8 +65,8 @@ def measure_depth(contact_map: ContactMap, resolution: int, chromosomes: Sequenc
                 pairs += both.sum()
             samples += covered.sum() / length
             if samples >= SAMPLES - 0.5:
-                return float(contacts / max(pairs, 1)) * centre * resolution / 100_000
-    return float(contacts / max(pairs, 1)) * centre * resolution / 100_000
+                return float(contacts / max(pairs, 1)) * centre * resolution / distance
+    return float(contacts / max(pairs, 1)) * centre * resolution / distance
 
 
 def require_depth(contact_map: ContactMap, resolution: int, chromosomes: list[str]) -> float:

@@ -12,10 +12,11 @@ SQUARES_PER_OFFSET = 1_000
 
 
 class Dispersion(NamedTuple):
-    """A pixel's variance over its mean, which is 1 for Poisson counts, and the standard error of that estimate."""
+    """A pixel's variance over its mean, which is 1 for Poisson counts, its standard error, and the mean count."""
 
     value: float
     error: float
+    mean: float = 0.0
 
     @property
     def at_least(self) -> float:
@@ -49,4 +50,29 @@ def dispersion(values: np.ndarray, offsets: tuple[int, ...] = (12, *FAR_OFFSETS)
     each = pearson * total / (freedom * total + pearson)
     each = np.minimum(each, np.quantile(each, 0.98))
     value = float(np.average(each, weights=freedom))
-    return Dispersion(value, float(np.linalg.norm((each - value) * freedom) / freedom.sum()))
+    return Dispersion(
+        value,
+        float(np.linalg.norm((each - value) * freedom) / freedom.sum()),
+        float(np.average(total, weights=freedom)) / SIDE**2,
+    )
+
+
+class Noise(NamedTuple):
+    """A pixel's variance is `unit` × mean + `extra` × mean²: duplicated reads raise the first, and uneven ligation the
+    second."""
+
+    unit: float
+    extra: float
+
+    def at(self, mean: np.ndarray) -> np.ndarray:
+        """The variance over the mean for a test to use: a little more, as extra noise has a longer tail than counts."""
+        return self.unit + max(self.extra * (1 + 8 * self.extra) - 0.01, 0) * mean
+
+
+def measure_noise(counts: np.ndarray) -> Noise:
+    """From the dispersion of a (bins, width) band near its diagonal, where counts are high, and far from it."""
+    near, far = dispersion(counts, NEAR_OFFSETS), dispersion(counts, FAR_OFFSETS)
+    extra = (
+        (near.value - far.value) / (near.mean - far.mean) if near.at_least > far.value and near.mean > far.mean else 0
+    )
+    return Noise(max(far.value - extra * far.mean, 1.0) if far.at_least > 1 else 1.0, extra)

@@ -15,6 +15,15 @@ from chromaloop.maps import ContactMap
 log = logging.getLogger(__name__)
 
 USUAL = (5_000, 10_000, 20_000, 25_000)
+FINE = (1_000, 2_000)
+FINE_DEPTH_AT = 20
+"""Fine bins are judged by the contacts this many bins from the diagonal, which for 5 kb bins is 100 kb."""
+DEPTH_FOR_FINER_TOO = 5.0
+SMALL_CHROMOSOME = 10_000_000
+STEEP_DECAY = 13
+"""Contacts at 20 kb over those at 200 kb: 5 to 9 in mammals, and 19 to 45 in budding yeast."""
+SHORTEST_BP, LONGEST_BP = 30_000, 3_000_000
+SHORTEST_BINS, LONGEST_BINS = 5, 1_000
 
 Samples = Sequence[Sequence[ContactMap]]
 """For each sample, the maps that are summed to give it."""
@@ -53,25 +62,73 @@ def choose_resolution(
 
 
 def resolution_by_depth(samples: Samples) -> Choice:
-    """The finest usual bin size at which the median sample, or the shallower of two, is deep enough."""
+    """The finest usual bin size at which the median sample, or the shallower of two, is deep enough.
+
+    A small genome has short loops, and gets finer bins than are usual.
+    """
     maps = [each for sample in samples for each in sample]
     options = usable_resolutions(maps)
+    if _is_small_genome(samples) and (size := _finest_with(samples, depth_needed(FINE[0]))):
+        return Choice(size, "a small genome, whose contacts fall steeply with distance")
     base = options[min(1, len(options) - 1)] if options[0] < USUAL[0] else options[0]
-    measured = sorted(sum(measure_depth(each, base) for each in sample) for sample in samples)[(len(samples) - 1) // 2]
+    measured = _median_depth(samples, base)
     depths = {option: measured * (option / base) ** 2 for option in options}
     chosen = next((option for option in options if depths[option] >= depth_needed(option)), options[-1])
     reason = f"{depths[chosen]:.3g} contacts per pixel at 100 kb"
     if chosen != options[0]:
         finer = options[options.index(chosen) - 1]
         reason += f"; {format_length(finer)} would have {depths[finer]:.2g} and needs {depth_needed(finer):g}"
-    elif any(stored < chosen for stored in maps[0].resolutions):
-        reason += "; finer bins are used only when asked for"
-    else:
+    elif all(stored >= chosen for stored in maps[0].resolutions):
         reason += ", and the map has no finer bins"
     return Choice(chosen, reason)
 
 
-def usable_resolutions(maps: Sequence[ContactMap]) -> list[int]:
+def finer_resolution(maps: Sequence[ContactMap], resolution: int) -> int | None:
+    """Bins of at most half this size, at which the sum of `maps` is deep enough to show short loops as well."""
+    size = _finest_with([maps], DEPTH_FOR_FINER_TOO)
+    return size if size and 2 * size <= resolution else None
+
+
+def distance_range(resolution: int, min_distance: Length | None, max_distance: Length | None) -> tuple[int, int]:
+    """The shortest and the longest loop in bp: as given, or else 30 kb to 3 Mb, and 5 to 1,000 bins under 5 kb."""
+    fine = resolution < USUAL[0]
+    shortest = SHORTEST_BINS * resolution if fine else SHORTEST_BP
+    longest = min(LONGEST_BINS * resolution, LONGEST_BP)
+    return (
+        shortest if min_distance is None else parse_length(min_distance),
+        longest if max_distance is None else parse_length(max_distance),
+    )
+
+
+def _median_depth(samples: Samples, resolution: int, distance: int = 100_000) -> float:
+    depths = (sum(measure_depth(each, resolution, distance=distance) for each in sample) for sample in samples)
+    return sorted(depths)[(len(samples) - 1) // 2]
+
+
+def _is_small_genome(samples: Samples) -> bool:
+    """A locus saved as a chromosome of its own is short too, but its contacts fall as slowly as its genome's."""
+    maps = [each for sample in samples for each in sample]
+    if max(maps[0].chromsizes.values()) > SMALL_CHROMOSOME:
+        return False
+    near, far = (_median_depth(samples, usable_resolutions(maps)[0], distance) for distance in (20_000, 200_000))
+    return near > STEEP_DECAY * far > 0
+
+
+def _finest_with(samples: Samples, depth: float) -> int | None:
+    """The finest of the FINE bin sizes that has `depth` contacts FINE_DEPTH_AT bins from the diagonal."""
+    maps = [each for sample in samples for each in sample]
+    options = [size for size in usable_resolutions(maps, FINE) if size <= 1.25 * FINE[-1]]
+    if not options:
+        return None
+    # Coarser bins are quicker to read, and contacts go with a pixel's area.
+    base = usable_resolutions(maps)[0]
+    deep = (
+        size for size in options if _median_depth(samples, base, FINE_DEPTH_AT * size) * (size / base) ** 2 >= depth
+    )
+    return next(deep, None)
+
+
+def usable_resolutions(maps: Sequence[ContactMap], wanted: Sequence[int] = USUAL) -> list[int]:
     """For each usual bin size, the nearest that every map can be read at. Ascending."""
     stored = {size for each in maps for size in each.resolutions}
     multiples = {size * factor for size in stored for factor in range(1, COARSEST // size + 1)}
@@ -83,7 +140,7 @@ def usable_resolutions(maps: Sequence[ContactMap]) -> list[int]:
         raise ChromaloopError(
             f"bins of {held} are too coarse for loops; bin the contacts at {format_length(COARSEST)} or finer"
         )
-    return sorted({min(shared, key=lambda size: (abs(np.log(size / usual)), size)) for usual in USUAL})
+    return sorted({min(shared, key=lambda size: (abs(np.log(size / usual)), size)) for usual in wanted})
 
 
 def _readable(maps: Sequence[ContactMap], size: int) -> bool:

@@ -120,7 +120,11 @@ def _read(path: Path) -> Model:
 
 
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
-    """A map model's settings as format 2 has them. Every model of format 1 was trained within the same limits."""
+    """A map model's settings as format 2 has them. All had the same limits, and ranked by the network alone."""
     names = {"least_promise": "screen_zscore", "least_gate": "gate_logit"}
     limits = {"deepest": 200.0, "finest": 5_000, "coarsest": 25_000}
-    return {names.get(name, name): value for name, value in settings.items()} | {"limits": limits}
+    return {names.get(name, name): value for name, value in settings.items()} | {
+        "limits": limits,
+        "ranking": {"network": 1.0},
+        "scale": {"rank": 1.0},
+    }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from chromaloop.calling.inputs import block_inputs, block_pixels, window_inputs
-from chromaloop.calling.screen import NO_SCREEN, screened_blocks, screened_pixels
+from chromaloop.calling.screen import NO_SCREEN, Screen
 from chromaloop.calling.strip import MARGIN, Strips
 from chromaloop.training.loop import Batch
 from chromaloop.training.maps.labels import soft_labels
@@ -47,7 +47,7 @@ def sample_blocks(view: View, part: Part, rng: np.random.Generator) -> list[Batc
     """Blocks far from any loop are thinned, and weighted to make up for it."""
     parts: list[Batch] = []
     for strip in Strips(view.band, offsets_at(view.band.resolution)):
-        passed, others = (np.array(screened_blocks(strip, least)) for least in (SCREEN_ZSCORE, NO_SCREEN))
+        passed, others = map(np.array, map(Screen(strip).blocks, (SCREEN_ZSCORE, NO_SCREEN)))
         rows, columns = _with_unscreened(passed, others, UNSCREENED_BLOCKS, rng)
         i, j = block_pixels(strip, rows, columns)
         usable = strip.eligible(i, j) & _belongs(view, part, i, j)
@@ -67,7 +67,7 @@ def sample_windows(view: View, part: Part, rng: np.random.Generator, size: int) 
     parts: list[Batch] = []
     for strip in Strips(view.band, offsets_at(view.band.resolution)):
         others = np.array(np.nonzero(strip.pixels[0, MARGIN:-MARGIN, MARGIN:-MARGIN] > 1)) + strip.first
-        i, j = _with_unscreened(np.array(screened_pixels(strip, SCREEN_ZSCORE)), others, UNSCREENED_WINDOWS, rng)
+        i, j = _with_unscreened(np.array(Screen(strip).pixels(SCREEN_ZSCORE)), others, UNSCREENED_WINDOWS, rng)
         targets = soft_labels(view.lists, i, j, view.band.resolution)
         kept = strip.eligible(i, j) & _belongs(view, part, i, j) & (rng.random(len(i)) < 0.1 + 3 * targets)
         windows = window_inputs(view.band, i[kept], j[kept], size)

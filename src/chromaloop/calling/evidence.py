@@ -1,0 +1,77 @@
+"""From dot tests to q-values and labels, by weighted Benjamini–Hochberg over peaks.
+
+Every pixel that could have been tested counts as a test, so it does not matter how the calls were chosen. Every dot
+counts as one discovery, however many pixels it covers.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from chromaloop.calling.cluster import Scored, local_maxima, radius_in_bins
+from chromaloop.calling.dots import DotTests
+from chromaloop.calling.prior import distance_prior
+
+DOT_FDR = 0.1
+LABELS = ("dot", "stripe", "inferred")
+EVIDENCE_COLUMNS = ("window_observed", "window_expected", "pvalue", "qvalue", "evidence")
+CLEARLY_ABOVE_RING, EXPLAINED_BY_STRIPE = 3.0, 1.645
+"""z-scores: p < 0.0014, and p > 0.05."""
+
+
+class Family:
+    """The tests among which a q-value is one.
+
+    `prior` gives the weights of pixels by their rows and columns, and `total` is its sum over the family. Tests that
+    are not in `found` count with p = 1.
+    """
+
+    def __init__(
+        self, prior: Callable[[np.ndarray, np.ndarray], np.ndarray], total: float, found: DotTests, radius: int
+    ) -> None:
+        self._prior, self._total = prior, total
+        by_chance = self._by_chance(found)
+        self._peaks = np.sort(by_chance[local_maxima(Scored(found.rows, found.columns, -by_chance), radius)])
+
+    @classmethod
+    def of_pairs(cls, tests: DotTests, resolution: int) -> "Family":
+        """Only these pixels, which must have been chosen without a look at the map."""
+
+        def prior(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            return distance_prior(columns - rows, resolution)
+
+        tests = tests.where(np.isfinite(tests.zscore))
+        rows, columns = np.unique(np.stack([tests.rows, tests.columns]), axis=1)
+        return cls(prior, prior(rows, columns).sum(), tests, dot_radius(resolution))
+
+    def qvalues(self, tests: DotTests) -> np.ndarray:
+        """(n,) the lowest false discovery rate of any list of peaks that would take each of these in."""
+        by_chance = self._by_chance(tests)
+        rates = np.append(self._peaks / np.arange(1, len(self._peaks) + 1), 1)
+        later = np.minimum.accumulate(rates[::-1])[::-1][np.searchsorted(self._peaks, by_chance)]
+        own = by_chance / np.searchsorted(self._peaks, by_chance, "right").clip(1)
+        return np.where(np.isfinite(tests.zscore), np.maximum(np.minimum(later, own), tests.pvalue), 1)
+
+    def _by_chance(self, tests: DotTests) -> np.ndarray:
+        """(n,) how many of the family's tests would do as well if there were no dots."""
+        return tests.pvalue * self._total / self._prior(tests.rows, tests.columns)
+
+
+def dot_radius(resolution: int) -> int:
+    """In bins. Peaks this close share most of their windows, and are one dot."""
+    return max(radius_in_bins(resolution), 2)
+
+
+def on_stripe(tests: DotTests) -> np.ndarray:
+    """(n,) bool: clearly above the ring and the corner, but no higher than its row or its column."""
+    return (tests.over_ring > CLEARLY_ABOVE_RING) & (tests.over_stripes < EXPLAINED_BY_STRIPE)
+
+
+def evidence_columns(
+    observed: np.ndarray, expected: np.ndarray, pvalues: np.ndarray, qvalues: np.ndarray, stripes: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The EVIDENCE_COLUMNS of a table. Four digits hide the last bits, in which processors differ."""
+    pvalues, qvalues = (np.array([float(f"{value:.4g}") for value in each.tolist()]) for each in (pvalues, qvalues))
+    labels = np.select([qvalues < DOT_FDR, stripes], LABELS[:2], LABELS[2]).astype(object)
+    values = np.rint(observed).astype(np.int64), expected.round(2), pvalues, qvalues, labels
+    return dict(zip(EVIDENCE_COLUMNS, values, strict=True))
