@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from compare_data import RESOLUTION, as_loops, holds, pairs_of, planted_cliques, scattered_loops, shuffled
 
-from chromaloop.loops.lists import find_hubs
+from chromaloop import find_hubs
 from chromaloop.loops.table import read_loops
 
-BINS, SEEDS, SHUFFLES = 10_000, 5, 50
+BINS, SEEDS, SHUFFLES = 10_000, 5, 200
 SIZES = [3, 4, 5] * 5
 
 

@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from compare_data import as_loops, holds, pairs_of, planted_cliques, scattered_l
 
 from chromaloop import find_hubs
 from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.graph import find_groups, loop_keys, members
 from chromaloop.evaluation.hubs import HUB_COLUMNS, merge_anchors
 from chromaloop.evaluation.rewiring import Rewiring
 from chromaloop.loops.table import write_loops
@@ -78,3 +80,23 @@ def test_lists_without_groups_give_an_empty_table(loops):
 def test_a_list_of_all_pixels_is_refused():
     with pytest.raises(ChromaloopError, match="too dense"):
         find_hubs(as_loops(*np.array(list(combinations(range(0, 1000, 5), 2))).T))
+
+
+@pytest.mark.parametrize("density", [0.05, 0.2, 0.5])
+def test_cliques_and_hubs_are_those_of_networkx(density):
+    network = nx.gnp_random_graph(40, density, seed=1)
+    graph = np.sort(loop_keys(*np.array(network.edges).T))
+    groups = find_groups(graph)
+    found = {kind: sorted(zip(members(each, graph), each.n_loops, strict=True)) for kind, each in groups.items()}
+    cliques = [each for each in nx.find_cliques(network) if len(each) > 2]
+    stars = [
+        [node, *network[node]] for node in network if network.degree[node] > 2 and nx.clustering(network, node) < 1
+    ]
+    for kind, expected in (("clique", cliques), ("hub", stars)):
+        assert found[kind] == sorted((sorted(each), network.subgraph(each).size()) for each in expected)
+
+
+def test_the_seed_fixes_the_result(planted):
+    loops = as_loops(*planted[1].T)
+    assert find_hubs(loops).equals(find_hubs(loops))
+    assert not find_hubs(loops).equals(find_hubs(loops, seed=1))

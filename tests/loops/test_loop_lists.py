@@ -1,7 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.loops.matching import Neighbours
 from chromaloop.loops.table import read_loops
 
 WEAK, STRONG = "chr1 10000 20000 chr1 90000 100000", "chr1 30000 40000 chr1 200000 210000"
@@ -92,6 +94,22 @@ def test_anchors_as_midpoints_or_regions(tmp_path, lines):
     loops = read_loops(written(tmp_path, *lines))
     assert [" ".join(map(str, row)) for row in loops.iloc[:, :6].to_numpy()] == [WEAK, STRONG]
     assert loops.score.tolist() == [2, 7]
+
+
+@pytest.mark.parametrize("header", [[], ["chr1 fragmentMid1 chr2 fragmentMid2 contactCount p-value q-value"]])
+@pytest.mark.parametrize(("worst", "loops"), [(1, 2), (0.2, 4)], ids=["all_contacts", "filtered"])
+def test_only_the_significant_rows_of_a_table_of_all_contacts_are_loops(tmp_path, header, worst, loops):
+    rest = ["chr1 15000 chr1 55000 7 0.01 0.08", f"chr1 15000 chr1 65000 2 0.1 {worst}"]
+    assert len(read_loops(written(tmp_path, *header, *FITHIC, *rest))) == loops
+
+
+@pytest.mark.parametrize("tolerance", [0, 1, 4])
+def test_neighbours_are_those_of_a_brute_force_search(tolerance):
+    points, known = np.random.default_rng(0).integers([0, -9, -9], [2, 9, 9], (2, 300, 3))
+    gaps = np.abs(points[:, None] - known).max(2, where=[False, True, True], initial=0)
+    near = np.nonzero((gaps <= tolerance) & (points[:, :1] == known[:, 0]))
+    found = zip(*Neighbours(known, tolerance).of(points), strict=True)
+    assert sorted(found) == list(zip(*near, gaps[near], strict=True))
 
 
 def test_real_lists_of_sip_and_washu(shared):

@@ -1,18 +1,14 @@
 """Groups of three or more anchors that loops join more tightly than their degrees and distances explain."""
 
-from collections.abc import Iterator
-from itertools import combinations, islice
-from typing import NamedTuple
-
-import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.graph import Groups, find_groups, holds, loop_keys, members
 from chromaloop.evaluation.rewiring import Rewiring
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length
+from chromaloop.io.coordinates import STRIDE
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
@@ -22,22 +18,10 @@ from chromaloop.parallel import Progress, no_progress
 
 DRAWS = 200
 MAX_LOOPS = 200_000
-MAX_PATHS = 2_000_000
-MAX_CLIQUES = 100_000
 HUB_COLUMNS = [
     "chrom", "start", "end", "kind", "n_anchors", "n_loops", "excess", "qvalue", "significant",
     "centre", "anchors",
 ]  # fmt: skip
-
-_TOO_DENSE = "the loops are too dense to search for cliques; keep the strongest, or cluster pixels into loops first"
-
-
-class Groups(NamedTuple):
-    """Candidates of one kind: their anchors (a hub's centre first), their loops, and the excess over rewired graphs."""
-
-    members: list[list[int]]
-    loops: np.ndarray
-    excess: np.ndarray
 
 
 def find_hubs(
@@ -87,33 +71,30 @@ def hub_table(
     if len(loops) > MAX_LOOPS:
         raise ChromaloopError(f"{len(loops):,} loops are over the limit of {MAX_LOOPS:,}; keep the strongest")
     anchors, edges = merge_anchors(loops, tolerance)
-    if (np.bincount(edges.ravel()) ** 2).sum() > MAX_PATHS:
-        raise ChromaloopError(_TOO_DENSE)
-    graph: dict[str, float] = {"anchors": len(anchors), "loops": len(edges)}
+    facts: dict[str, float] = {"anchors": len(anchors), "loops": len(edges)}
     table = pd.DataFrame(columns=HUB_COLUMNS)
-    # Rewiring is skipped if there are no candidates.
-    if len(edges) and any(each.members for each in _groups(_matrix(edges, np.ones(len(edges)), len(anchors))).values()):
+    graphs = [loop_keys(*edges.T)]
+    groups = [find_groups(graphs[0])]
+    if any(len(each.n_loops) for each in groups[0].values()):
         position = anchors.position.to_numpy()
-        chain = Rewiring(edges, pd.factorize(anchors.chrom)[0], position, np.random.default_rng(seed))
-        graphs = [edges]
-        for draw in chain.draws(DRAWS):
-            progress("rewiring", 0.6 * len(graphs) / DRAWS)
-            graphs.append(draw.astype(np.int32))
-        matrices = _novelties(graphs, len(anchors))
-        real = _groups(next(matrices))
-        excesses = {kind: [groups.excess] for kind, groups in real.items()}
-        for number, matrix in enumerate(matrices):
-            progress("searching the null", 0.6 + 0.4 * number / DRAWS)
-            for kind, groups in _groups(matrix).items():
-                excesses[kind].append(groups.excess)
+        spans = [np.median(np.diff(position[edges]))]
+        for draw in Rewiring(edges, pd.factorize(anchors.chrom)[0], position, np.random.default_rng(seed)).draws(DRAWS):
+            progress("rewiring", len(graphs) / DRAWS)
+            graphs.append(np.sort(loop_keys(*draw.T)))
+            groups.append(find_groups(graphs[-1]))
+            spans.append(np.median(position[draw[:, 1]] - position[draw[:, 0]]))
+        excesses = _excesses(graphs, groups)
         qvalues = _qvalues(excesses)
-        parts = [_rows(kind, groups, anchors).assign(qvalue=qvalues[kind]) for kind, groups in real.items()]
-        table = pd.concat([part for part in parts if len(part)])
-        table = table.sort_values(["qvalue", "excess"], ascending=[True, False], ignore_index=True)
+        parts = [
+            _rows(each, graphs[0], anchors).assign(kind=kind, excess=excesses[kind][0], qvalue=qvalues[kind])
+            for kind, each in groups[0].items()
+            if len(each.n_loops)
+        ]
+        order = {"qvalue": True, "excess": False, "kind": True, "first": True}
+        table = pd.concat(parts).sort_values(list(order), ascending=list(order.values()), ignore_index=True)
         table = table.assign(significant=table.qvalue < fdr)[HUB_COLUMNS]
-        spans = [np.median(np.diff(position[each])) for each in graphs]
-        graph |= {"median_span": float(spans[0]), "null_median_span": float(np.mean(spans[1:]))}
-    table.attrs["graph"] = graph
+        facts |= {"median_span": float(spans[0]), "null_median_span": float(np.mean(spans[1:]))}
+    table.attrs["graph"] = facts
     return table
 
 
@@ -123,9 +104,8 @@ def merge_anchors(loops: pd.DataFrame, tolerance: int) -> tuple[pd.DataFrame, np
     The midpoint with the most ends within `tolerance` bp takes those that are free, so anchors do not grow in chains.
     """
     codes, names = pd.factorize(loops.chrom1)
-    stride = 2**41
     spots, spot, uses = np.unique(
-        np.tile(codes, 2) * stride + np.concatenate(midpoints(loops)), return_inverse=True, return_counts=True
+        np.tile(codes, 2) * STRIDE + np.concatenate(midpoints(loops)), return_inverse=True, return_counts=True
     )
     low, high = np.searchsorted(spots, spots - tolerance), np.searchsorted(spots, spots + tolerance, "right")
     total = np.concatenate([[0], np.cumsum(uses)])
@@ -137,49 +117,20 @@ def merge_anchors(loops: pd.DataFrame, tolerance: int) -> tuple[pd.DataFrame, np
     leaders, anchor = np.unique(leader[spot], return_inverse=True)
     ends = pd.DataFrame({edge: np.concatenate([loops[f"{edge}1"], loops[f"{edge}2"]]) for edge in ("start", "end")})
     anchors = ends.groupby(anchor).agg({"start": "min", "end": "max"})
-    anchors = anchors.assign(chrom=names[spots[leaders] // stride], position=spots[leaders] % stride)
+    anchors = anchors.assign(chrom=names[spots[leaders] // STRIDE], position=spots[leaders] % STRIDE)
     pairs = np.sort(anchor.reshape(2, -1).T, axis=1)
     return anchors, np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
 
 
-def _matrix(edges: np.ndarray, values: np.ndarray, anchors: int) -> sparse.csr_array:
-    upper = sparse.csr_array((values, tuple(edges.T)), shape=(anchors, anchors))
-    return upper + upper.T
+def _excesses(graphs: list[np.ndarray], groups: list[dict[str, Groups]]) -> dict[str, list[np.ndarray]]:
+    """For each kind and graph, each group's loops less their mean number in all the graphs, the real one included."""
+    keys = np.unique(np.concatenate([each["clique"].keys for each in groups]))  # A hub's loops are in cliques too.
+    lacking = 1 - sum(holds(graph, keys) for graph in graphs) / len(graphs)
 
+    def excess(found: Groups) -> np.ndarray:
+        return np.bincount(found.owner, lacking[np.searchsorted(keys, found.keys)], len(found.n_loops)).round(2)
 
-def _novelties(graphs: list[np.ndarray], anchors: int) -> Iterator[sparse.csr_array]:
-    """Each graph with, for each of its loops, the share of graphs that lack it. The real one counts like any other."""
-    seen = sparse.csr_array((anchors, anchors))
-    for edges in graphs:
-        seen += _matrix(edges, np.ones(len(edges)), anchors)
-    for edges in graphs:
-        # A loop that every graph has must not become an empty cell.
-        yield _matrix(edges, 1 + 1e-9 - seen[edges[:, 0], edges[:, 1]] / len(graphs), anchors)
-
-
-def _groups(novelty: sparse.csr_array) -> dict[str, Groups]:
-    """Maximal cliques, and hubs: an anchor with three partners or more, unless together they are a clique."""
-    joined = (novelty > 0).astype(np.float64)
-    triangles = (joined @ joined) * joined
-    closed = (novelty * (triangles > 0)).tocoo()
-    weights = dict(zip(zip(closed.row.tolist(), closed.col.tolist(), strict=True), closed.data.tolist(), strict=True))
-    cliques = [sorted(each) for each in islice(nx.find_cliques(nx.Graph(list(weights))), MAX_CLIQUES + 1)]
-    if len(cliques) > MAX_CLIQUES:
-        raise ChromaloopError(_TOO_DENSE)
-    cliques.sort()
-    sizes = np.array([len(each) for each in cliques], np.int64)
-    totals = np.array([sum(weights[pair] for pair in combinations(each, 2)) for each in cliques])
-
-    degree, among = np.diff(joined.indptr), triangles.sum(1) // 2
-    centres = np.flatnonzero((degree >= 3) & (among < degree * (degree - 1) // 2))
-    partners, bounds = joined.indices.tolist(), joined.indptr.tolist()
-    hubs = [[centre, *partners[bounds[centre] : bounds[centre + 1]]] for centre in centres.tolist()]
-    # The null keeps a centre's degree, so only the loops among its partners can be in excess.
-    between = ((joined @ novelty) * joined).sum(1) / 2
-    return {
-        "clique": Groups(cliques, sizes * (sizes - 1) // 2, totals.round(2)),
-        "hub": Groups(hubs, (degree + among)[centres].astype(np.int64), between[centres].round(2)),
-    }
+    return {kind: [excess(each[kind]) for each in groups] for kind in groups[0]}
 
 
 def _qvalues(excesses: dict[str, list[np.ndarray]]) -> dict[str, np.ndarray]:
@@ -202,18 +153,18 @@ def _qvalues(excesses: dict[str, list[np.ndarray]]) -> dict[str, np.ndarray]:
     return {kind: values.clip((best <= best[0]).mean(), 1).round(6) for kind, values in qvalues.items()}
 
 
-def _rows(kind: str, groups: Groups, anchors: pd.DataFrame) -> pd.DataFrame:
-    chrom, start, end = (anchors[column].to_numpy() for column in ("chrom", "start", "end"))
+def _rows(groups: Groups, graph: np.ndarray, anchors: pd.DataFrame) -> pd.DataFrame:
+    chrom, start, end = (anchors[column].tolist() for column in ("chrom", "start", "end"))
+    found = members(groups, graph)
     return pd.DataFrame(
         {
-            "chrom": [chrom[each[0]] for each in groups.members],
-            "start": [start[each].min() for each in groups.members],
-            "end": [end[each].max() for each in groups.members],
-            "kind": kind,
-            "n_anchors": [len(each) for each in groups.members],
-            "n_loops": groups.loops,
-            "excess": groups.excess,
-            "centre": [f"{start[each[0]]}-{end[each[0]]}" if kind == "hub" else None for each in groups.members],
-            "anchors": [",".join(f"{start[one]}-{end[one]}" for one in sorted(each)) for each in groups.members],
+            "first": [each[0] for each in found],
+            "chrom": [chrom[each[0]] for each in found],
+            "start": [min(start[one] for one in each) for each in found],
+            "end": [max(end[one] for one in each) for each in found],
+            "n_anchors": [len(each) for each in found],
+            "n_loops": groups.n_loops,
+            "centre": None if groups.centres is None else [f"{start[one]}-{end[one]}" for one in groups.centres],
+            "anchors": [",".join(f"{start[one]}-{end[one]}" for one in each) for each in found],
         }
     )

@@ -12,17 +12,17 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.evaluation.anchors import own_names
 from chromaloop.genome import Length, chromosome_key, format_length, parse_length, shared_names
-from chromaloop.io.coordinates import MAX_POSITION
+from chromaloop.io.coordinates import STRIDE
 from chromaloop.io.elements import named_by_place, read_elements
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import source_of, write_table
 from chromaloop.io.tracks import TrackSource, read_promoters
+from chromaloop.loops.matching import expand_ranges
 from chromaloop.loops.table import LoopSource, read_loops
 
 log = logging.getLogger(__name__)
 
-STRIDE = 4 * MAX_POSITION
 MAX_REACH = 1_000_000
 MAX_PAIRS = 10_000_000
 
@@ -192,11 +192,8 @@ def _overlaps(low: np.ndarray, high: np.ndarray, starts: np.ndarray, ends: np.nd
 
 
 def _expand(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every member of every range, as the range's number and the member."""
-    sizes = stop - first
-    if sizes.sum() > MAX_PAIRS:
+    if (stop - first).sum() > MAX_PAIRS:
         raise ChromaloopError(
             f"there would be over {MAX_PAIRS:,} links; give fewer elements or loops, or less `padding`"
         )
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    return owner, np.arange(len(owner)) + (stop - np.cumsum(sizes))[owner]
+    return expand_ranges(first, stop)

@@ -4,10 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from chromaloop.evaluation.graph import loop_keys
+
 CLASSES_PER_OCTAVE = 2
-FARTHEST_SWAP = 64
-SETTLING_SWEEPS = 1_500
-SWEEPS_BETWEEN_DRAWS = 40
+BLOCK = 32
+"""A loop exchanges an end with one of this many neighbours."""
+SETTLING_SWEEPS = 300
+SWEEPS_BETWEEN_DRAWS = 4
+
+# For each mask from 1 up, one of every two places in a block that differ by that mask.
+_PLACES = np.array([[place for place in range(BLOCK) if place < place ^ mask] for mask in range(1, BLOCK)])
 
 
 class Rewiring:
@@ -19,59 +25,67 @@ class Rewiring:
 
     def __init__(self, edges: np.ndarray, chrom: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> None:
         """`edges` is (n, 2) anchors, which are numbered in order of `chrom` and `position` (bp)."""
-        self._chrom, self._position, self._rng = chrom, position, rng
-        order = np.argsort(edges.ravel(), kind="stable")
-        self._anchor = edges.ravel()[order]
-        self._mate = np.argsort(order)[order ^ 1]
         lengths = np.abs(np.diff(position[edges])).ravel()
-        self._shortest, self._longest = lengths.min(), lengths.max()
-        self._wanted = np.bincount(self._classes(*edges.T))
+        self._rng, self._shortest, self._longest = rng, lengths.min(), lengths.max()
+        # The loops' ends in order of position, on one axis where no loop can reach the next chromosome.
+        order = np.argsort(edges.ravel(), kind="stable")
+        self._anchor, self._mate = edges.ravel()[order], np.argsort(order)[order ^ 1]
+        self._position = (chrom * (position.max() + self._longest + 1) + position)[self._anchor]
+        self._wanted = np.bincount(self._classes(lengths))
         self._log_weight = np.zeros(len(self._wanted))
 
     def draws(self, count: int) -> Iterator[np.ndarray]:
         """Graphs as (n, 2) anchors, the lower first."""
         for sweep in range(SETTLING_SWEEPS):
-            self._sweep()
-            held = np.bincount(self._classes(*self._edges().T), minlength=len(self._wanted))
-            gain = 0.3 * (1 - sweep / SETTLING_SWEEPS) ** 2
-            self._log_weight += gain * (self._wanted - held) / (self._wanted + 10)
+            ends, mates = self._sweep()
+            held = np.bincount(self._classes(self._lengths(ends, mates)), minlength=len(self._wanted))
+            gain = 1.5 * (1 - sweep / SETTLING_SWEEPS) ** 2
+            self._log_weight += gain * np.log((self._wanted + 10) / (held + 10))
         for _ in range(count):
             for _ in range(SWEEPS_BETWEEN_DRAWS):
-                self._sweep()
-            yield self._edges()
+                ends, mates = self._sweep()
+            yield self._anchor[np.column_stack([np.minimum(ends, mates), np.maximum(ends, mates)])]
 
-    def _edges(self) -> np.ndarray:
-        lower = np.flatnonzero(self._mate > np.arange(len(self._mate)))
-        return np.column_stack([self._anchor[lower], self._anchor[self._mate[lower]]])
+    def _lengths(self, ends: np.ndarray, mates: np.ndarray) -> np.ndarray:
+        return np.abs(self._position[ends] - self._position[mates])
 
-    def _classes(self, one: np.ndarray, two: np.ndarray) -> np.ndarray:
-        octaves = np.log2(np.abs(self._position[one] - self._position[two]) / self._shortest)
+    def _classes(self, lengths: np.ndarray) -> np.ndarray:
+        octaves = np.log2(lengths.astype(np.float32) / np.float32(self._shortest))
         return (octaves * CLASSES_PER_OCTAVE).astype(np.int64)
 
-    def _keys(self, one: np.ndarray, two: np.ndarray) -> np.ndarray:
-        return np.minimum(one, two) * len(self._position) + np.maximum(one, two)
+    def _sweep(self) -> tuple[np.ndarray, np.ndarray]:
+        """Offer every loop one exchange, and return the two ends of each afterwards.
 
-    def _sweep(self) -> None:
-        """Many exchanges at once, of ends near each other. Any two that touch the same loop are both dropped."""
-        rng, anchor, mate, ends = self._rng, self._anchor, self._mate, len(self._mate)
-        first = rng.integers(ends, size=ends // 8 + 1)
-        second = (first + (FARTHEST_SWAP ** rng.random(len(first))).astype(np.int64)) % ends
-        touched = np.stack([first, mate[first], second, mate[second]])
-        touched = touched[:, (np.bincount(touched.ravel(), minlength=ends)[touched] == 1).all(0)]
+        A coin picks one end of each loop, and neighbours among those ends swap their mates. The same ends are as
+        likely to be picked after the swap as before, so the proposal is symmetric.
+        """
+        coins = self._rng.integers(2, size=len(self._mate), dtype=bool)
+        ends = np.flatnonzero(coins ^ coins[self._mate] ^ (self._mate > np.arange(len(coins))))
+        mates = self._mate[ends]
+        pairs = self._neighbours(len(ends))
 
-        a, b, c, d = anchor[touched]
-        lengths = np.abs(self._position[np.stack([a, c])] - self._position[np.stack([d, b])])
-        possible = (self._chrom[a] == self._chrom[c]) & ((lengths >= self._shortest) & (lengths <= self._longest)).all(
-            0
-        )
-        touched = touched[:, possible]
+        new = self._lengths(ends[pairs], mates[pairs[::-1]])
+        possible = np.flatnonzero(((new >= self._shortest) & (new <= self._longest)).all(0))
+        pairs, new = pairs.take(possible, 1), new.take(possible, 1)
+        old = self._lengths(ends[pairs], mates[pairs])
+        gain = (self._log_weight[self._classes(new)] - self._log_weight[self._classes(old)]).sum(0)
+        pairs = pairs.compress(gain > -self._rng.standard_exponential(len(gain)), 1)
 
-        a, b, c, d = anchor[touched]
-        weights = self._log_weight[self._classes(np.stack([a, c, a, c]), np.stack([d, b, b, d]))]
-        touched = touched[:, weights[:2].sum(0) - weights[2:].sum(0) > -rng.exponential(size=len(a))]
+        here, there = self._anchor[ends], self._anchor[mates]
+        made = loop_keys(here[pairs], there[pairs[::-1]])
+        keys = np.sort(np.concatenate([loop_keys(here, there), made.ravel()]))
+        doubled = np.append(keys[1:][keys[1:] == keys[:-1]], keys[-1] + 1)
+        pairs = pairs.compress((doubled[np.searchsorted(doubled, made)] != made).all(0), 1)
 
-        a, b, c, d = anchor[touched]
-        new = self._keys(np.stack([a, c]), np.stack([d, b]))
-        taken = np.sort(np.concatenate([self._keys(*self._edges().T), new.ravel()]))
-        touched = touched[:, (np.searchsorted(taken, new, "right") - np.searchsorted(taken, new) == 1).all(0)]
-        mate[touched] = touched[::-1]
+        mates[pairs] = mates[pairs[::-1]]
+        self._mate[ends], self._mate[mates] = mates, ends
+        return ends, mates
+
+    def _neighbours(self, count: int) -> np.ndarray:
+        """(2, about count / 2): random pairs of the numbers below `count`, none in two pairs, mostly close ones."""
+        starts = np.arange(-self._rng.integers(BLOCK), count, BLOCK)[:, None]
+        # Close exchanges are the likeliest to be accepted; the rare far ones free loops that are stuck.
+        masks = (BLOCK ** self._rng.random(len(starts)) ** 3).astype(np.int64)
+        places = _PLACES[masks - 1]
+        pairs = np.stack([starts + places, starts + (places ^ masks[:, None])]).reshape(2, -1)
+        return pairs.compress((pairs[0] >= 0) & (pairs[1] < count), 1)

@@ -16,6 +16,8 @@ Chromosomes = Mapping[str, int] | pd.Series | pd.DataFrame | Collection[str]
 """Names with their lengths in bp (a dict, or a Series such as `Cooler.chromsizes`), a bioframe view, or names alone."""
 
 MAX_POSITION = 2**40
+STRIDE = 4 * MAX_POSITION
+"""Chromosomes laid this far apart on one axis are out of each other's reach."""
 
 
 def read_intervals(table: pd.DataFrame, chrom: str | int, start: str | int, end: str | int) -> list[pd.Series]:

@@ -1,13 +1,13 @@
 """Loops as points: their order, their anchors' midpoints, and which of them lie close together."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Length, first_spellings, format_length, parse_length, shared_names
+from chromaloop.io.coordinates import STRIDE
 from chromaloop.io.tables import source_of
 from chromaloop.loops.table import LoopSource, as_loops
 
@@ -93,24 +93,33 @@ class Neighbours:
     """An index of points from `as_points`. Two loops are near if both their midpoints are within `tolerance` bp."""
 
     def __init__(self, points: np.ndarray, tolerance: Length) -> None:
-        self._tolerance = parse_tolerance(tolerance)
-        self._tree = self._index(points)
+        self._points, self._tolerance = points, parse_tolerance(tolerance)
+        # Sorted by strips of the left anchor, one tolerance wide, and within a strip by the right anchor.
+        self._strips, strip = np.unique(self._strip(points), return_inverse=True)
+        self._rights, right = np.unique(points[:, 2], return_inverse=True)
+        keys = strip * len(self._rights) + right
+        self._order = np.argsort(keys, kind="stable")
+        self._keys = keys[self._order]
 
-    def _index(self, points: np.ndarray) -> Any:
-        from scipy.spatial import KDTree
-
-        return KDTree(points * [2 * MAX_TOLERANCE, 1, 1], balanced_tree=False)
+    def _strip(self, points: np.ndarray) -> np.ndarray:
+        return points[:, 0] * STRIDE + points[:, 1] // (self._tolerance + 1)
 
     def of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every near pair as a row of `points`, a row of the index, and the larger of their two gaps in bp."""
-        tree = self._index(points)
-        if tree.n * self._tree.n > MAX_PAIRS and tree.count_neighbors(self._tree, self._tolerance, np.inf) > MAX_PAIRS:
+        own, right = self._strip(points), points[:, 2]
+        rows, strips = expand_ranges(*np.searchsorted(self._strips, [own - 1, own + 2]))
+        rights = np.searchsorted(self._rights, [right - self._tolerance, right + self._tolerance + 1])
+        first, stop = np.searchsorted(self._keys, strips * len(self._rights) + rights[:, rows])
+        if (stop - first).sum() > MAX_PAIRS:
             raise ChromaloopError(
-                f"over {MAX_PAIRS:,} pairs of loops lie within {format_length(self._tolerance)} of each other; "
+                f"over {MAX_PAIRS:,} pairs of loops lie within about {format_length(self._tolerance)} of each other; "
                 "lower `tolerance`, or cluster the lists first"
             )
-        pairs = tree.sparse_distance_matrix(self._tree, self._tolerance, np.inf, output_type="ndarray")
-        return pairs["i"], pairs["j"], pairs["v"]
+        search, found = expand_ranges(first, stop)
+        rows, partners = rows[search], self._order[found]
+        gaps = np.maximum(*(np.abs(points[rows, side] - self._points[partners, side]) for side in (1, 2)))
+        near = gaps <= self._tolerance
+        return rows[near], partners[near], gaps[near]
 
 
 def one_to_one(rows: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
@@ -122,6 +131,13 @@ def one_to_one(rows: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray
             chosen[row] = partner
             taken.add(partner)
     return np.array(chosen, np.int64)
+
+
+def expand_ranges(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every member of every half-open range, as the range's number and the member."""
+    sizes = stop - first
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return owner, np.arange(len(owner)) + (stop - np.cumsum(sizes))[owner]
 
 
 def among_first(flags: np.ndarray, tops: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which column ranks a loop list, and in which direction."""
 
+import logging
 import re
 
 import numpy as np
@@ -8,6 +9,10 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.table_layout import column_key
 from chromaloop.io.tables import find_column, numbers, parse_numbers, source_of
+
+log = logging.getLogger(__name__)
+
+SIGNIFICANT, NEVER_A_THRESHOLD = 0.05, 0.5
 
 # In order of preference: a pattern for the column keys, and whether low values are the good ones.
 # Where several columns match, as the four neighbourhoods of HiCCUPS and cooltools do, the worst counts.
@@ -50,6 +55,25 @@ def score_by_header(table: pd.DataFrame) -> tuple[np.ndarray, str | None]:
             "if it is a -log10, with the highest best, call it `score`"
         )
     return np.full(len(table), np.nan), find_column(table, "score") if table.empty else None
+
+
+def only_significant(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows at q < 0.05 of Fit-Hi-C's or FitHiChIP's table of all contacts; any other table as it is.
+
+    A table that has been filtered, at whatever threshold, is known by having no q-value above 0.5.
+    """
+    column = find_column(table, "Q-Value_Bias") or (
+        find_column(table, "contactCount") and find_column(table, "q-value")
+    )
+    if not column:
+        return table
+    qvalues = parse_numbers(table[column])[0]
+    if not (qvalues > NEVER_A_THRESHOLD).any() or (qvalues > 1).any():
+        return table
+    kept = qvalues < SIGNIFICANT
+    message = "%s lists all contacts; took the %s of %s with q < %g for loops. Filter it yourself for another threshold"
+    log.info(message, source_of(table), f"{kept.sum():,}", f"{len(kept):,}", SIGNIFICANT)
+    return table[kept]
 
 
 def ranking_column(table: pd.DataFrame) -> dict[int, str]:

@@ -13,7 +13,7 @@ from chromaloop.io.tables import as_columns, find_column, numbers, parse_numbers
 from chromaloop.io.tsv import write_bedpe
 from chromaloop.loops.anchor_columns import ANCHOR_COLUMNS as ANCHOR_COLUMNS
 from chromaloop.loops.anchor_columns import with_six_anchor_columns
-from chromaloop.loops.ranking import UnclearRankingError, ranking_column, score_by_header
+from chromaloop.loops.ranking import UnclearRankingError, only_significant, ranking_column, score_by_header
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ def _read(source: LoopSource, ranked: bool) -> pd.DataFrame:
     """The tidy table, indexed by line in a file or by position in a frame. A frame is checked anew every time."""
     rows = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else source
     table = read_table(rows, expect=[*_SPELLINGS["start1"], "fragmentMid1"])
-    loops = _tidy(_standard_columns(with_six_anchor_columns(table), ranked))
+    loops = _tidy(_standard_columns(only_significant(with_six_anchor_columns(table)), ranked))
     if not ranked and str(loops.attrs["ranked_by"]).startswith("-log10"):
         loops["score"], loops.attrs["ranked_by"] = np.nan, None
     if loops.empty and not isinstance(source, pd.DataFrame):
