@@ -10,9 +10,10 @@ from chromaloop.calling.caller import CALL, calls_between_sites, calls_of, surve
 from chromaloop.calling.cluster import Scored
 from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.junctions import Junction, find_junctions
+from chromaloop.calling.ranking import checked_against_map
 from chromaloop.calling.scorers import Scorer, scorer_for
 from chromaloop.calling.searches import merge_resolutions, plan_searches
-from chromaloop.calling.table import Loops, loop_columns, outside
+from chromaloop.calling.table import SCORE_DIGITS, Loops, loop_columns, outside
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.depth import shallowness_advice, shortfall
 from chromaloop.contacts.scan import pieces_of, scan
@@ -176,7 +177,10 @@ def find_loops(
         "balance": balance,
     }
     merged = {chrom: merge_resolutions(list(by_size.values())) for chrom, by_size in found.items() if by_size}
-    loops = Loops(loop_columns(merged, opened[0].chromsizes), settings, sorted(junctions))
+    columns = loop_columns(merged, opened[0].chromsizes)
+    fine = columns["resolution"] < scorer.limits.finest / 2
+    columns["score"][fine] = checked_against_map(columns["score"][fine], columns["qvalue"][fine]).round(SCORE_DIGITS)
+    loops = Loops(columns, settings, sorted(junctions))
     if not loops:
         log.warning("no loops: %s", _why_none(loops, deepest, coarsest))
     return loops

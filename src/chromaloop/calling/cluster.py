@@ -26,7 +26,7 @@ def join(parts: Sequence[Scored]) -> Scored:
 
 
 def radius_in_bins(resolution: int) -> int:
-    """Two calls are never this close on both axes."""
+    """Pixels this close on both axes belong to one loop."""
     return int(np.clip(round(LOOP_RADIUS_BP / resolution - 0.01), 1, 8))
 
 
@@ -46,11 +46,16 @@ def density_peaks(pixels: Scored, radius: int) -> Scored:
 
 
 def local_maxima(pixels: Scored, radius: int) -> np.ndarray:
-    """Indices of the pixels with no higher one within `radius` bins, in order of position. Ties go to the first."""
+    """Indices of the pixels with no higher one within `radius` bins, in order of position. Ties go to the first.
+
+    Short loops lie close together, so beyond 3 bins the radius is at most an eighth of the pixel's span.
+    """
     keys, order, stride = _sorted_keys(pixels, radius)
     scores, peaks = pixels.scores[order], np.arange(len(keys))
+    reach = ((pixels.columns - pixels.rows)[order] // 8).clip(3)
     for down, across in _steps(radius):
         found, present = _find(keys, keys[peaks] + down * stride + across)
+        present &= max(abs(down), abs(across)) <= reach[peaks]
         higher = (scores[found] > scores[peaks]) | ((scores[found] == scores[peaks]) & (found < peaks))
         peaks = peaks[~(present & higher)]
     return order[peaks]

@@ -10,8 +10,10 @@ from chromaloop.calling.evidence import DOT_FDR, on_stripe
 from chromaloop.calling.prior import DotPrior
 from chromaloop.contacts.band import Band
 
-DEEP_ENOUGH = 5.0
+DEEP_ENOUGH = 2.0
 """Contacts 10 bins from the diagonal, from which on the depth makes no difference to what a rank is worth."""
+USUAL_SURE_PER_DOUBTFUL = 0.5
+"""Calls over 0.8 for each one from 0.3 to 0.5, as on the validation stretches."""
 
 
 def ranking_terms(network_scores: np.ndarray, tests: DotTests, prior: DotPrior) -> dict[str, np.ndarray]:
@@ -29,7 +31,8 @@ def ranking_terms(network_scores: np.ndarray, tests: DotTests, prior: DotPrior) 
 def calibration_terms(band: Band, ranks: np.ndarray) -> dict[str, np.ndarray]:
     """(n,) each: what the logit of the score is linear in."""
     shallowness = -np.log(np.clip(band.decay[min(10, band.width - 1)] / DEEP_ENOUGH, 0.02, 1))
-    return {"constant": np.ones(len(ranks)), "rank": ranks, "shallowness": np.full(len(ranks), shallowness)}
+    coarseness, ones = np.log(max(band.resolution / 10_000, 1)), np.ones(len(ranks))
+    return {"constant": ones, "rank": ranks, "shallowness": shallowness * ones, "coarseness": coarseness * ones}
 
 
 def weighted_sum(terms: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
@@ -42,6 +45,17 @@ def final_scores(
     """(n,) from 0 to 1. A proven dot reaches the model's threshold, whatever the network makes of it."""
     logits = weighted_sum(calibration_terms(band, weighted_sum(terms, settings["ranking"])), settings["scale"])
     return np.maximum((1 + np.tanh(logits / 2)) / 2, (qvalues < DOT_FDR) * (settings["min_score"] + DOT_FDR - qvalues))
+
+
+def checked_against_map(scores: np.ndarray, qvalues: np.ndarray) -> np.ndarray:
+    """A whole map's scores at bins finer than the model was trained on, where its calibration may not hold.
+
+    Noise gives many doubtful calls and few sure ones. If sure ones are rarer than usual, the odds of every call that
+    is not a proven dot fall by the same factor.
+    """
+    sure, doubtful = (scores > 0.8).sum() + 2, ((scores > 0.3) & (scores < 0.5)).sum() + 4
+    factor = min(sure / doubtful / USUAL_SURE_PER_DOUBTFUL, 1)
+    return np.where(qvalues < DOT_FDR, scores, factor * scores / (factor * scores + 1 - scores))
 
 
 def repeats_along_stripes(tests: DotTests, scores: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ GATE_SCORE = 0.12
 GATE_KEEPS, GATE_STEPS = 0.9, 12
 SCORE_RANGES = ((0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1.0), (0.85, 0.95), (MIN_SCORE, 1.0))
 FEWEST_OF_A_KIND = 3
-UNSEEN_READS_SHARE = 0.7
+UNSEEN_READS_SHARE = 0.5
 """How much the ranking aims at dots in reads that it has not seen, and not at the lists."""
 
 
