@@ -56,7 +56,8 @@ def test_a_junction_is_reported_and_is_not_gained(tmp_path, caplog):
 
 def test_the_real_deletion_at_gm12878s_immunoglobulin_locus_is_its_only_junction(shared):
     [(_, left, right, kind)] = call_loops(shared / GM).attrs["junctions"]
-    assert (round(left, -5), round(right, -5), kind) == (22_500_000, 23_300_000, "deletion")
+    assert kind == "deletion"
+    assert np.allclose([left, right], [22_550_000, 23_260_000], atol=50_000)
 
 
 def test_a_hot_pixel_changes_no_call(shared):

@@ -7,7 +7,7 @@ import numpy as np
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 
 REACH = 4
-FEWEST_CONTACTS = 6
+FEWEST_CONTACTS = 12
 SAMPLED_ROWS = 256
 OUTLIER_FOLD = 40
 
