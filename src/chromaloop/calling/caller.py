@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromaloop.calling.cluster import Scored, density_peaks, join, local_maxima, radius_in_bins
-from chromaloop.calling.dots import DotTests, dot_tests
+from chromaloop.calling.dots import DotTests, above_corner, dot_tests
 from chromaloop.calling.evidence import DOT_FDR, Family, dot_radius, on_stripe
 from chromaloop.calling.prior import DotPrior
 from chromaloop.calling.ranking import final_scores, ranking_terms, repeats_along_stripes
@@ -24,15 +24,14 @@ CALL = np.dtype(
 )
 """One call on a chromosome; `row` and `column` are bins of `resolution` bp."""
 WEAKEST_DOT = 2.0
-"""The z-score under which a pixel is neither a discovery nor worth the network's time."""
+"""The z-score under which a pixel is no discovery at any rate that is of use."""
 
 
 class Survey(NamedTuple):
-    """One pass over a band. `peaks` are the network's, and `dots` the test's, with the network's scores."""
+    """One pass over a band. `peaks` are the network's, and `dots` the tests of the pixels that may be dots."""
 
     peaks: Scored
-    dots: Scored
-    dot_tests: DotTests
+    dots: DotTests
     family: Family
     prior: DotPrior
 
@@ -49,23 +48,22 @@ def survey(
 ) -> Survey:
     """Screen, test and score the pixels at these distances from the diagonal. Without `peaks`, only the dots."""
     strips = Strips(band, offsets, scorer.limits)
+    scored_in = scorer.for_strips(strips, exhaustive) if peaks else lambda screen: join([])
 
-    def in_strip(first: int) -> tuple[Scored, Scored, DotTests, Scored]:
+    def in_strip(first: int) -> tuple[Scored, DotTests, Scored]:
         screen = Screen(strips.cut(first))
         possible = screen.possible_dots()
-        tests = dot_tests(band, possible.rows, possible.columns)
-        rows, columns, _ = possible.where(kept := tests.zscore > WEAKEST_DOT)
-        dots = Scored(rows, columns, scorer.at(screen.strip, rows, columns))
-        return scorer.screened(screen, exhaustive) if peaks else join([]), dots, tests.where(kept), screen.raised()
+        tests = dot_tests(band, *possible.where(above_corner(band, possible.rows, possible.columns))[:2])
+        return scored_in(screen), tests.where(tests.zscore > WEAKEST_DOT), screen.raised()
 
     parts = []
     for part in in_order(in_strip, strips.starts, threads):
         parts.append(part)
         progress(format_length(band.resolution), len(parts) / len(strips.starts))
-    scored, dots, tested, raised = zip(*parts, strict=True)
+    scored, tested, raised = zip(*parts, strict=True)
     tests, prior = DotTests.join(tested), DotPrior(band, join(raised))
     family = Family(prior, prior.total(offsets.stop), tests, dot_radius(band.resolution))
-    return Survey(density_peaks(join(scored), radius_in_bins(band.resolution)), join(dots), tests, family, prior)
+    return Survey(density_peaks(join(scored), radius_in_bins(band.resolution)), tests, family, prior)
 
 
 def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, searches: int = 1) -> np.ndarray:
@@ -73,15 +71,18 @@ def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, se
 
     `searches` is the number of bin sizes that the map is searched at, which multiplies the q-values.
     """
-    missed = searches * found.family.qvalues(found.dot_tests) < max(fdr, DOT_FDR)
-    pixels = join([found.peaks, found.dots.where(missed)])
-    tests = DotTests.join([dot_tests(band, found.peaks.rows, found.peaks.columns), found.dot_tests.where(missed)])
+    fdr, tests = max(fdr, DOT_FDR), dot_tests(band, found.peaks.rows, found.peaks.columns)
+    dots = DotTests.join([tests, found.dots])
+    qvalues, is_peak = searches * found.family.qvalues(dots), np.arange(len(dots.rows)) < len(tests.rows)
+    proven = np.flatnonzero(qvalues < fdr)
+    best = proven[
+        local_maxima(Scored(dots.rows, dots.columns, is_peak - qvalues).where(proven), dot_radius(band.resolution))
+    ]
+    missed = dots.where(best[~is_peak[best]])
+    pixels = join([found.peaks, Scored(missed.rows, missed.columns, scorer.score(band, missed.rows, missed.columns))])
+    tests = DotTests.join([tests, missed])
     calls = describe(band, scorer, found.prior, pixels, tests, (searches * found.family.qvalues(tests)).clip(max=1))
-    # Of neighbours, a dot is kept before any other call, and at the network's peak if that is the same dot.
-    precedence = (
-        calls["score"] + 4 * (calls["qvalue"] < max(fdr, DOT_FDR)) + (np.arange(len(calls)) < len(found.peaks.rows))
-    )
-    return _distinct(band, calls, tests, precedence)
+    return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < fdr))
 
 
 def calls_between_sites(
@@ -93,10 +94,10 @@ def calls_between_sites(
     rows = sites.repeat(last - first)
     columns = sites[np.arange(len(rows)) + (last - np.cumsum(last - first)).repeat(last - first)]
     tests = dot_tests(band, rows, columns, slack=0)
-    family, tests = Family.of_pairs(tests, band.resolution), tests.where(tests.over_ring > 0)
+    prior = survey(band, scorer, offsets, threads, peaks=False).prior
+    family, tests = Family.of_pairs(prior, tests, dot_radius(band.resolution)), tests.where(tests.over_ring > 0)
     scores = scorer.score(band, tests.rows, tests.columns, threads)
     tests, scores = tests.where(~np.isnan(scores)), scores[~np.isnan(scores)]
-    prior = survey(band, scorer, offsets, threads, peaks=False).prior
     calls = describe(
         band,
         scorer,

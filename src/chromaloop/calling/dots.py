@@ -63,6 +63,14 @@ def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int = 1)
     return DotTests.join(parts)
 
 
+def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) bool: a quick look that rules out most pixels that are only high for being at the edge of a domain."""
+    (counts, inside), (expected, usual) = (
+        (each[:, :3, -3:].sum((1, 2)), each[:, 3:, :-3].sum((1, 2))) for each in band.windows(rows - 1, columns - 7, 9)
+    )
+    return 2 * (np.sqrt(counts) - np.sqrt(expected * (inside + 1) / (usual + 1))) > 1
+
+
 def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> DotTests:
     steps, masks, boxes = _masks(slack)
     reach, size = REACH + slack, 2 * (REACH + slack) + 1

@@ -10,13 +10,14 @@ import numpy as np
 
 from chromaloop.calling.cluster import Scored, local_maxima, radius_in_bins
 from chromaloop.calling.dots import DotTests
-from chromaloop.calling.prior import distance_prior
 
 DOT_FDR = 0.1
 LABELS = ("dot", "stripe", "inferred")
 EVIDENCE_COLUMNS = ("window_observed", "window_expected", "pvalue", "qvalue", "evidence")
 CLEARLY_ABOVE_RING, EXPLAINED_BY_STRIPE = 3.0, 1.645
 """z-scores: p < 0.0014, and p > 0.05."""
+
+Prior = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Family:
@@ -26,23 +27,17 @@ class Family:
     are not in `found` count with p = 1.
     """
 
-    def __init__(
-        self, prior: Callable[[np.ndarray, np.ndarray], np.ndarray], total: float, found: DotTests, radius: int
-    ) -> None:
+    def __init__(self, prior: Prior, total: float, found: DotTests, radius: int) -> None:
         self._prior, self._total = prior, total
         by_chance = self._by_chance(found)
         self._peaks = np.sort(by_chance[local_maxima(Scored(found.rows, found.columns, -by_chance), radius)])
 
     @classmethod
-    def of_pairs(cls, tests: DotTests, resolution: int) -> "Family":
+    def of_pairs(cls, prior: Prior, tests: DotTests, radius: int) -> "Family":
         """Only these pixels, which must have been chosen without a look at the map."""
-
-        def prior(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-            return distance_prior(columns - rows, resolution)
-
         tests = tests.where(np.isfinite(tests.zscore))
         rows, columns = np.unique(np.stack([tests.rows, tests.columns]), axis=1)
-        return cls(prior, prior(rows, columns).sum(), tests, dot_radius(resolution))
+        return cls(prior, prior(rows, columns).sum(), tests, radius)
 
     def qvalues(self, tests: DotTests) -> np.ndarray:
         """(n,) the lowest false discovery rate of any list of peaks that would take each of these in."""

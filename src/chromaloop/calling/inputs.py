@@ -34,12 +34,22 @@ class BlockInputs(NamedTuple):
 
 def block_inputs(strip: Strip, rows: np.ndarray, columns: np.ndarray) -> BlockInputs:
     """The inputs for the strip's blocks at these block rows and block columns."""
-    origin, length = strip.first - strip.band.first + PADDING - FLANK, BLOCK + 2 * FLANK
-    along = np.moveaxis(sliding_window_view(strip.profiles, length, axis=3), 3, 0)
-    left, right = along[origin + rows * BLOCK], along[origin + columns * BLOCK][:, :, ::-1, :, ::-1]
-    anchors = np.stack([left, right], axis=2).reshape(len(rows), 2, 2, 2 * strip.profiles.shape[2], length)
+    left, right = (
+        anchor_inputs(strip.profiles, strip.first - strip.band.first + each * BLOCK) for each in (rows, columns)
+    )
+    anchors = np.stack([left, mirrored(right)], axis=2).reshape(len(rows), 2, 2, 2 * left.shape[3], left.shape[4])
     detail, context, place = local_inputs(strip, rows, columns, DETAIL, CONTEXT)
     return BlockInputs(detail, context, anchors, place)
+
+
+def anchor_inputs(profiles: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(n, 2, 2, shells, 18): the `anchor_profiles` around the blocks that start at these bins of the band."""
+    return np.moveaxis(sliding_window_view(profiles, BLOCK + 2 * FLANK, axis=3), 3, 0)[starts + PADDING - FLANK]
+
+
+def mirrored(anchors: np.ndarray) -> np.ndarray:
+    """`anchor_inputs` as seen from the chromosome's other end, which makes a right anchor look like a left one."""
+    return anchors[:, :, ::-1, :, ::-1]
 
 
 def local_inputs(

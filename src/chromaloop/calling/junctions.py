@@ -51,7 +51,9 @@ def find_junctions(band: Band, calls: Scored) -> tuple[list[Junction], np.ndarra
     counts, expected = (each.reshape(len(rows), -1) for each in band.windows(rows - 2, columns - 2, 5))
     excess = (counts - expected).sum(1) * band.decay[(columns - rows).clip(0, band.width - 1)]
     bright = (excess > RAREST * 9 * decay[3] * expected.mean(1)) & (columns - rows >= SHORTEST)
-    suspects, shapes = np.flatnonzero(bright & (scores >= LEAST_SCORE)), _junction_shapes(decay)
+    suspects = np.flatnonzero(bright & (scores >= LEAST_SCORE))
+    suspects = suspects[_unlike_a_domain(band, rows[suspects], columns[suspects])]
+    shapes = _junction_shapes(decay) if len(suspects) else np.zeros(0)
     fits = []
     for start in range(0, len(suspects), CALLS_AT_ONCE):
         part = suspects[start : start + CALLS_AT_ONCE]
@@ -67,6 +69,17 @@ def find_junctions(band: Band, calls: Scored) -> tuple[list[Junction], np.ndarra
         left, right = (round((place + 0.5) * band.resolution) for place in corner)
         junctions.append(Junction(band.chrom, left, right, kind))
     return junctions, explained
+
+
+def _unlike_a_domain(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) bool: a step in coverage, or a quadrant clearly brighter than the one between the anchors."""
+    counts, expected = (
+        each.reshape(-1, 3, 5, 3, 5)[:, ::2, :, ::2].sum((2, 4)).reshape(-1, 4) + 1
+        for each in band.windows(rows - 7, columns - 7, 15)
+    )
+    inner = counts[:, 2:3] / expected[:, 2:3]
+    brighter = 2 * (np.sqrt(counts) - np.sqrt(expected * inner)).max(1) > 3
+    return brighter | (abs(_coverage_step(band, rows, columns)) > 0.08) | (band.weights == "none")
 
 
 def _fit_both_ways(

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from chromaloop.calling.caller import survey
 from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT, Scored
 from chromaloop.calling.dots import dot_tests
-from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family, evidence_columns, on_stripe
+from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family, dot_radius, evidence_columns, on_stripe
 from chromaloop.calling.ranking import final_scores, ranking_terms
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.table import SCORE_DIGITS
@@ -52,7 +52,8 @@ def scores_in(
         scorer.settings, band, ranking_terms(peaks.scores, at_peaks, found.prior), found.family.qvalues(at_peaks)
     )
     tests = dot_tests(band, rows, columns, slack=0 if independent else 1)
-    qvalues = (Family.of_pairs(tests, band.resolution) if independent else found.family).qvalues(tests)
+    family = Family.of_pairs(found.prior, tests, dot_radius(band.resolution)) if independent else found.family
+    qvalues = family.qvalues(tests)
     values = [scores.round(SCORE_DIGITS), np.rint(observed), expected.round(3), (observed / expected).round(3)]
     values += [tests.observed, tests.expected, tests.pvalue, qvalues, on_stripe(tests)]
     return np.where(np.isnan(centre)[:, None], np.nan, np.column_stack(values))

@@ -12,6 +12,8 @@ from chromaloop.contacts.band import Band
 
 DEEP_ENOUGH = 2.0
 """Contacts 10 bins from the diagonal, from which on the depth makes no difference to what a rank is worth."""
+PLAINLY_VISIBLE = 100
+"""Contacts in 3 × 3 pixels, among which a dot would not stay below its row or column by chance."""
 USUAL_SURE_PER_DOUBTFUL = 0.5
 """Calls over 0.8 for each one from 0.3 to 0.5, as on the validation stretches."""
 
@@ -62,7 +64,7 @@ def repeats_along_stripes(tests: DotTests, scores: np.ndarray) -> np.ndarray:
     """(n,) bool: calls that a stripe explains, and that are not the best such call on either of their anchors."""
     repeats = np.zeros(len(scores), bool)
     taken: set[tuple[int, int]] = set()
-    suspects = np.flatnonzero(on_stripe(tests))
+    suspects = np.flatnonzero(on_stripe(tests) | ((tests.over_stripes < 0) & (tests.expected > PLAINLY_VISIBLE)))
     for call in suspects[np.argsort(-scores[suspects], kind="stable")].tolist():
         side = int(tests.along_column[call])
         anchor = int((tests.rows, tests.columns)[side][call])

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from chromaloop.calling.cluster import Scored, join
-from chromaloop.calling.inputs import block_inputs, block_pixels, local_inputs, window_inputs
+from chromaloop.calling.inputs import anchor_inputs, block_inputs, block_pixels, local_inputs, window_inputs
 from chromaloop.calling.screen import NO_SCREEN, Screen
 from chromaloop.calling.strip import BLOCK, InputLimits, Strip, Strips
 from chromaloop.contacts.band import Band
@@ -15,7 +16,9 @@ from chromaloop.models.engine import Network
 from chromaloop.models.file import Model
 from chromaloop.parallel import in_order
 
-INPUTS_AT_ONCE = 2048
+INPUTS_AT_ONCE, ANCHORS_AT_ONCE = 2048, 256
+NEGLIGIBLE = 0.02
+ZSCORE_PER_LOGIT = 0.7
 SCORE_NEIGHBOURS_ABOVE = 0.25
 _KEYS_PER_ROW = 2**32
 
@@ -31,8 +34,8 @@ class Scorer(ABC):
         self._batch = 64 if device.lower() == "cpu" else INPUTS_AT_ONCE
 
     @abstractmethod
-    def screened(self, screen: Screen, exhaustive: bool = False) -> Scored:
-        """The strip's pixels that pass the screens. `exhaustive` lifts them, save that a pixel must have contacts."""
+    def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
+        """A function that scores a strip's pixels that pass the screen, or if `exhaustive` all that have contacts."""
 
     def score(self, band: Band, rows: np.ndarray, columns: np.ndarray, threads: int = 1) -> np.ndarray:
         """(n,) scores of the pixels at these bins, with no screen. NaN for those that the band does not observe."""
@@ -45,19 +48,19 @@ class Scorer(ABC):
 
         def fill(index: int) -> None:
             own = observed[owner == index]
-            scores[own] = self.at(strips.cut(strips.starts[index]), rows[own], columns[own])
+            scores[own] = self._at(strips.cut(strips.starts[index]), rows[own], columns[own])
 
         list(in_order(fill, np.unique(owner).tolist(), threads))
         return scores
 
     @abstractmethod
-    def at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) scores of the strip's pixels at these bins."""
 
-    def _screen_zscore(self, strip: Strip, exhaustive: bool) -> float:
+    def _screen_zscore(self, band: Band, exhaustive: bool) -> float:
         """A loop stands out by the square root of the depth, so a shallow map gets a lower bar."""
-        by_depth = min(0.65 * strip.band.depth**0.5 - 1.5, self.settings["screen_zscore"])
-        return NO_SCREEN if exhaustive else by_depth
+        slope, intercept = self.settings["screen_by_depth"]
+        return NO_SCREEN if exhaustive else min(slope * band.depth**0.5 + intercept, self.settings["screen_zscore"])
 
     def _in_batches(self, inputs: Callable[[slice], Sequence[np.ndarray]], count: int) -> np.ndarray:
         logits = []
@@ -73,27 +76,49 @@ class Scorer(ABC):
 
 
 class BlockScorer(Scorer):
-    """Scores 4×4 pixels at a time. A tiny network, the gate, first turns away the blocks that would score low."""
+    """Scores 4×4 pixels at a time. Two tiny networks first turn away the blocks that would score low.
+
+    The anchor gate judges each row and column of blocks once, and moves the screen's bar. The gate adds what it sees
+    in the block.
+    """
 
     def __init__(self, model: Model, device: str) -> None:
         super().__init__(model, device)
         self._gate = Network(model, "gate", device)
+        self._anchor_gate = Network(model, "anchor_gate", device) if "anchor_gate" in model.graphs else None
 
-    def screened(self, screen: Screen, exhaustive: bool = False) -> Scored:
-        strip = screen.strip
-        least = self._screen_zscore(strip, exhaustive)
-        rows, columns = screen.blocks(least)
-        if len(rows) and not exhaustive:
-            # The gate does not see the anchors, which count for more the shallower the map.
-            lenience = 2 * (self.settings["screen_zscore"] - least)
-            passed = self._gate(*local_inputs(strip, rows, columns))[0] > self.settings["gate_logit"] - lenience
-            rows, columns = rows[passed], columns[passed]
-        i, j = block_pixels(strip, rows, columns)
-        scores = self._blocks(strip, rows, columns)
-        kept = strip.eligible(i, j)
-        return Scored(i[kept], j[kept], scores[kept])
+    def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
+        least, (as_left, as_right) = self._screen_zscore(strips.band, exhaustive), self._anchor_logits(strips)
+        usual = as_left.mean() + as_right.mean()
+        lenience = self.settings["gate_lenience"] * (self.settings["screen_zscore"] - least)
 
-    def at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        def scored(screen: Screen) -> Scored:
+            strip = screen.strip
+            first, (height, width) = (strip.first - strips.starts.start) // BLOCK, strip.blocks
+            anchors = as_left[first : first + height, None] + as_right[first : first + width]
+            rows, columns = screen.blocks(least - ZSCORE_PER_LOGIT * (anchors - usual))
+            if len(rows) and not exhaustive:
+                logits = self._gate(*local_inputs(strip, rows, columns))[0] + anchors[rows, columns]
+                passed = logits > self.settings["gate_logit"] - lenience
+                rows, columns = rows[passed], columns[passed]
+            i, j = block_pixels(strip, rows, columns)
+            scores = self._blocks(strip, rows, columns)
+            kept = scores > (0 if exhaustive else NEGLIGIBLE)
+            found = Scored(i[kept], j[kept], scores[kept])
+            return found.where(strip.eligible(found.rows, found.columns))
+
+        return scored
+
+    def _anchor_logits(self, strips: Strips) -> np.ndarray:
+        """(2, blocks along the band): what each adds to the gate's logit as the left anchor, and as the right."""
+        starts = np.arange(strips.starts.start, strips.band.last, BLOCK) - strips.band.first
+        logits = np.zeros((2, len(starts)), np.float32)
+        for first in range(0, len(starts) if self._anchor_gate else 0, ANCHORS_AT_ONCE):
+            inputs = anchor_inputs(strips.profiles, starts[first : first + ANCHORS_AT_ONCE])
+            logits[:, first : first + ANCHORS_AT_ONCE] = self._anchor_gate(inputs)[0].T  # type: ignore[misc]
+        return logits
+
+    def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         blocks, within = np.divmod(np.stack([rows, columns]) - strip.first, BLOCK)
         distinct, which = np.unique(blocks, axis=1, return_inverse=True)
         return self._blocks(strip, *distinct)[which.ravel(), *within]
@@ -108,9 +133,12 @@ class BlockScorer(Scorer):
 class WindowScorer(Scorer):
     """Scores one pixel at a time, from the window around it."""
 
-    def screened(self, screen: Screen, exhaustive: bool = False) -> Scored:
+    def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
+        return partial(self._screened, exhaustive=exhaustive)
+
+    def _screened(self, screen: Screen, exhaustive: bool) -> Scored:
         strip = screen.strip
-        scored = self._candidates(strip, *screen.pixels(self._screen_zscore(strip, exhaustive)))
+        scored = self._candidates(strip, *screen.pixels(self._screen_zscore(strip.band, exhaustive)))
         if exhaustive:
             return scored
         # A loop's best pixel need not be its highest, so the neighbours of good ones are scored too.
@@ -123,9 +151,9 @@ class WindowScorer(Scorer):
 
     def _candidates(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> Scored:
         kept = strip.eligible(rows, columns) & (strip.band.windows(rows, columns, 1)[0].ravel() > 1)
-        return Scored(rows[kept], columns[kept], self.at(strip, rows[kept], columns[kept]))
+        return Scored(rows[kept], columns[kept], self._at(strip, rows[kept], columns[kept]))
 
-    def at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def _at(self, strip: Strip, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         def inputs(batch: slice) -> list[np.ndarray]:
             return [window_inputs(strip.band, rows[batch], columns[batch], self.settings["window"], self.limits)]
 

@@ -20,8 +20,8 @@ class Screen:
         self._zscores, self._penalty = _zscores(strip)
         self._highest = by_block(np.maximum, self._zscores)
 
-    def blocks(self, least: float) -> tuple[np.ndarray, np.ndarray]:
-        """Block rows and block columns of the blocks that have a pixel in range above `least`."""
+    def blocks(self, least: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns of the blocks that have a pixel in range above `least`, which may differ by block."""
         rows, columns = np.nonzero(self._highest > least + self._penalty)
         return rows, columns
 

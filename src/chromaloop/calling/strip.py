@@ -73,7 +73,7 @@ class Strips:
         self.band, self.offsets, self._limits = band, offsets, limits
         self.starts = range(band.first - band.first % BLOCK, band.last, ROWS)
         self._scale = limits.depth_scale(band)
-        self._profiles = anchor_profiles(band) * self._scale
+        self.profiles = anchor_profiles(band) * self._scale
 
     def __iter__(self) -> Iterator[Strip]:
         return map(self.cut, self.starts)
@@ -84,7 +84,7 @@ class Strips:
         pixels = np.stack(self.band.tile(first - MARGIN, first - MARGIN, height + 2 * MARGIN, width + 2 * MARGIN))
         if self._scale < 1:
             pixels *= self._scale
-        return Strip(self.band, first, self.offsets, pixels, by_block(np.add, pixels), self._profiles, self._limits)
+        return Strip(self.band, first, self.offsets, pixels, by_block(np.add, pixels), self.profiles, self._limits)
 
 
 def by_block(combine: np.ufunc, values: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from chromaloop.genome import format_length
 from chromaloop.maps import ContactMap
 
 COARSEST = 25_000
-SAMPLE_BP = 4_000_000
-SAMPLES = 3
+SAMPLE_BP, SAMPLE_BINS = 1_000_000, 150
+FEWEST_SAMPLES, MOST_SAMPLES, ENOUGH_CONTACTS = 4, 16, 3_000
 
 
 def depth_needed(resolution: int) -> float:
@@ -48,12 +48,14 @@ def measure_depth(
     The stretches lie on a fixed grid, so the same contacts give the same depth in any format.
     """
     stored = stored_resolution(contact_map, resolution)
-    centre, length = max(round(distance / resolution), 2), SAMPLE_BP // resolution
+    centre, length = max(round(distance / resolution), 2), max(SAMPLE_BP // resolution, SAMPLE_BINS)
     longest_first = sorted(chromosomes or contact_map.chromsizes, key=lambda name: -contact_map.chromsizes[name])
     contacts = pairs = samples = 0.0
     for chrom in longest_first:
         occupied, bins = contact_map.occupied(chrom, stored), contact_map.bins(chrom, resolution)
-        for start in np.random.default_rng(0).permutation(np.arange(0, bins, length)).tolist():
+        starts = np.arange(0, bins, length)
+        # In this order the first few lie far apart.
+        for start in starts[np.argsort((np.arange(len(starts)) * 0.618034 + 0.5) % 1)].tolist():
             rows = range(start, min(start + length, bins))
             if len(rows) <= centre or not _overlap(rows, resolution, occupied, stored):
                 continue
@@ -64,7 +66,7 @@ def measure_depth(
                 contacts += _without_outliers(counts[:-offset, offset][both]).sum(dtype=np.float64) * offset / centre
                 pairs += both.sum()
             samples += covered.sum() / length
-            if samples >= SAMPLES - 0.5:
+            if samples + 0.5 >= (FEWEST_SAMPLES if contacts >= ENOUGH_CONTACTS else MOST_SAMPLES):
                 return float(contacts / max(pairs, 1)) * centre * resolution / distance
     return float(contacts / max(pairs, 1)) * centre * resolution / distance
 
@@ -90,4 +92,4 @@ def _outside_gaps(counts: np.ndarray) -> np.ndarray:
 
 
 def _without_outliers(counts: np.ndarray) -> np.ndarray:
-    return counts.clip(max=20 * (np.quantile(counts, 0.9) + 1)) if len(counts) else counts
+    return counts.clip(max=20 * (np.sort(counts)[len(counts) * 9 // 10] + 1)) if len(counts) else counts

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import h5py
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, damaged, grid_size
@@ -81,7 +81,7 @@ class CoolMap(ContactMap):
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, KeyError, ValueError, IndexError, RuntimeError, isal_zlib.error) as error:  # type: ignore[misc]
+        except (OSError, KeyError, ValueError, IndexError, RuntimeError, zlib_ng.error) as error:  # type: ignore[misc]
             raise damaged(self.path) from error
 
 
@@ -149,8 +149,7 @@ class _Cooler:
         """Rows from `first` on, given their `offsets` into the pixel table. `origin` and `end` bound the chromosome."""
         bin2, values = (column.read(int(offsets[0]), int(offsets[-1])) for column in self._columns)
         rows = np.repeat(np.arange(first, first + len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-        columns = bin2.astype(np.int32)
-        columns -= origin
+        columns = (bin2 - bin2.dtype.type(origin)).astype(np.int32, copy=False)
         # Read as unsigned, the lower triangle of square storage is far outside the band.
         keep = ((columns - rows).view(np.uint32) < width) & (columns < end - origin)
         return Pixels(rows[keep], columns[keep], values[keep])

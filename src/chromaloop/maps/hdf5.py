@@ -2,7 +2,7 @@
 
 import h5py
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 _SHUFFLE_THEN_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 
@@ -29,10 +29,12 @@ class Column:
         chunks = [self._id.read_direct_chunk((offset,)) for offset in range(first, stop, self._chunk)]
         if any(skipped_filters for skipped_filters, _ in chunks):
             return self._dataset[start:stop]
-        inflated = b"".join([isal_zlib.decompress(chunk, bufsize=self._chunk * size) for _, chunk in chunks])
+        inflated = b"".join([zlib_ng.decompress(chunk, bufsize=self._chunk * size) for _, chunk in chunks])
         planes = np.frombuffer(inflated, np.uint8).reshape(len(chunks), size, self._chunk)
-        values = np.zeros((len(chunks), self._chunk, size), np.uint8)
-        for byte in range(size):
-            if planes[:, byte].max():
-                values[:, :, byte] = planes[:, byte]
-        return values.view(self._dtype).ravel()[start - first : stop - first]
+        used = [byte for byte in range(size) if planes[:, byte].max()]
+        # Bin numbers are stored in 8 bytes and nearly always fit 3.
+        dtype = np.dtype("<i4") if self._dtype.kind in "iu" and size > 4 and max(used, default=0) < 3 else self._dtype
+        values = np.zeros((len(chunks), self._chunk, dtype.itemsize), np.uint8)
+        for byte in used:
+            values[:, :, byte] = planes[:, byte]
+        return values.view(dtype).ravel()[start - first : stop - first]

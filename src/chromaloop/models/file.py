@@ -124,6 +124,8 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     names = {"least_promise": "screen_zscore", "least_gate": "gate_logit"}
     limits = {"deepest": 200.0, "finest": 5_000, "coarsest": 25_000}
     return {names.get(name, name): value for name, value in settings.items()} | {
+        "screen_by_depth": [0.65, -1.5],
+        "gate_lenience": 2.0,
         "limits": limits,
         "ranking": {"network": 1.0},
         "scale": {"rank": 1.0},

@@ -2,8 +2,10 @@
 
 import copy
 import io
+import tempfile
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -31,3 +33,30 @@ def to_onnx(
             dynamo=False,
         )
     return graph.getvalue()
+
+
+def quantised(graph: bytes, examples: Sequence[dict[str, np.ndarray]]) -> bytes:
+    """The graph with 8-bit convolutions, which run twice as fast. `examples` set the range of each layer's values."""
+    from onnxruntime import quantization
+
+    class Examples(quantization.CalibrationDataReader):
+        batches = iter(examples)
+
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(self.batches, None)
+
+    with tempfile.TemporaryDirectory() as folder:
+        given, folded, result = (Path(folder, f"{name}.onnx") for name in ("given", "folded", "result"))
+        given.write_bytes(graph)
+        quantization.quant_pre_process(given, folded, skip_symbolic_shape=True)
+        # Weights keep to 7 bits, since full ones can overflow on processors without VNNI.
+        quantization.quantize_static(
+            folded,
+            result,
+            Examples(),
+            op_types_to_quantize=["Conv", "Relu"],
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+        )
+        return result.read_bytes()

@@ -108,3 +108,24 @@ class Gate(nn.Module):
         resolution = place[:, 1:] / 10_000
         scalars = torch.cat([total / 300, (place[:, :1] + 2) * resolution / 20, resolution, level], 1).log()
         return self.layers(torch.cat([excess / (1 + excess.abs() / 4), 2 * around, scalars], 1))[:, 0] - 2
+
+
+class AnchorGate(nn.Module):
+    """From `anchor_inputs` to (n, 2): what this anchor adds to the gate's logit, as a block's left and its right."""
+
+    def __init__(self, units: int = 24) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(2 * 3 * 6 + 6 + 1, units), nn.ReLU(), nn.Linear(units, 1))
+        edges = torch.tensor([0, 4, 7, 9, 11, 14, 18])
+        bins = torch.arange(BLOCK + 2 * FLANK)[:, None]
+        self.register_buffer("groups", ((bins >= edges[:-1]) & (bins < edges[1:])).float(), persistent=False)
+
+    def forward(self, anchors: Tensor) -> Tensor:
+        sums = (anchors @ self.groups).reshape(-1, 2, 2, 3, 3, 6).sum(4)  # type: ignore[operator]
+        coverage = relative_coverage(anchors[:, 1].flatten(1, 2))[:, 0, FLANK - 1 : 1 - FLANK]
+        ratios, depth = (
+            ((sums[:, 0] + 3) / (sums[:, 1] + 3)).log(),
+            (sums[:, 1].sum((1, 2, 3))[:, None] / 3e3 + 0.01).log(),
+        )
+        ways = (ratios, coverage), (ratios.flip(1, 3), coverage.flip(1))
+        return torch.cat([self.layers(torch.cat([3 * own.flatten(1), 5 * bias, depth], 1)) for own, bias in ways], 1)

@@ -1,6 +1,7 @@
 """Each architecture as training sees it: its networks, its samples, its loss and its graphs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from chromaloop.calling.inputs import DETAIL, GATE_CONTEXT, GATE_DETAIL, BlockInputs
 from chromaloop.calling.strip import CONTEXT, TRAINING_LIMITS
-from chromaloop.training.export import to_onnx
+from chromaloop.training.export import quantised, to_onnx
 from chromaloop.training.loop import Batch, Schedule
-from chromaloop.training.maps.blocknet import BlockNet, Gate
+from chromaloop.training.maps.blocknet import AnchorGate, BlockNet, Gate
 from chromaloop.training.maps.cgloop import BothWays, CGLoop
 from chromaloop.training.maps.samples import sample_blocks, sample_windows
 from chromaloop.training.maps.views import Part, View
@@ -31,7 +32,7 @@ class Learner(nn.Module, ABC):
     def loss(self, *batch: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def graphs(self, example: Batch) -> dict[str, bytes]: ...
+    def graphs(self, examples: Sequence[Batch]) -> dict[str, bytes]: ...
 
 
 class BlockLearner(Learner):
@@ -40,27 +41,41 @@ class BlockLearner(Learner):
 
     def __init__(self) -> None:
         super().__init__()
-        self.score, self.gate = BlockNet(), Gate()
-        self.settings = {"screen_zscore": 0.75, "limits": TRAINING_LIMITS._asdict()}
+        self.score, self.gate, self.anchor_gate = BlockNet(), Gate(), AnchorGate()
+        self.settings = {
+            "screen_zscore": 0.75,
+            "screen_by_depth": [0.65, -1.5],
+            "gate_lenience": 2.0,
+            "limits": TRAINING_LIMITS._asdict(),
+        }
 
     def sample(self, view: View, part: Part, rng: np.random.Generator) -> list[Batch]:
         return sample_blocks(view, part, rng)
 
     def loss(self, *batch: Tensor) -> Tensor:
-        """The gate learns from the scoring network as that learns from the labels."""
+        """The gates learn from the scoring network as that learns from the labels."""
         detail, context, anchors, place, targets, weights = batch
         logits = self.score(detail, context, anchors, place)
         loss = cross_entropy(logits, targets, weights)
         if not self.training:
             return loss
         best = (logits.detach().sigmoid() * (weights > 0)).amax((1, 2))
-        return loss + cross_entropy(self.gate(*_for_gate(detail, context), place), best, weights.amax((1, 2)))
+        # Both anchors are laid out as left ones.
+        by_anchors = sum(self.anchor_gate(anchors[:, :, side].unflatten(2, (2, -1)))[:, 0] for side in range(2))
+        return loss + cross_entropy(
+            self.gate(*_for_gate(detail, context), place) + by_anchors, best, weights.amax((1, 2))
+        )
 
-    def graphs(self, example: Batch) -> dict[str, bytes]:
-        inputs = BlockInputs(*example[:4])
+    def graphs(self, examples: Sequence[Batch]) -> dict[str, bytes]:
+        inputs = BlockInputs(*examples[0][:4])
+        anchors = inputs.anchors[:, :, 0].reshape(len(inputs.place), 2, 2, -1, inputs.anchors.shape[-1])
         detail, context = _for_gate(inputs.detail, inputs.context)
         return {
-            "score": to_onnx(self.score, inputs._asdict(), ["logits"]),
+            "score": quantised(
+                to_onnx(self.score, inputs._asdict(), ["logits"]),
+                [BlockInputs(*each[:4])._asdict() for each in examples],
+            ),
+            "anchor_gate": to_onnx(self.anchor_gate, {"anchors": anchors}, ["logits"]),
             "gate": to_onnx(self.gate, {"detail": detail, "context": context, "place": inputs.place}, ["logits"]),
         }
 
@@ -72,7 +87,12 @@ class WindowLearner(Learner):
     def __init__(self, window: int) -> None:
         super().__init__()
         self.score = CGLoop(window)
-        self.settings = {"screen_zscore": 1.5, "limits": TRAINING_LIMITS._asdict(), "window": window}
+        self.settings = {
+            "screen_zscore": 1.5,
+            "screen_by_depth": [0.65, -1.5],
+            "limits": TRAINING_LIMITS._asdict(),
+            "window": window,
+        }
 
     def sample(self, view: View, part: Part, rng: np.random.Generator) -> list[Batch]:
         return sample_windows(view, part, rng, self.settings["window"])
@@ -81,8 +101,8 @@ class WindowLearner(Learner):
         windows, targets, weights = batch
         return cross_entropy(self.score(windows), targets, weights)
 
-    def graphs(self, example: Batch) -> dict[str, bytes]:
-        return {"score": to_onnx(BothWays(self.score), {"windows": example[0]}, ["logits"])}
+    def graphs(self, examples: Sequence[Batch]) -> dict[str, bytes]:
+        return {"score": to_onnx(BothWays(self.score), {"windows": examples[0][0]}, ["logits"])}
 
 
 def _for_gate(detail: Any, context: Any) -> tuple[Any, Any]:

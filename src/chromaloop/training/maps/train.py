@@ -107,7 +107,7 @@ def train_model(
         resolutions=sorted({each.band.resolution for each in chromosomes}),
         settings=learner.settings,
     )
-    model = Model(card, learner.graphs(batches.validation[0]), weights_of(learner))
+    model = Model(card, learner.graphs(batches.validation), weights_of(learner))
     model = calibrated(model, views, split.validation)
     model.card.figures.update(as_classifier(model, chromosomes, split, held_out))
     save_model(model, output)
@@ -159,5 +159,6 @@ def _learner(architecture: str | None, recipe: str, window: int | None, parent: 
             raise ChromaloopError(
                 f"model {parent.card.name!r} is not a {architecture} network; leave out `architecture`"
             )
-        load_weights(learner, parent.weights)
+        # A model of format 1 has no anchor gate, and learns one.
+        load_weights(learner, weights_of(learner) | parent.weights)
     return learner
