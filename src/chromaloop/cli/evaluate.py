@@ -7,14 +7,22 @@ from typer import Argument, Option
 import chromaloop
 from chromaloop.cli import options
 from chromaloop.cli.console import say, with_progress
+from chromaloop.errors import ChromaloopError
 
 
 def command(
     calls: Annotated[
-        list[str], Argument(metavar="[NAME=]CALLS...", help="Loop lists from any caller. The first gets the headlines.")
+        list[str],
+        Argument(
+            metavar="[NAME=]CALLS...",
+            help="Loop lists from any caller; the first gets the headlines. With --held-out, the map alone will do.",
+        ),
     ],
-    contact_map: Annotated[str, Option("--map", metavar="MAP", help=options.MAP_HELP)],
     output: options.OutputFolder,
+    contact_map: Annotated[str | None, Option("--map", metavar="MAP", help=options.MAP_HELP)] = None,
+    held_out: Annotated[
+        bool, Option("--held-out", help="Call loops on half of the reads, and count those that the rest confirm.")
+    ] = False,
     references: Annotated[
         list[str] | None,
         Option("--reference", metavar="[NAME=]BEDPE", help="Independent loops, such as ChIA-PET's. May be repeated."),
@@ -27,8 +35,8 @@ def command(
         Option(metavar="N", min=1, help="Compare lists at their best N calls. Default: near the median length."),
     ] = None,
     tolerance: options.Tolerance = None,
-    min_distance: options.MinDistance = "30kb",
-    max_distance: options.MaxDistance = "3Mb",
+    min_distance: options.MinDistance = None,
+    max_distance: options.MaxDistance = None,
     min_score: Annotated[
         float | None, Option(metavar="S", help="Lowest score to keep in the first list. The gallery shows both sides.")
     ] = None,
@@ -53,9 +61,15 @@ def command(
     out, and the report says which option would add it.
 
     \b
-    Example:
+    Examples:
+      chromaloop evaluate sample.mcool --held-out -o report
       chromaloop evaluate ours=loops.bedpe mustache=mustache.tsv --map sample.mcool \\
           --reference CTCF=chiapet.bedpe --motifs ctcf.bed -o report
     """
+    if held_out and contact_map is None and len(calls) > 1:
+        raise ChromaloopError(f"{len(calls)} files were given; give one map alone, or name the calls' map with --map")
     result = with_progress(chromaloop.evaluate, **locals())
+    if held_out:
+        total = result.tables["held_out"].iloc[-1]
+        say(f"held out: {total.confirmed:,} of {total.calls:,} calls confirmed, and {total.chance:,.1f} by chance")
     say(f"wrote {result.page}")

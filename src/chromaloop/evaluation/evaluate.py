@@ -3,17 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
 from chromaloop import __version__
+from chromaloop.calling.call import find_loops
 from chromaloop.calling.table import Loops
 from chromaloop.contacts.load import weight_choices
-from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.resolution import choose_resolution, distance_range
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.findings import Findings, Settings
-from chromaloop.evaluation.inputs import read_inputs
+from chromaloop.evaluation.inputs import read_calls, read_inputs, shared_distances
 from chromaloop.evaluation.on_map import busiest_region, map_analyses, map_view
 from chromaloop.evaluation.pileup import shortest_span
 from chromaloop.evaluation.support import CONTROL_DRAWS, CONTROL_SHIFTS
@@ -27,7 +28,7 @@ from chromaloop.loops.table import LoopSource
 from chromaloop.maps import MapSource, as_maps
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
 
-_IN_METRICS = ("inputs", "call_sets", "summary", "apa", "support", "motifs", "overlap", "classes", "spans")
+_IN_METRICS = ("inputs", "call_sets", "summary", "apa", "support", "motifs", "overlap", "classes", "spans", "held_out")
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ class Evaluation:
 
 
 def evaluate(
-    calls: Named,
-    contact_map: MapSource | Sequence[MapSource],
+    calls: "Named | MapSource | None" = None,
+    contact_map: MapSource | Sequence[MapSource] | None = None,
     output: StrPath | None = None,
     *,
+    held_out: bool = False,
     references: "Named | None" = None,
     peaks: "Named | None" = None,
     motifs: TrackSource | None = None,
@@ -55,8 +57,8 @@ def evaluate(
     provenance: Mapping[str, Any] | None = None,
     top: int | None = None,
     tolerance: Length | None = None,
-    min_distance: Length = 30_000,
-    max_distance: Length = 3_000_000,
+    min_distance: Length | None = None,
+    max_distance: Length | None = None,
     min_score: float | None = None,
     padding: Length = 0,
     show_region: "Locus | None" = None,
@@ -77,6 +79,9 @@ def evaluate(
         A map, or several to sum.
     output : path, optional
         A folder for `report.html`, `metrics.json`, `tables/` and `figures/`. Without it, nothing is drawn.
+    held_out : bool
+        Also call loops on half of the map's contacts, and count those that the other half confirms. The map alone
+        will then do, in place of `calls`; the list that is judged is that of `call_loops`.
     provenance : dict, optional
         The settings that the first list was called with, for the report's methods.
     top : int, optional
@@ -96,41 +101,70 @@ def evaluate(
     >>> result = chromaloop.evaluate("loops.bedpe", "simulated.cool", references="planted.bedpe")
     >>> result.tables["summary"].columns[:5].tolist()
     ['call_set', 'scope', 'calls', 'apa', 'apa_oe']
+    >>> chromaloop.evaluate("simulated.cool", held_out=True).tables["held_out"].evidence.tolist()
+    ['dot', 'stripe', 'inferred', 'all']
     """
-    calls, references, peaks = by_name(calls, "calls"), by_name(references, "reference"), by_name(peaks, "track")
-    distances = parse_length(min_distance), parse_length(max_distance)
+    if contact_map is None:
+        if not held_out or calls is None:
+            raise ChromaloopError(
+                "no map was given; name the calls' map with `contact_map`, or give a map and `held_out=True`"
+            )
+        calls, contact_map = None, cast(MapSource, calls)
+    sources, references, peaks = (
+        by_name(cast(Named, calls), "calls"),
+        by_name(references, "reference"),
+        by_name(peaks, "track"),
+    )
     tolerance = None if tolerance is None else parse_tolerance(tolerance)
     padding, threads = parse_length(padding), thread_count(threads)
-    _check_settings(top, distances)
+    if top is not None and top < 1:
+        raise ChromaloopError(f"cannot compare the best {top} calls; give `top` as 1 or more")
     if output is not None:
         check_output_folder(output)
     maps = as_maps(contact_map)
     map_name = " + ".join(Path(each.path).name for each in maps)
     files = files_among(
-        *(each.path for each in maps), *calls.values(), *references.values(), *peaks.values(), motifs, states
+        *(each.path for each in maps), *sources.values(), *references.values(), *peaks.values(), motifs, states
     )
     for file in [] if output is None else _earlier_outputs(Path(output)):
         check_output(file, files)
     shown_region = parse_region(show_region, maps[0].chromsizes) if show_region is not None else None
-    sizes = {region.chrom: region.end for region in parse_regions(maps[0].chromsizes, chromosomes=chromosomes)}
+    regions = parse_regions(maps[0].chromsizes, chromosomes=chromosomes)
+    sizes = {region.chrom: region.end for region in regions}
     bounds = sizes if maps[0].sizes_known else list(sizes)
+    if held_out and not sources:
+        found = find_loops(
+            contact_map,
+            resolution=resolution,
+            chromosomes=chromosomes,
+            min_score=min_score,
+            min_distance=min_distance,
+            max_distance=max_distance,
+            balance=balance,
+            threads=threads,
+            progress=part_of(progress, "calling", 0, 0.3),
+        )
+        sources, provenance, progress = _candidates(found), found.settings, part_of(progress, "judging", 0.3, 0.7)
+        resolution, min_score = _coarsest(found), found.settings["min_score"]
     progress("reading the tables", 0)
+    other = "the choice of `chromosomes`" if chromosomes else "the map"
+    lists = read_calls(sources, bounds, other, not chromosomes, drop_out_of_bounds)
+    called_at = max(bin_size(each) or 0 for each in lists.values())
+    resolution = choose_resolution([maps], resolution, called_at=called_at, allow_coarse=not held_out)
+    distances = shared_distances(lists.values(), resolution, min_distance, max_distance)
     inputs = read_inputs(
-        calls,
+        lists,
         references,
         peaks,
         motifs,
         states,
         chromosomes=bounds,
-        other="the choice of `chromosomes`" if chromosomes else "the map",
-        only_shared=not chromosomes,
+        other=other,
         distances=distances,
         min_score=min_score,
         seed=seed,
         drop_out_of_bounds=drop_out_of_bounds,
     )
-    called_at = max(bin_size(loops) or 0 for loops in inputs.lists.values())
-    resolution = choose_resolution([maps], resolution, called_at=called_at, allow_coarse=True)
     weight_choices(maps, resolution, balance)
     top = top or default_top([len(loops) for loops in inputs.lists.values()])
     settings = Settings(
@@ -154,7 +188,13 @@ def evaluate(
 
     progress("comparing the lists", 0.1)
     tables = table_analyses(inputs, settings)
-    on_map = map_analyses(inputs, maps, settings, threads, part_of(progress, "piling up", 0.2, 0.6))
+    if held_out:
+        from chromaloop.evaluation.held_out import held_out_tables
+
+        spans, step = distance_range(resolution, min_distance, max_distance), part_of(progress, "held out", 0.2, 0.4)
+        tables |= held_out_tables(maps, regions, resolution, spans, balance, seed, threads, step)
+    step = part_of(progress, "piling up", *((0.6, 0.2) if held_out else (0.2, 0.6)))
+    on_map = map_analyses(inputs, maps, settings, threads, step)
     settings = replace(settings, weights=on_map.weights)
     tables |= on_map.tables(settings)
     tables |= {"summary": summary(inputs, tables, top), "inputs": inputs.describe(map_name)}
@@ -191,13 +231,13 @@ def report_calls(
     progress: Progress = no_progress,
 ) -> Path:
     """Write the report on new calls, and return its path. Candidates under the threshold appear in its gallery."""
-    settings, candidates = loops.settings, loops.frame(min_score=0)
+    settings = loops.settings
     evaluate(
-        {"chromaloop": candidates},
+        _candidates(loops),
         maps,
         output,
         references=references,
-        resolution=settings["resolution"].split(",")[-1],
+        resolution=_coarsest(loops),
         provenance=settings,
         min_distance=settings["min_distance"],
         max_distance=settings["max_distance"],
@@ -219,11 +259,12 @@ def default_top(lengths: Sequence[int]) -> int:
     return max(step * decade for step in (1, 2, 5) if step * decade <= median)
 
 
-def _check_settings(top: int | None, distances: tuple[int, int]) -> None:
-    if top is not None and top < 1:
-        raise ChromaloopError(f"cannot compare the best {top} calls; give `top` as 1 or more")
-    if distances[0] > distances[1]:
-        raise ChromaloopError("`min_distance` is above `max_distance`; swap them")
+def _candidates(loops: Loops) -> dict[str, LoopSource]:
+    return {"chromaloop": loops.frame(min_score=0)}
+
+
+def _coarsest(loops: Loops) -> str:
+    return loops.settings["resolution"].split(",")[-1]
 
 
 def _earlier_outputs(folder: Path) -> list[Path]:

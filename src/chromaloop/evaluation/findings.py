@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.evidence import LABELS
 from chromaloop.plotting.views import MapView, Tile
 
 
@@ -54,6 +55,11 @@ class Findings:
     @property
     def first(self) -> str:
         return self.lists.index[0]
+
+    @property
+    def evidence(self) -> list[int]:
+        """The first list's dots, stripes and inferred calls; empty if it does not say."""
+        return self.lists.iloc[0].reindex(LABELS).dropna().tolist()
 
     @cached_property
     def scopes(self) -> dict[str, str]:

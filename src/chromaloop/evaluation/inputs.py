@@ -1,7 +1,7 @@
 """Reading what `evaluate` judges, and what it is judged against."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.resolution import distance_range
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.evaluation.anchors import check_motifs, own_names, state_kinds
-from chromaloop.genome import format_length
+from chromaloop.genome import Length, format_length
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.coordinates import Chromosomes
 from chromaloop.io.named import check_list_count
 from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import Track, TrackSource, read_bed, read_track
-from chromaloop.loops.matching import best_first, require_shared_chromosome, spans
+from chromaloop.loops.matching import anchor_bins, best_first, require_shared_chromosome, spans
 from chromaloop.loops.table import LoopSource, read_loops
 
 log = logging.getLogger(__name__)
@@ -66,8 +67,37 @@ class Inputs:
         return pd.DataFrame(rows, columns=["kind", "name", "file", *_COUNTS]).astype(dict.fromkeys(_COUNTS, "Int64"))
 
 
+def read_calls(
+    calls: Mapping[str, LoopSource], chromosomes: Chromosomes, other: str, only_shared: bool, drop_out_of_bounds: bool
+) -> dict[str, pd.DataFrame]:
+    """The lists to judge. `other` is what messages call the source of `chromosomes`.
+
+    With `only_shared`, calls are left out on chromosomes that some caller was not run on.
+    """
+    if not calls:
+        raise ChromaloopError("there is nothing to evaluate; give at least one list of calls, or add `held_out=True`")
+    check_list_count(calls, "call sets")
+    drop = {"drop_out_of_bounds": drop_out_of_bounds}
+    lists = {name: read_loops(source, chromosomes, other, **drop) for name, source in calls.items()}
+    return _where_all_were_run(lists) if only_shared else lists
+
+
+def shared_distances(
+    lists: Iterable[pd.DataFrame], resolution: int, min_distance: Length | None, max_distance: Length | None
+) -> tuple[int, int]:
+    """The spans in bp to judge: as given, or else those that `call` searches at the bins of every one of the lists."""
+    bins = [sizes for loops in lists if len(sizes := anchor_bins(loops))] or [np.array([resolution])]
+    shortest = distance_range(int(max(map(np.min, bins))), min_distance, max_distance)[0]
+    longest = distance_range(int(min(map(np.max, bins))), min_distance, max_distance)[1]
+    if shortest > longest:
+        raise ChromaloopError(
+            f"`min_distance` is above `max_distance` ({format_length(shortest)} and {format_length(longest)}); swap them"
+        )
+    return shortest, longest
+
+
 def read_inputs(
-    calls: Mapping[str, LoopSource],
+    lists: Mapping[str, pd.DataFrame],
     references: Mapping[str, LoopSource],
     peaks: Mapping[str, TrackSource],
     motifs: TrackSource | None,
@@ -75,24 +105,15 @@ def read_inputs(
     *,
     chromosomes: Chromosomes,
     other: str,
-    only_shared: bool,
     distances: tuple[int, int],
     min_score: float | None,
     seed: int,
     drop_out_of_bounds: bool,
 ) -> Inputs:
-    """Read and check every input. `other` is what messages call the source of `chromosomes`.
-
-    With `only_shared`, calls are left out on chromosomes that some caller was not run on.
-    """
-    if not calls:
-        raise ChromaloopError("there is nothing to evaluate; give at least one list of calls")
-    for sources, what in ((calls, "call sets"), (references, "references"), (peaks, "tracks")):
-        check_list_count(sources, what)
+    """Rank and cut the `lists` from `read_calls`, and read and check every other input."""
+    check_list_count(references, "references")
+    check_list_count(peaks, "tracks")
     drop = {"drop_out_of_bounds": drop_out_of_bounds}
-    lists = {name: read_loops(source, chromosomes, other, **drop) for name, source in calls.items()}
-    if only_shared:
-        lists = _where_all_were_run(lists)
     inputs = Inputs(
         {
             name: _call_set(loops, distances, None if place else min_score, seed)

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from chromaloop import __version__
+from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.evaluation import report_sections as analyses
-from chromaloop.evaluation.findings import Findings, anchor_padding
+from chromaloop.evaluation.findings import Findings
+from chromaloop.evaluation.methods import methods_paragraphs
 from chromaloop.genome import format_length
-from chromaloop.html.page import Block, Headline, Note, Section, Table
+from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table
+from chromaloop.plotting import charts
+from chromaloop.plotting.style import colours
 
 # Below this many times chance, a reference is more likely the wrong one than the calls are wrong.
 SUSPECT_SUPPORT = 2
@@ -21,6 +24,7 @@ _SUMMARY_LABELS = {
     "median_span_kb": "median span (kb)",
 }
 _LEFT_OUT = {
+    "held_out": "a check in held-out reads (needs only raw counts)",
     "support": "support and recovery efficiency (needs a reference, such as CTCF ChIA-PET loops)",
     "overlap": "overlap between call sets (needs a second list of calls)",
     "motifs": "CTCF motif orientation (needs motifs, as BED)",
@@ -31,6 +35,8 @@ _LEFT_OUT = {
 
 def evaluation_page(findings: Findings) -> list[Section]:
     sections = [Section("Summary", list(_summary(findings)))]
+    if "held_out" in findings.tables:
+        sections.append(Section("Held-out reads", list(_held_out(findings))))
     if findings.lists.calls.any():
         sections += [
             Section(title, list(blocks(findings)))
@@ -68,6 +74,10 @@ def _headlines(findings: Findings) -> Iterator[Headline]:
     span = findings.of_first("summary", "all").median_span
     meaning = f"Their median span is {format_length(int(round(span, -3) or span))}." if pd.notna(span) else ""
     yield Headline(f"{findings.lists.calls.iloc[0]:,}", "calls in all", meaning)
+    if findings.evidence:
+        dots, stripes, inferred = findings.evidence
+        meaning = f"Of the other calls, {stripes:,} lie on a stripe and {inferred:,} are inferred."
+        yield Headline(f"{dots:,}", f"dots at q < {DOT_FDR:g}", meaning)
     if pd.notna(apa.apa_oe):
         meaning = f"How far loops stand above their surroundings; 1 is not at all. Raw APA score: {apa.apa:.2f}."
         yield Headline(f"{apa.apa_oe:.2f}", "APA score, observed / expected", meaning)
@@ -78,6 +88,40 @@ def _headlines(findings: Findings) -> Iterator[Headline]:
     if "motifs" in findings.tables and (row := findings.of_first("motifs")).oriented:
         meaning = f"Of {row.oriented:,} loops with one motif direction in each anchor. Chance is 25%."
         yield Headline(f"{row.share:.0%}", "have convergent CTCF motifs", meaning)
+
+
+def _held_out(findings: Findings) -> Iterator[Block]:
+    table, by_rank = findings.tables["held_out"], findings.tables["held_out_by_rank"]
+    total = table.iloc[-1]
+    yield (
+        "chromaloop called loops on a random half of the contacts, and each was then tested for a dot in the other "
+        "half. This checks the map and the caller; a list that was made from all the contacts cannot be tested so."
+    )
+    if not total.calls:
+        yield Note("Half of the contacts gave no calls.")
+    else:
+        meaning = f"{total.confirmed:,} of {total.calls:,} calls, where chance would give {total.chance:,.1f}."
+        yield Headline(f"{total.confirmed / total.calls:.0%}", "confirmed in held-out reads", meaning)
+    caption = "The test is strict and has half of the reads, so a real but faint loop often fails it."
+    yield Table("held_out", table, f"The calls on one half, by their evidence there. {caption}")
+    if by_rank.calls.any():
+        shown = by_rank[by_rank.calls <= max(3 * total.calls, 100)].assign(call_set="calls on one half")
+        yield Figure(
+            "held_out",
+            charts.curves(
+                {"": shown},
+                "calls",
+                "confirmed",
+                colours(shown.call_set.unique()),
+                (analyses.RANK_AXIS, "Confirmed in the other half"),
+                control="chance",
+                mark=total.calls or None,
+            ),
+            "The curve rises while calls are dots, and runs parallel to its dashed control, the same calls moved along "
+            "the diagonal, once they no longer are. The default list ends at the dotted line.",
+        )
+    yield Table("held_out_by_rank", by_rank, "The curve:", shown=False)
+    yield Table("held_out_calls", findings.tables["held_out_calls"], "Every candidate and its test:", shown=False)
 
 
 def _caveats(findings: Findings) -> Iterator[str]:
@@ -100,65 +144,12 @@ def _caveats(findings: Findings) -> Iterator[str]:
         if suspect.any():
             yield f"Support by {', '.join(totals.index[suspect])} is close to chance; check that the assemblies match."
     if missing := [text for table, text in _LEFT_OUT.items() if table not in findings.tables]:
-        yield f"For more analyses, run “chromaloop evaluate” on these calls with more inputs: {'; '.join(missing)}."
+        yield f"For more analyses, run “chromaloop evaluate” on these calls with more options: {'; '.join(missing)}."
 
 
 def _methods(findings: Findings) -> Iterator[Block]:
-    yield " ".join(_sentences(findings))
+    yield from methods_paragraphs(findings)
     caption = "Each input, with the rows that were put in order, dropped, or on chromosomes that were not evaluated."
     labels = {"other_chromosomes": "elsewhere", "out_of_bounds": "past end"}
     yield Table("inputs", findings.tables["inputs"], caption, labels=labels)
     yield Table("call_sets", findings.tables["call_sets"], "What ranks each list, and how many of its calls count.")
-
-
-def _sentences(findings: Findings) -> Iterator[str]:
-    settings, tables = findings.settings, findings.tables
-
-    def files(kind: str) -> str:
-        rows = tables["inputs"][tables["inputs"].kind == kind]
-        return ", ".join(f"{name} ({file})" if name else file for name, file in zip(rows.name, rows.file, strict=True))
-
-    if findings.provenance:
-        details = "; ".join(f"{str(key).replace('_', ' ')}: {value}" for key, value in findings.provenance.items())
-        yield f"The call set “{findings.first}” was made with chromaloop ({details})."
-    balancing = {"none": "without balancing", "fresh": "balanced by iterative correction"}
-    yield (
-        f"The call sets {files('calls')} were evaluated with chromaloop {__version__} on {files('map')} at "
-        f"{format_length(settings.resolution)}, "
-        f"{balancing.get(settings.weights, f'balanced with the weights “{settings.weights}”')}."
-    )
-    threshold = (
-        "" if settings.min_score is None else f" ({findings.first}: with a score of {settings.min_score:g} or more)"
-    )
-    compared = f"at their best {settings.top:,} calls and in full" if findings.scope == "top" else "in full"
-    yield (
-        f"Calls spanning {format_length(settings.min_distance)} to {format_length(settings.max_distance)}{threshold} "
-        f"were ranked by score, and the lists were judged {compared}."
-    )
-    yield (
-        f"Aggregate peak analysis averaged 11 × 11 windows around calls of {format_length(settings.pile_up_from)} or "
-        "more; its score is the centre over the mean of the lower-left 3 × 3 pixels (Rao et al. 2014), in balanced "
-        "contacts and in observed over expected."
-    )
-    if {"support", "overlap"} & tables.keys():
-        yield f"Two loops matched if both anchor midpoints were within {format_length(settings.tolerance)}."
-    if "support" in tables:
-        yield (
-            f"Support was counted against {files('reference')}; a reference loop supported one call only, and a call "
-            f"that matched a better call counted as a miss. Chance is the mean of {settings.control_draws} controls "
-            f"(seed {settings.seed}) in which each call was moved "
-            f"{' to '.join(map(format_length, settings.control_shifts))} along its chromosome. Recovery efficiency is "
-            "the share of reference loops recovered, among those of the same chromosomes and spans, per call "
-            "(Chowdhury et al. 2024)."
-        )
-    widened = {name: bp for name, bp in anchor_padding(tables["call_sets"], settings.padding).items() if bp}
-    if widened and {"motifs", "classes"} & tables.keys():
-        amounts = ", ".join(f"{format_length(bp)} in {name}" for name, bp in widened.items())
-        alike = ", which gave all lists one median width" * (findings.lists.anchor_width.nunique() > 1)
-        yield f"For motifs and states, anchors were widened on each side by {amounts}{alike}."
-    if "motifs" in tables:
-        yield f"Orientation was read from {files('motifs')} for loops with motifs on one strand in each anchor."
-    if "classes" in tables:
-        yield f"Anchors were classed by the states they overlap in {files('states')}, promoters before enhancers."
-    if "profiles" in tables:
-        yield f"Profiles of {files('peaks')} were averaged around the midpoints of distinct anchors."

@@ -64,7 +64,7 @@ def support_by_rank(
     rng = np.random.default_rng(seed)
     limits = _extent(np.concatenate([points, known]))
     # A repeat stays a miss in the control, or a padded list would raise its own chance count.
-    fresh = ~_repeats(points, tolerance)
+    fresh = ~repeats(points, tolerance)
     controls = (matched(shifted(points, widths, limits, rng), fresh, index) for _ in range(CONTROL_DRAWS))
     return pd.DataFrame(
         {
@@ -131,7 +131,8 @@ def _extent(points: np.ndarray) -> np.ndarray:
     return np.column_stack([by_chromosome[1].min(), by_chromosome[2].max()])
 
 
-def _repeats(points: np.ndarray, tolerance: Length) -> np.ndarray:
+def repeats(points: np.ndarray, tolerance: Length) -> np.ndarray:
+    """(n,) bool: the points that match an earlier one."""
     rows, partners, _ = Neighbours(points, tolerance).of(points)
     return np.isin(np.arange(len(points)), rows[partners < rows])
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.evidence import LABELS
 from chromaloop.evaluation.anchors import class_shares, convergence, loop_classes, motif_orientation
 from chromaloop.evaluation.findings import Settings, anchor_padding
 from chromaloop.evaluation.inputs import Inputs
@@ -98,10 +99,19 @@ def _call_sets(inputs: Inputs, top: int) -> pd.DataFrame:
             "below_min_score": len(each.rejected),
             "chromosomes": each.loops.chrom1.nunique(),
             "anchor_width": np.rint((each.loops.end1 - each.loops.start1).median()),
+            **_evidence(each.loops),
         }
         for name, each in inputs.calls.items()
     ]
-    return pd.DataFrame(rows).astype({"anchor_width": "Int64"})
+    table = pd.DataFrame(rows)
+    return table.astype({column: "Int64" for column in ("anchor_width", *LABELS) if column in table})
+
+
+def _evidence(loops: pd.DataFrame) -> dict[str, int]:
+    """The number of calls with each label, for a list that has chromaloop's."""
+    if "evidence" not in loops or not loops.evidence.isin(LABELS).all():
+        return {}
+    return {label: int((loops.evidence == label).sum()) for label in LABELS}
 
 
 def _support(inputs: Inputs, settings: Settings) -> Tables:

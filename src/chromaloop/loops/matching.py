@@ -66,11 +66,17 @@ def ranked_against(calls: LoopSource, other: LoopSource, seed: int) -> tuple[pd.
     return best_first(calls, seed), other
 
 
-def bin_size(loops: pd.DataFrame, coarsest: float = np.inf) -> int | None:
-    """The commonest width in bp of the anchors that are bins up to `coarsest`; None unless most anchors are."""
+def anchor_bins(loops: pd.DataFrame, coarsest: float = np.inf) -> np.ndarray:
+    """The widths in bp of the left anchors that are bins up to `coarsest`; none unless most anchors are."""
     starts, widths = loops.start1.to_numpy(np.int64), (loops.end1 - loops.start1).to_numpy(np.int64)
     binned = widths[(widths > 0) & (widths <= coarsest) & (starts % np.maximum(widths, 1) == 0)]
-    return int(pd.Series(binned).mode().iloc[-1]) if 2 * len(binned) > len(widths) else None
+    return binned if 2 * len(binned) > len(widths) else binned[:0]
+
+
+def bin_size(loops: pd.DataFrame, coarsest: float = np.inf) -> int | None:
+    """The commonest of `anchor_bins`."""
+    binned = anchor_bins(loops, coarsest)
+    return int(pd.Series(binned).mode().iloc[-1]) if len(binned) else None
 
 
 def tolerance_for(lists: Iterable[pd.DataFrame], asked: Length | None = None) -> int:

@@ -1,0 +1,157 @@
+"""A check of a map that needs no reference list: call loops on half of its contacts, and look for them in the rest.
+
+The test is plainer than the one behind a call's q-value, and shares no code with it, so that it can check that one.
+"""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from chromaloop.calling.call import DEFAULT_MODEL, call_band
+from chromaloop.calling.evidence import LABELS
+from chromaloop.calling.scorers import scorer_for
+from chromaloop.calling.table import loop_columns
+from chromaloop.contacts.band import Band
+from chromaloop.contacts.load import make_band
+from chromaloop.contacts.scan import offsets_between, pieces_of, scan
+from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.support import repeats
+from chromaloop.genome import Region, chromosome_key
+from chromaloop.loops.matching import among_first, as_points, best_first, rank_steps
+from chromaloop.loops.table import ANCHOR_COLUMNS
+from chromaloop.maps import ContactMap
+from chromaloop.models.file import load_model
+from chromaloop.parallel import Progress, in_order
+
+REACH = 7
+CONFIRMED_BELOW = 0.05
+SAME_DOT_BINS = 3
+CHANCE_SHIFTS = (-61, -47, -33, -19, 19, 33, 47, 61)
+"""Bins by which a call is slid along the diagonal, for a control at the same distance and in the same neighbourhood."""
+LEAST_WHOLE, MOST_NOISE = 0.9, 1.5
+CALLS_AT_ONCE = 512
+
+
+def held_out_tables(
+    maps: Sequence[ContactMap],
+    regions: Sequence[Region],
+    resolution: int,
+    distances: tuple[int, int],
+    balance: str,
+    seed: int,
+    threads: int,
+    progress: Progress,
+) -> dict[str, pd.DataFrame]:
+    """`held_out_calls` has every candidate of one half, best first; `held_out` and `held_out_by_rank` count them."""
+    model = load_model(DEFAULT_MODEL, "map")
+    scorer, offsets = scorer_for(model, "cpu"), offsets_between(*distances, resolution)
+    pieces = [piece for region in regions for piece in pieces_of(maps, region, resolution, offsets)]
+    parts = []
+    # Stored weights know both halves, and differ between formats, so each half is balanced on its own.
+    for piece, band, step in scan(maps, pieces, "none", threads, progress):
+        _check_counts(band, " + ".join(each.path for each in maps))
+        seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads)
+        calls = call_band(seen, scorer, offsets, threads, step)[0]
+        table = _as_table({band.chrom: calls[piece.owns(calls["row"], calls["column"])]}, maps[0])
+        rows, columns = (table[start].to_numpy() // resolution for start in ("start1", "start2"))
+        parts.append(table.assign(**_tested(unseen, rows, columns, threads)))
+    table = best_first(pd.concat(parts or [_as_table({}, maps[0]).assign(held_out_pvalue=1.0, chance=0.0)]))
+    # A second call on one dot is a miss, in the control too.
+    fresh = ~repeats(as_points(table)[0], SAME_DOT_BINS * resolution)
+    table = table.assign(
+        called=table.score >= model.card.settings["min_score"],
+        confirmed=fresh & (table.held_out_pvalue < CONFIRMED_BELOW),
+        chance=fresh * table.pop("chance"),
+    )
+    called = table[table.called]
+    groups = {label: called[called.evidence == label] for label in LABELS} | {"all": called}
+    counts = [(label, len(rows), rows.confirmed.sum(), round(rows.chance.sum(), 1)) for label, rows in groups.items()]
+    tops = rank_steps(len(table), [max(len(called), 1)])
+    by_rank = {name: among_first(table[name].to_numpy(), tops).round(2) for name in ("confirmed", "chance")}
+    return {
+        "held_out": pd.DataFrame(counts, columns=["evidence", "calls", "confirmed", "chance"]),
+        "held_out_by_rank": pd.DataFrame({"calls": tops, **by_rank}),
+        "held_out_calls": table,
+    }
+
+
+def split_band(band: Band, seed: int, balance: str = "fresh", threads: int = 1) -> tuple[Band, Band]:
+    """Two bands, with each contact dealt to one of them by a coin that depends only on the seed and the band."""
+    rng = np.random.default_rng([seed, zlib.crc32(chromosome_key(band.chrom).encode()), band.first])
+    second = np.rint(band.counts)
+    first = np.zeros_like(second)
+    filled = second > 0
+    first[filled] = rng.binomial(second[filled].astype(np.int64), 0.5)
+    second -= first
+    seen, unseen = (
+        make_band(band.chrom, band.resolution, band.first, counts, balance, threads=threads)
+        for counts in (first, second)
+    )
+    return seen, unseen
+
+
+def dot_pvalues(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) the worst of six one-sided binomial tests of the 3 × 3 pixels; NaN where none of those is observed."""
+    masks = _masks()
+    windows = band.windows(rows - REACH, columns - REACH, 2 * REACH + 1)
+    counts, expected = ((each.reshape(-1, len(masks)) @ masks).astype(np.float64) for each in windows)
+    hits, usual = counts[:, :1].astype(np.int64), expected[:, :1]
+    share = usual / np.maximum(usual + expected[:, 1:], 1e-30)
+    pvalues = bdtrc(hits - 1, hits + counts[:, 1:].astype(np.int64), share)
+    usable = expected[:, 1:] > 0
+    return np.where((usual[:, 0] > 0) & usable.any(1), pvalues.max(1, where=usable, initial=0), np.nan)
+
+
+def _masks() -> np.ndarray:
+    """(pixels, 7): the centre; a ring, the corner towards the diagonal, the rows, the columns, their inner halves."""
+    down, across = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1)
+    in_rows, in_columns = abs(down) <= 1, abs(across) <= 1
+    inwards, downwards = across < 0, down > 0
+    around = [
+        ~in_rows & ~in_columns,
+        inwards & downwards,
+        in_rows,
+        in_columns,
+        in_rows & inwards,
+        in_columns & downwards,
+    ]
+    away = np.maximum(abs(down), abs(across)) > 2
+    return np.column_stack([in_rows & in_columns, *(away & each for each in around)]).astype(np.float32)
+
+
+def _tested(band: Band, rows: np.ndarray, columns: np.ndarray, threads: int) -> dict[str, np.ndarray]:
+    """Each call's p-value, and its `chance`: the share that pass of its controls on observed pixels."""
+    shifts = np.array([0, *CHANCE_SHIFTS])
+
+    def test(first: int) -> np.ndarray:
+        slid = ((bins[first : first + CALLS_AT_ONCE, None] + shifts).ravel() for bins in (rows, columns))
+        return dot_pvalues(band, *slid)
+
+    batches = in_order(test, range(0, len(rows), CALLS_AT_ONCE), threads)
+    pvalues = np.concatenate([np.zeros(0), *batches]).reshape(-1, len(shifts))
+    own, controls = np.nan_to_num(pvalues[:, 0], nan=1), pvalues[:, 1:]
+    return {
+        "held_out_pvalue": np.array([float(f"{value:.4g}") for value in own.tolist()]),
+        "chance": ((controls < CONFIRMED_BELOW).sum(1) / np.isfinite(controls).sum(1).clip(1)).round(3),
+    }
+
+
+def _as_table(calls: dict[str, np.ndarray], contact_map: ContactMap) -> pd.DataFrame:
+    return pd.DataFrame(loop_columns(calls, contact_map.chromsizes))[[*ANCHOR_COLUMNS, "score", "qvalue", "evidence"]]
+
+
+def _check_counts(band: Band, name: str) -> None:
+    """Halves of anything but independent contacts share their noise, and would confirm each other."""
+    if not band.raw and (values := band.counts[band.counts > 0]).size and (values % 1 == 0).mean() < LEAST_WHOLE:
+        raise ChromaloopError(
+            f"{name} holds normalised values whose counts cannot be recovered on {band.chrom}, and `held_out` deals "
+            "out single contacts; give the raw counts"
+        )
+    if band.noise.unit > MOST_NOISE:
+        raise ChromaloopError(
+            f"the counts of {name} on {band.chrom} vary {band.noise.unit:.1f} times as much as those of independent "
+            "contacts, so its halves would confirm each other's noise; give `held_out` raw counts without duplicates"
+        )

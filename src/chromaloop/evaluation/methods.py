@@ -1,0 +1,121 @@
+"""The paragraphs of a report that can be pasted into a manuscript: how loops were called, and how they were judged."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from chromaloop import __version__
+from chromaloop.calling.evidence import DOT_FDR
+from chromaloop.evaluation.findings import Findings, anchor_padding
+from chromaloop.genome import format_length, parse_lengths
+
+_CALL_SETTINGS = {"model", "resolution", "min_score", "fdr", "anchors", "min_distance", "max_distance"}
+_NETWORKS = {
+    "default": "its default convolutional network",
+    "cgloop": "its implementation of the CGLoop network (Wang et al., BMC Genomics 2025)",
+}
+_BALANCING = {
+    "none": "not balanced",
+    "fresh": "balanced by iterative correction (Imakaev et al., Nat Methods 2012)",
+}
+
+
+def methods_paragraphs(findings: Findings) -> list[str]:
+    paragraphs = (_calling(findings), _judging(findings), _held_out(findings))
+    return [text for sentences in paragraphs if (text := " ".join(sentences))]
+
+
+def _calling(findings: Findings) -> Iterator[str]:
+    used = findings.provenance
+    if not _CALL_SETTINGS <= used.keys():
+        if details := "; ".join(f"{str(key).replace('_', ' ')}: {value}" for key, value in used.items()):
+            yield f"The call set “{findings.first}” was made with chromaloop ({details})."
+        return
+    sizes = " and ".join(map(format_length, parse_lengths(used["resolution"])))
+    network = _NETWORKS.get(used["model"], f"the model “{used['model']}”")
+    yield (
+        f"Loops spanning {format_length(used['min_distance'])} to {format_length(used['max_distance'])} were called "
+        f"with chromaloop {__version__} and {network} in {_map(findings, sizes)}."
+    )
+    family = "all pairs of the given sites" if used["anchors"] else "all pixels"
+    yield (
+        "Each candidate was tested for a dot by one-sided binomial tests against six local backgrounds, of which the "
+        f"least favourable counted, and q-values were computed over {family} by the weighted Benjamini–Hochberg "
+        "procedure (Genovese et al., Biometrika 2006)."
+    )
+    yield f"Calls with {_thresholds(used)} were kept."
+    if findings.evidence:
+        dots, stripes, inferred = findings.evidence
+        yield (
+            f"Of these {findings.lists.calls.iloc[0]:,} loops, {dots:,} were dots (q < {DOT_FDR:g}), {stripes:,} lay "
+            f"on a stripe that explained their enrichment, and {inferred:,} were inferred without either."
+        )
+
+
+def _thresholds(used: Mapping[str, Any]) -> str:
+    limits = [f"a score of at least {used['min_score']:g}"] if used["min_score"] else []
+    return " and ".join(limits + ([f"q < {used['fdr']:g}"] if used["fdr"] else [])) or "any score"
+
+
+def _judging(findings: Findings) -> Iterator[str]:
+    settings, tables = findings.settings, findings.tables
+    if not _CALL_SETTINGS <= findings.provenance.keys() or len(findings.lists) > 1:
+        yield (
+            f"Loops of {format_length(settings.min_distance)} to {format_length(settings.max_distance)} from "
+            f"{_files(findings, 'calls')} were evaluated with chromaloop {__version__} in "
+            f"{_map(findings, format_length(settings.resolution))}."
+        )
+        if settings.min_score is not None:
+            yield f"Of {findings.first}, calls with a score of at least {settings.min_score:g} were kept."
+    if findings.scope == "top":
+        yield f"Each list was judged at its best {settings.top:,} calls and in full."
+    yield (
+        "For aggregate peak analysis (Rao et al., Cell 2014), 11 × 11 windows were averaged around loops of at least "
+        f"{format_length(settings.pile_up_from)}, and the centre was divided by the mean of the lower-left 3 × 3 "
+        "pixels, in contacts and in observed over expected."
+    )
+    if {"support", "overlap"} & tables.keys():
+        yield f"Two loops matched if both anchor midpoints were within {format_length(settings.tolerance)}."
+    if "support" in tables:
+        yield (
+            f"Support was counted against {_files(findings, 'reference')}, one call for each reference loop, and "
+            f"compared with the mean of {settings.control_draws} controls in which each call was moved "
+            f"{' to '.join(map(format_length, settings.control_shifts))} along its chromosome. Recovery efficiency "
+            "(Chowdhury et al., BMC Bioinformatics 2024) was the share of reference loops recovered per call."
+        )
+    widened = {name: bp for name, bp in anchor_padding(tables["call_sets"], settings.padding).items() if bp}
+    if widened and {"motifs", "classes"} & tables.keys():
+        amounts = ", ".join(f"{format_length(bp)} in {name}" for name, bp in widened.items())
+        alike = ", which gave all lists one median width" * (findings.lists.anchor_width.nunique() > 1)
+        yield f"For motifs and states, anchors were widened on each side by {amounts}{alike}."
+    if "motifs" in tables:
+        motifs = _files(findings, "motifs")
+        yield f"Orientation was read from {motifs} for loops with motifs on one strand in each anchor."
+    if "classes" in tables:
+        yield f"Anchors were classed by their states in {_files(findings, 'states')}, promoters before enhancers."
+    if "profiles" in tables:
+        yield f"Profiles of {_files(findings, 'peaks')} were averaged around the midpoints of distinct anchors."
+
+
+def _held_out(findings: Findings) -> Iterator[str]:
+    if "held_out" not in findings.tables:
+        return
+    total = findings.tables["held_out"].iloc[-1]
+    yield (
+        f"As a check, the contacts were split at random into two halves (seed {findings.settings.seed}), and loops "
+        f"were called on one with chromaloop's default model at {format_length(findings.settings.resolution)}. A call "
+        "was confirmed if its 3 × 3 pixels in the other half exceeded each of six local backgrounds (one-sided "
+        f"binomial tests, p < 0.05). Of {total.calls:,} calls, {total.confirmed:,} were confirmed, against "
+        f"{total.chance:,.1f} for the same calls moved along the diagonal."
+    )
+
+
+def _map(findings: Findings, sizes: str) -> str:
+    weights = findings.settings.weights
+    balanced = _BALANCING.get(weights, f"balanced with its stored weights (“{weights}”)")
+    return f"the contact map {_files(findings, 'map')}, binned at {sizes} and {balanced}"
+
+
+def _files(findings: Findings, kind: str) -> str:
+    inputs = findings.tables["inputs"]
+    rows = inputs[inputs.kind == kind]
+    return ", ".join(f"{name} ({file})" if name else file for name, file in zip(rows.name, rows.file, strict=True))
