@@ -50,6 +50,18 @@ def test_ucsc_follows_the_schema_and_a_name_cannot_leave_its_quotes(exported):
     assert "<" not in rows[1]
 
 
+@pytest.mark.parametrize(("to", "column"), [("juicebox", 11), ("igv", 11), ("higlass", 8), ("ucsc", 6), ("washu", 6)])
+def test_every_format_carries_the_evidence(exported, tmp_path, to, column):
+    lines = [line for line in exported(to, LOOPS.assign(evidence=["stripe", "dot"])) if not line.startswith("track")]
+    rows = [line.split("\t") for line in lines if not line.startswith("#")]
+    assert [row[column] for row in rows[:2]] == ["dot", "stripe"]
+    assert ("0,158,115" in rows[1]) == (to in ("juicebox", "igv", "ucsc"))
+    if to == "ucsc":
+        assert all(map(INTERACT.fullmatch, lines))
+    else:
+        assert read_loops(tmp_path / "out.bedpe").score.tolist() == [1, 0.25]
+
+
 def test_washu_has_two_sorted_records_for_each_loop(exported):
     assert exported("WashU") == [
         "chr7\t100000\t110000\tchr7:900000-910000,1\t1\t.",

@@ -20,6 +20,7 @@ CALLERS = {
         "0.1 3.2",
         "0 2.1",
     ),
+    "chromaloop": (f"{BEDPE} name score pvalue qvalue evidence", ". 0.6 1e-9 1e-7 dot", ". 0.9 0.1 1 inferred"),
     "chromosight": (f"{BEDPE} bin1 bin2 score pvalue qvalue", "9 9 0.3 0 0", "3 20 0.6 1e-9 1e-9"),
     "cooltools": (f"{BEDPE} count la_exp.donut.qval la_exp.vertical.qval", "50 1e-9 0.05", "20 1e-4 1e-4"),
     "fithichip": ("chr1 s1 e1 chr2 s2 e2 cc p P-Value_Bias Q-Value_Bias", "30 1e-7 1e-4 0.009", "9 1e-5 1e-9 1e-7"),

@@ -113,3 +113,12 @@ def test_merge_takes_the_middle_call_whatever_the_chromosomes_spelling(cli, tmp_
     assert len(merge_loops(lists, min_samples=2)) == 1
     with pytest.raises(ChromaloopError, match="`min_samples`"):
         merge_loops(lists, min_samples=4)
+
+
+def test_a_merged_loop_has_the_strongest_evidence_of_its_calls():
+    one = as_loops([10, 100, 200], [50, 150, 250]).assign(evidence=["inferred", "dot", "inferred"])
+    two = as_loops([11, 100], [50, 150]).assign(evidence=["stripe", "inferred"])
+    other = as_loops([200, 300], [250, 350]).assign(evidence="ChIA-PET")
+    merged = merge_loops({"one": one, "two": two, "other": other})
+    assert merged.evidence.fillna("none").tolist() == ["stripe", "dot", "inferred", "none"]
+    assert "evidence" not in merge_loops({"other": other})

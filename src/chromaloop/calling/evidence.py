@@ -12,7 +12,6 @@ from chromaloop.calling.cluster import Scored, local_maxima, radius_in_bins
 from chromaloop.calling.dots import DotTests
 
 DOT_FDR = 0.1
-LABELS = ("dot", "stripe", "inferred")
 EVIDENCE_COLUMNS = ("window_observed", "window_expected", "pvalue", "qvalue", "evidence")
 CLEARLY_ABOVE_RING, EXPLAINED_BY_STRIPE = 3.0, 1.645
 """z-scores: p < 0.0014, and p > 0.05."""

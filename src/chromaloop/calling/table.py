@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from chromaloop.calling.caller import CALL
-from chromaloop.calling.evidence import LABELS, evidence_columns
+from chromaloop.calling.evidence import evidence_columns
 from chromaloop.calling.junctions import Junction
+from chromaloop.loops.evidence import LABELS
 
 if TYPE_CHECKING:
     import pandas as pd

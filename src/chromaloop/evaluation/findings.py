@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.evidence import LABELS
+from chromaloop.loops.evidence import LABELS
 from chromaloop.plotting.views import MapView, Tile
 
 

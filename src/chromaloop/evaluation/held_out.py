@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from chromaloop.calling.call import DEFAULT_MODEL, call_band
-from chromaloop.calling.evidence import LABELS
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import loop_columns
 from chromaloop.contacts.band import Band
@@ -20,6 +19,7 @@ from chromaloop.contacts.scan import offsets_between, pieces_of, scan
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.support import repeats
 from chromaloop.genome import Region, chromosome_key
+from chromaloop.loops.evidence import LABELS
 from chromaloop.loops.matching import among_first, as_points, best_first, rank_steps
 from chromaloop.loops.table import ANCHOR_COLUMNS
 from chromaloop.maps import ContactMap

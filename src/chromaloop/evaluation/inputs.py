@@ -91,7 +91,7 @@ def shared_distances(
     longest = distance_range(int(min(map(np.max, bins))), min_distance, max_distance)[1]
     if shortest > longest:
         raise ChromaloopError(
-            f"`min_distance` is above `max_distance` ({format_length(shortest)} and {format_length(longest)}); swap them"
+            f"`min_distance` is above `max_distance`, which is {format_length(longest)}; swap them, or raise that"
         )
     return shortest, longest
 

@@ -26,7 +26,7 @@ def methods_paragraphs(findings: Findings) -> list[str]:
 
 def _calling(findings: Findings) -> Iterator[str]:
     used = findings.provenance
-    if not _CALL_SETTINGS <= used.keys():
+    if not used.keys() >= _CALL_SETTINGS:
         if details := "; ".join(f"{str(key).replace('_', ' ')}: {value}" for key, value in used.items()):
             yield f"The call set “{findings.first}” was made with chromaloop ({details})."
         return
@@ -58,7 +58,7 @@ def _thresholds(used: Mapping[str, Any]) -> str:
 
 def _judging(findings: Findings) -> Iterator[str]:
     settings, tables = findings.settings, findings.tables
-    if not _CALL_SETTINGS <= findings.provenance.keys() or len(findings.lists) > 1:
+    if not findings.provenance.keys() >= _CALL_SETTINGS or len(findings.lists) > 1:
         yield (
             f"Loops of {format_length(settings.min_distance)} to {format_length(settings.max_distance)} from "
             f"{_files(findings, 'calls')} were evaluated with chromaloop {__version__} in "
@@ -110,8 +110,9 @@ def _held_out(findings: Findings) -> Iterator[str]:
 
 
 def _map(findings: Findings, sizes: str) -> str:
-    weights = findings.settings.weights
-    balanced = _BALANCING.get(weights, f"balanced with its stored weights (“{weights}”)")
+    weights = findings.settings.weights.split(" or ")
+    # Chromosomes can differ in whether their stored weights are usable.
+    balanced = " or ".join(_BALANCING.get(each, f"balanced with its stored weights (“{each}”)") for each in weights)
     return f"the contact map {_files(findings, 'map')}, binned at {sizes} and {balanced}"
 
 

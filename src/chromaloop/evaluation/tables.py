@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.evidence import LABELS
 from chromaloop.evaluation.anchors import class_shares, convergence, loop_classes, motif_orientation
 from chromaloop.evaluation.findings import Settings, anchor_padding
 from chromaloop.evaluation.inputs import Inputs
@@ -14,6 +13,7 @@ from chromaloop.evaluation.profile import anchor_profiles
 from chromaloop.evaluation.spans import span_classes, span_distribution
 from chromaloop.evaluation.support import recovery_efficiency, support_by_rank
 from chromaloop.io.bigwig import BigWig
+from chromaloop.loops.evidence import LABELS, evidence_of
 from chromaloop.loops.matching import rank_steps, spans
 
 Tables = dict[str, pd.DataFrame]
@@ -109,9 +109,8 @@ def _call_sets(inputs: Inputs, top: int) -> pd.DataFrame:
 
 def _evidence(loops: pd.DataFrame) -> dict[str, int]:
     """The number of calls with each label, for a list that has chromaloop's."""
-    if "evidence" not in loops or not loops.evidence.isin(LABELS).all():
-        return {}
-    return {label: int((loops.evidence == label).sum()) for label in LABELS}
+    labels = evidence_of(loops)
+    return {} if labels is None else {label: int((labels == label).sum()) for label in LABELS}
 
 
 def _support(inputs: Inputs, settings: Settings) -> Tables:

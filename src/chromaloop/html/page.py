@@ -18,7 +18,7 @@ import pandas as pd
 from chromaloop import __version__
 from chromaloop.io.output import StrPath, whole_folder
 from chromaloop.io.tables import write_table
-from chromaloop.plotting.style import render
+from chromaloop.plotting.style import render, styled
 
 ROWS_SHOWN = 40
 
@@ -129,13 +129,14 @@ def _save(block: Block, folder: Path) -> dict[str, Any]:
     return {"kind": type(block).__name__.lower(), **vars(block)}
 
 
+@styled
 def _save_figure(block: Figure, folder: Path) -> dict[str, Any]:
     folder.mkdir(exist_ok=True)
     svg = io.BytesIO()
     render(block.figure, svg, "svg")
     (folder / f"{block.name}.svg").write_bytes(svg.getvalue())
-    # The layout is solved by now, and solving it is half the cost of a drawing.
-    block.figure.set_layout_engine("none")
+    # The layout is solved by now. With any engine, even "none", a figure is drawn twice to be saved.
+    block.figure.set_layout_engine(None)
     render(block.figure, folder / f"{block.name}.pdf", "pdf")
     image = base64.b64encode(svg.getvalue()).decode()
     width = round(block.figure.get_figwidth() * 112)

@@ -11,12 +11,14 @@ from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, numbers, row_error
 from chromaloop.io.tsv import text_file
+from chromaloop.loops.evidence import evidence_of
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
 Lines = Iterator[Sequence[object]]
 
 PLAIN_COLOUR = "0,0,0"
 CHANGE_COLOURS = {"gained": "213,94,0", "lost": "0,114,178", "stable": "130,130,130", "untested": "200,200,200"}
+EVIDENCE_COLOURS = {"dot": "0,0,0", "stripe": "0,158,115", "inferred": "86,180,233"}
 LONGEST_NAME = 60
 
 _BARE_CHROMOSOME = re.compile(r"\d+[LR]?|[XYZWM]|[IVX]+")
@@ -45,7 +47,7 @@ def write_for_browser(loops: pd.DataFrame, path: StrPath, browser: str, track: s
 def _features(loops: pd.DataFrame) -> pd.DataFrame:
     """The anchors in order of position, with a `name`, a finite `value`, a `shade` from 0 to 1000 and a `colour`.
 
-    `size` is the value, but without its sign if it is a change.
+    `size` is the value, but without its sign if it is a change. `evidence` is there if the list has it.
     """
     change, log2 = find_column(loops, "change"), find_column(loops, "log2_fold_change")
     scores = pd.Series(numbers(loops, log2, missing=True), loops.index) if log2 else loops.score
@@ -54,8 +56,10 @@ def _features(loops: pd.DataFrame) -> pd.DataFrame:
     sizes = values.abs() if log2 else values
     shades = sizes if not log2 and values.between(0, 1).all() else sizes.rank(pct=True)
     names = loops["name"].fillna(".").astype(str) if "name" in loops else pd.Series(".", loops.index)
-    if change:
-        names = names.mask(names == ".", loops[change].fillna(".").astype(str))
+    evidence, colours = evidence_of(loops), pd.Series(PLAIN_COLOUR, loops.index)
+    kinds, palette = (loops[change], CHANGE_COLOURS) if change else (evidence, EVIDENCE_COLOURS)
+    if kinds is not None:
+        names, colours = names.mask(names == ".", kinds.fillna(".").astype(str)), kinds.map(palette).fillna(colours)
     features = loops[ANCHOR_COLUMNS].assign(
         end1=np.maximum(loops.end1, loops.start1 + 1),
         end2=np.maximum(loops.end2, loops.start2 + 1),
@@ -63,7 +67,8 @@ def _features(loops: pd.DataFrame) -> pd.DataFrame:
         value=_digits(values),
         size=_digits(sizes),
         shade=(1000 * shades).round().astype(np.int64),
-        colour=loops[change].map(CHANGE_COLOURS).fillna(PLAIN_COLOUR) if change else PLAIN_COLOUR,
+        colour=colours,
+        **({} if evidence is None else {"evidence": evidence.fillna(".")}),
     )
     return features.sort_values(["chrom1", "start1", "start2"], kind="stable")
 
@@ -84,16 +89,21 @@ def _with_chr(features: pd.DataFrame) -> pd.DataFrame:
     return features.assign(chrom1=names, chrom2=names)
 
 
-def _rows(table: pd.DataFrame) -> Lines:
-    return table.itertuples(index=False, name=None)
+def _rows(features: pd.DataFrame, *columns: str) -> Lines:
+    """These columns, and then any evidence: browsers ignore or show what follows the columns that they know."""
+    return features[[*columns, *_evidence(features)]].itertuples(index=False, name=None)
+
+
+def _evidence(features: pd.DataFrame) -> list[str]:
+    return ["evidence"] if "evidence" in features else []
 
 
 def _coloured_bedpe(features: pd.DataFrame) -> Lines:
-    return _rows(features.assign(strand=".")[[*ANCHOR_COLUMNS, "name", "value", "strand", "strand", "colour"]])
+    return _rows(features.assign(strand="."), *ANCHOR_COLUMNS, "name", "value", "strand", "strand", "colour")
 
 
 def _juicebox(features: pd.DataFrame, track: str) -> Lines:
-    yield "#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color"
+    yield "#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color", *_evidence(features)
     yield from _coloured_bedpe(features)
 
 
@@ -105,7 +115,7 @@ def _igv(features: pd.DataFrame, track: str) -> Lines:
 
 def _higlass(features: pd.DataFrame, track: str) -> Lines:
     """Zoomed out, HiGlass keeps the loops with the highest column 8, so a loss must count as much as a gain."""
-    return _rows(features[[*ANCHOR_COLUMNS, "name", "size"]])
+    return _rows(features, *ANCHOR_COLUMNS, "name", "size")
 
 
 def _ucsc(features: pd.DataFrame, track: str) -> Lines:
@@ -116,18 +126,28 @@ def _ucsc(features: pd.DataFrame, track: str) -> Lines:
     table = _with_chr(features).assign(
         start=np.minimum(features.start1, features.start2), end=np.maximum(features.end1, features.end2), none="."
     )
-    whole = ["chrom1", "start", "end", "name", "shade", "value", "none", "colour"]
+    # The format has 18 columns and no more, so the evidence takes the one for an experiment's name.
+    whole = [
+        "chrom1",
+        "start",
+        "end",
+        "name",
+        "shade",
+        "value",
+        "evidence" if _evidence(features) else "none",
+        "colour",
+    ]
     ends = [*ANCHOR_COLUMNS[:3], "none", "none", *ANCHOR_COLUMNS[3:], "none", "none"]
-    yield from _rows(table.sort_values(["chrom1", "start"], kind="stable")[whole + ends])
+    yield from table.sort_values(["chrom1", "start"], kind="stable")[whole + ends].itertuples(index=False, name=None)
 
 
 def _washu(features: pd.DataFrame, track: str) -> Lines:
     records = []
-    for chrom, start1, end1, _, start2, end2, value in _rows(_with_chr(features)[[*ANCHOR_COLUMNS, "value"]]):
-        records.append((chrom, start1, end1, f"{chrom}:{start2}-{end2},{value}"))
-        records.append((chrom, start2, end2, f"{chrom}:{start1}-{end1},{value}"))
+    for chrom, start1, end1, _, start2, end2, value, *rest in _rows(_with_chr(features), *ANCHOR_COLUMNS, "value"):
+        records.append((chrom, start1, end1, f"{chrom}:{start2}-{end2},{value}", *rest))
+        records.append((chrom, start2, end2, f"{chrom}:{start1}-{end1},{value}", *rest))
     # Older readers want an identifier and a strand, and newer ones ignore them.
-    return ((*record, number, ".") for number, record in enumerate(sorted(records), 1))
+    return ((*record[:4], number, ".", *record[4:]) for number, record in enumerate(sorted(records), 1))
 
 
 _FORMATS: dict[str, Callable[[pd.DataFrame, str], Lines]] = {

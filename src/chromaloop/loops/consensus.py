@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.loops.evidence import LABELS, evidence_of
 from chromaloop.loops.matching import Neighbours, as_points
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
 
 def consensus(lists: Mapping[str, pd.DataFrame], tolerance: int, min_samples: int = 1) -> pd.DataFrame:
     """The merged loops by position, with their best `score`, `n_samples`, `samples` and `NAME_called` for each list.
+
+    If the lists give their `evidence`, a last column has the strongest that any of a loop's calls has.
 
     The call that most lists agree with stands for the nearest free call of each list within `tolerance` bp, then the
     next does, and so on. So every call belongs to one loop, and loops never grow along a chain of neighbours.
@@ -33,7 +36,16 @@ def consensus(lists: Mapping[str, pd.DataFrame], tolerance: int, min_samples: in
     flags = pd.DataFrame(called[kept].astype(np.int64), columns=[f"{name}_called" for name in lists])
     merged = merged.reset_index(drop=True)
     merged.insert(len(ANCHOR_COLUMNS), "name", ".")
-    return merged.assign(**facts).join(flags)
+    merged = merged.assign(**facts).join(flags)
+    given = [evidence_of(loops) for loops in lists.values()]
+    if any(labels is not None and len(labels) for labels in given):
+        strength = np.full(len(calls), len(LABELS))
+        for number, labels in enumerate(given):
+            if labels is not None:
+                places = labels.map({label: place for place, label in enumerate(LABELS)}).fillna(len(LABELS))
+                np.minimum.at(strength, owner[sample == number], places.to_numpy(np.int64))
+        merged["evidence"] = np.array([*LABELS, None])[strength[kept]]
+    return merged
 
 
 def check_min_samples(min_samples: int, samples: int) -> None:

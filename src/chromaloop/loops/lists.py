@@ -38,7 +38,8 @@ def merge_loops(
     Returns
     -------
     DataFrame
-        The loops, with `n_samples`, `samples`, and `NAME_called` for each list.
+        The loops, with `n_samples`, `samples`, `NAME_called` for each list, and the strongest `evidence` that any
+        list gives.
 
     Examples
     --------

@@ -9,6 +9,7 @@ from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, 
 from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import GREY, colours, label, legend, panels, styled
 from chromaloop.yy1.evaluate import BASELINE, Embedding, Evaluation
+from chromaloop.yy1.methods import describe_scoring
 from chromaloop.yy1.metrics import MEASURES
 
 _CLASSES = {"loop": "#D55E00", "no loop": "#0072B2"}
@@ -36,9 +37,26 @@ def write_evaluation(result: Evaluation, output: StrPath, inputs: list[StrPath])
         Section("Across cell lines", _across(result)),
         Section("What the scores rest on", _controls(result)),
         Section("t-SNE", _embedded(result)),
+        Section("Methods", [_methods(result)]),
     ]
     metrics = {name: getattr(result, name) for name in ("metrics", "on_training", "controls", "knock_out")}
     write_report(output, "YY1 models on labelled pairs", sections, metrics, inputs=inputs)
+
+
+def _methods(result: Evaluation) -> str:
+    tested = result.metrics[result.metrics.model != BASELINE]
+    sets = ", ".join(
+        f"{name} (n = {pairs:,})" for name, pairs in tested.groupby("set", sort=False).pairs.first().items()
+    )
+    text = (
+        f"{describe_scoring(f'The labelled pairs of {sets} were', tested.model)} A score above 0.5 counted as a loop, "
+        "and a pair without a score as 0. Areas under the ROC and precision-recall curves were computed with "
+        "scikit-learn. As controls, pairs were scored with their anchors swapped, on the other strand, and paired at "
+        "random."
+    )
+    if len(result.on_training):
+        text += " The baseline was a logistic regression on the 6-mer counts of the middle 506 bp of both anchors."
+    return text
 
 
 def _accuracy(result: Evaluation) -> list[Block]:

@@ -9,6 +9,7 @@ from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, 
 from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import GREY, panels, styled
 from chromaloop.yy1.explain import REPLACEMENTS, Explanation
+from chromaloop.yy1.methods import describe_scoring
 from chromaloop.yy1.motif import motif_places
 
 CLOSE_UP_BP = 80
@@ -40,7 +41,25 @@ def explanation_sections(result: Explanation) -> list[Section]:
         Table("mutations", result.mutations, shown=False),
         Table("importance", result.importance, shown=False),
     ]
-    return [Section("The score and the YY1 sites", _sites(result)), Section("Every single-base change", blocks)]
+    return [
+        Section("The score and the YY1 sites", _sites(result)),
+        Section("Every single-base change", blocks),
+        Section("Methods", [_methods(result)]),
+    ]
+
+
+def _methods(result: Explanation) -> str:
+    text = (
+        f"{describe_scoring('The pair of anchors was', [result.model])} For in-silico mutagenesis, each base in the "
+        "anchors' windows was changed to each other base in turn, and a position's importance was the mean fall in the "
+        "score's log-odds."
+    )
+    if len(result.sites):
+        text += (
+            f" The 13 bp of both YY1 sites were also replaced {REPLACEMENTS} times by bases drawn from their windows, "
+            "and the loss of each site's match to the motif was measured in bits."
+        )
+    return text
 
 
 def _sites(result: Explanation) -> list[Block]:
