@@ -10,6 +10,7 @@ import numpy as np
 
 from chromaloop.calling.cluster import Scored, local_maxima, radius_in_bins
 from chromaloop.calling.dots import DotTests
+from chromaloop.loops.evidence import LABELS
 
 DOT_FDR = 0.1
 EVIDENCE_COLUMNS = ("window_observed", "window_expected", "pvalue", "qvalue", "evidence")
