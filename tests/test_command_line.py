@@ -59,6 +59,7 @@ def test_a_mistake_is_refused_before_any_work(refused, tmp_path, line, message):
         ("export", "export_loops", ""),
         ("hubs", "find_hubs", ""),
         ("merge", "merge_loops", ""),
+        ("pileup", "pile_up_groups", ""),
         ("plot", "plot", ""),
         ("score", "score_loops", ""),
         ("study", "run_study", ""),

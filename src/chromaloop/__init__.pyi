@@ -16,12 +16,16 @@ from .evaluation.overlap import overlap_by_rank as overlap_by_rank
 from .evaluation.overlap import overlap_counts as overlap_counts
 from .evaluation.pileup import PileUp as PileUp
 from .evaluation.pileup import pile_up as pile_up
-from .evaluation.plot import plot as plot
 from .evaluation.profile import anchor_profile as anchor_profile
 from .evaluation.spans import span_classes as span_classes
 from .evaluation.spans import span_distribution as span_distribution
 from .evaluation.support import recovery_efficiency as recovery_efficiency
 from .evaluation.support import support_by_rank as support_by_rank
+from .figures.grid import PileUpGrid as PileUpGrid
+from .figures.locus import LocusMaps as LocusMaps
+from .figures.locus import read_locus as read_locus
+from .figures.pileup import pile_up_groups as pile_up_groups
+from .figures.plot import plot as plot
 from .io.tracks import read_bed as read_bed
 from .io.tracks import read_genes as read_genes
 from .io.tracks import read_track as read_track

@@ -57,18 +57,20 @@ def test_scores_follow_the_rank_and_add_over_chromosomes():
     assert piled.matrix(1, over_expected=True)[5, 5] == pytest.approx(5)
 
 
-def test_loops_near_the_diagonal_or_off_the_map_are_left_out_and_counted():
-    loops = loops_at([(200, 211), (250, 262), (900, 950), (0, 30)])
-    scores = pile_up(loops, noiseless({(200, 211): 9})).scores()
-    assert scores[["piled_up", "near_diagonal", "off_map"]].iloc[-1].tolist() == [2, 1, 1]
+def test_a_short_loop_is_piled_up_but_kept_out_of_the_apa_scores():
+    loops = loops_at([(200, 204), (250, 262), (900, 950), (0, 30)])
+    scores = pile_up(loops, noiseless({(200, 204): 10})).scores()
+    assert scores[["piled_up", "near_diagonal", "off_map"]].iloc[-1].tolist() == [3, 1, 1]
     assert scores.apa_oe.tolist() == pytest.approx([np.nan, 1, 1, 1], nan_ok=True)
+    assert scores.centre_oe.tolist() == pytest.approx([10, 5.5, 5.5, 4], rel=1e-5)
 
 
 @pytest.mark.skipif("CHROMALOOP_COOLTOOLS_PYTHON" not in os.environ, reason="needs scripts/setup-cooltools")
 def test_the_pile_up_agrees_with_cooltools(shared, tmp_path):
     path = shared / "data/maps/test/gm12878_chr22_10kb.cool"
     loops = read_loops(shared / "data/peers/gm12878_chr22_10kb/chromosight.bedpe")
-    loops[ANCHOR_COLUMNS][spans(loops) >= 120_000].to_csv(tmp_path / "loops.csv", index=False)
+    loops = loops[spans(loops) >= 120_000]
+    loops[ANCHOR_COLUMNS].to_csv(tmp_path / "loops.csv", index=False)
     command = [
         os.environ["CHROMALOOP_COOLTOOLS_PYTHON"],
         "-c",

@@ -17,8 +17,8 @@ from chromaloop.errors import ChromaloopError
 
 # Each is a module in this folder whose `command` is a function or, for a group, a Typer.
 COMMANDS = (
-    "demo", "info", "call", "evaluate", "annotate", "links", "plot", "score", "merge", "compare", "hubs", "export",
-    "study", "train", "models", "yy1",
+    "demo", "info", "call", "evaluate", "annotate", "links", "plot", "pileup", "score", "merge", "compare", "hubs",
+    "export", "study", "train", "models", "yy1",
 )  # fmt: skip
 
 _signals: list[int] = []

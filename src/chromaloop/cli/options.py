@@ -22,6 +22,10 @@ def _file_or_stdout(text: str) -> Path:
 
 
 Map = Annotated[str, Argument(metavar="MAP", help=MAP_HELP)]
+Samples = Annotated[
+    list[str],
+    Argument(metavar="[NAME=]MAP[,MAP]...", help="A map for each sample. Replicates joined by commas are pooled."),
+]
 Output = Annotated[
     Path, Option("--output", "-o", metavar="FILE", parser=_file_or_stdout, help="File to write, or - for stdout.")
 ]
@@ -69,6 +73,11 @@ Tolerance = Annotated[
         metavar="SIZE",
         help="Two anchors match if their midpoints are this close. Default: one bin of the calls, and at least 10kb.",
     ),
+]
+Vmin = Annotated[float | None, Option("--vmin", metavar="X", help="The low end of the colour scale.")]
+Vmax = Annotated[float | None, Option("--vmax", metavar="X", help="The high end of the colour scale.")]
+Width = Annotated[
+    float | None, Option("--width", metavar="MM", help="The figure's width, such as 89 or 183. Text keeps its size.")
 ]
 Loops = Annotated[Path, Argument(metavar="LOOPS", help="Loop list from any caller.")]
 Fdr = Annotated[float, Option("--fdr", metavar="Q", help="A result counts as significant below this q-value.")]

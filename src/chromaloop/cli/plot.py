@@ -10,28 +10,50 @@ from chromaloop.cli.console import say
 
 
 def command(
-    contact_map: options.Map,
-    region: Annotated[str, Argument(metavar="REGION", help="Such as chr8:127M-130M, or a whole chromosome.")],
+    contact_map: options.Samples,
+    region: Annotated[
+        str, Argument(metavar="REGION", help="Such as chr8:127M-130M, a chromosome, or the name of one of the genes.")
+    ],
     output: options.OutputFile,
+    layout: Annotated[
+        str, Option(metavar="squares|split|triangles", help="Side by side, two in one square, or stacked at 45°.")
+    ] = "squares",
+    ratio: Annotated[bool, Option("--ratio", help="Add the log2 ratio of each later sample to the first.")] = False,
+    over_expected: Annotated[bool, Option("--over-expected", help="Show observed over expected.")] = False,
     loops: Annotated[
         list[str] | None,
         Option(metavar="[NAME=]FILE", help="Loops to ring: the first list above the diagonal, others below."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Colour the loops by this, such as score. Default: change, if any.")
+    ] = None,
+    arcs: Annotated[bool, Option("--arcs", help="Draw the loops as arcs beneath the maps.")] = False,
+    viewpoint: Annotated[
+        str | None, Option(metavar="POSITION|GENE", help="Add a virtual 4C from here for each sample.")
     ] = None,
     peaks: options.Peaks = None,
     motifs: options.Motifs = None,
     states: options.States = None,
     genes: options.Genes = None,
+    vmin: options.Vmin = None,
+    vmax: options.Vmax = None,
+    ratio_max: Annotated[float | None, Option(metavar="X", help="The log2 ratio's colours run from -X to X.")] = None,
+    max_distance: Annotated[str | None, Option(metavar="SIZE", help="The height of triangles.")] = None,
+    width: options.Width = None,
     resolution: options.Resolution = None,
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,
     threads: options.Threads = None,
 ) -> None:
-    """Draw a region of a map with its loops and tracks, as PDF, SVG or PNG.
+    """Draw a region of one or more maps with loops and tracks, as PDF, SVG or PNG.
+
+    The maps are brought to one depth and one colour scale. The numbers go beside the figure, as NAME.pixels.tsv and
+    NAME.virtual_4c.tsv.
 
     \b
     Example:
-      chromaloop plot sample.mcool chr8:127M-130M --loops ours=loops.bedpe \\
-          --loops hiccups.txt --peaks CTCF=ctcf.bw -o myc.pdf
+      chromaloop plot WT=wt.mcool KO=ko1.mcool,ko2.mcool chr8:127M-130M --ratio \\
+          --loops changes.tsv --peaks CTCF=ctcf.bw -o myc.pdf
     """
     chromaloop.plot(**locals())
-    say(f"wrote {output}")
+    say(f"wrote {output}, with its numbers beside it")

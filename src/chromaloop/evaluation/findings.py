@@ -14,7 +14,7 @@ from chromaloop.plotting.views import MapView, Tile
 
 @dataclass(frozen=True)
 class Settings:
-    """Lengths are in bp. `weights` names what balanced the map; `pile_up_from` is the shortest span piled up."""
+    """Lengths are in bp. `weights` names what balanced the map; `pile_up_from` is the shortest span with an APA."""
 
     resolution: int
     weights: str

@@ -69,9 +69,9 @@ def _judging(findings: Findings) -> Iterator[str]:
     if findings.scope == "top":
         yield f"Each list was judged at its best {settings.top:,} calls and in full."
     yield (
-        "For aggregate peak analysis (Rao et al., Cell 2014), 11 × 11 windows were averaged around loops of at least "
-        f"{format_length(settings.pile_up_from)}, and the centre was divided by the mean of the lower-left 3 × 3 "
-        "pixels, in contacts and in observed over expected."
+        "For aggregate peak analysis (Rao et al., Cell 2014), 11 × 11 windows were averaged around the loops, with the "
+        f"diagonal masked. For loops of at least {format_length(settings.pile_up_from)}, the centre was divided by the "
+        "mean of the lower-left 3 × 3 pixels, in contacts and in observed over expected."
     )
     if {"support", "overlap"} & tables.keys():
         yield f"Two loops matched if both anchor midpoints were within {format_length(settings.tolerance)}."

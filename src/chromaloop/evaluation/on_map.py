@@ -1,4 +1,4 @@
-"""What `evaluate` and `plot` read from the map: pile-ups, windows around single calls, and a region to show."""
+"""What `evaluate` reads from the map: pile-ups, windows around single calls, and a region to show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from chromaloop.contacts.load import load_band
+from chromaloop.contacts.region import picture_resolution, region_band
 from chromaloop.contacts.scan import LoopsInBand, scan_loops
-from chromaloop.errors import ChromaloopError, printable
+from chromaloop.errors import printable
 from chromaloop.evaluation.findings import Settings
 from chromaloop.evaluation.inputs import CallSet, Inputs
 from chromaloop.evaluation.pileup import FLANK, Piler, PileUp, snippets
 from chromaloop.evaluation.tables import Tables, at_scopes, stacked
-from chromaloop.genome import Region, format_length
+from chromaloop.genome import Region
 from chromaloop.loops.matching import midpoints, rank_steps
 from chromaloop.maps import ContactMap
 from chromaloop.parallel import Progress
@@ -23,9 +23,6 @@ from chromaloop.plotting.views import MapView, Tile
 GALLERY_COLUMNS = 6
 GALLERY_FLANK = 10
 REGION_BINS = 160
-MAX_BINS = 4_000
-USUAL_BINS = 1_000
-MARGIN_BINS = 100
 
 
 @dataclass(frozen=True)
@@ -109,22 +106,9 @@ def map_view(
     coarsen: bool = False,
 ) -> MapView:
     """The sum of `maps` in `region`, balanced and widened to whole bins. `coarsen` lets a long one have larger bins."""
-    contact_map = maps[0]
-    length = region.end - region.start
-    if coarsen and length > USUAL_BINS * resolution:
-        needed = -(-length // (USUAL_BINS * resolution)) * resolution
-        resolution = next((size for size in contact_map.resolutions if needed <= size <= 4 * needed), needed)
-    first, last = region.start // resolution, -(-region.end // resolution)
-    if last - first > MAX_BINS:
-        raise ChromaloopError(
-            f"{region} is {last - first:,} bins of {format_length(resolution)}, and a picture can have {MAX_BINS:,}; "
-            "choose a shorter region or a coarser `resolution`"
-        )
-    # Biases are judged from a bin's whole neighbourhood, which a small region alone would not give.
-    end = min((last + MARGIN_BINS) * resolution, contact_map.chromsizes[region.chrom])
-    around = Region(region.chrom, max(first - MARGIN_BINS, 0) * resolution, end)
-    band = load_band(maps, around, resolution, max(last - first, MARGIN_BINS) * resolution, balance, threads)
-    return MapView(Region(region.chrom, first * resolution, last * resolution), band.balanced(first, last))
+    size = picture_resolution(maps, region, resolution) if coarsen else resolution
+    band, first, last = region_band(maps, region, size, balance, threads)
+    return MapView(Region(region.chrom, first * size, last * size), band.balanced(first, last))
 
 
 def busiest_region(loops: pd.DataFrame, chromsizes: dict[str, int], resolution: int) -> Region:

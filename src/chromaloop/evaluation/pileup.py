@@ -1,11 +1,12 @@
 """Aggregate peak analysis (APA): the mean of the map around many loops."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.resolution import choose_resolution
@@ -23,46 +24,51 @@ if TYPE_CHECKING:
 FLANK = 5
 WIDEST_FLANK = 50
 CORNER = 3
-WINDOWS_AT_ONCE = 20_000
+PIXELS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
 class PileUp:
     """The result of `pile_up`: sums over the best `calls[k]` loops of a list, in bins of `resolution` bp.
 
-    - `sums`: (k, 3, size, size): balanced contacts, observed over expected, and the number of observed pixels.
-    - `tally`: (k, 2): loops that were piled up, and loops left out because their window reaches the diagonal.
+    - `sums`, `counts`: (k, 3, size, size): the sum and the number of observed pixels, for observed over expected in all
+      loops, then for it and for balanced contacts in the loops whose window stays clear of the diagonal.
+    - `tally`: (k, 2): loops that were piled up, and those of them whose window reaches the diagonal.
     """
 
     calls: np.ndarray
     sums: np.ndarray
+    counts: np.ndarray
     tally: np.ndarray
     resolution: int
 
     def matrix(self, top: int | None = None, *, over_expected: bool = False) -> np.ndarray:
-        """The mean window, (size, size), of the best `top` loops or of all. Rows follow the left anchor."""
+        """The mean window, (size, size), of the best `top` loops or of all. Rows follow the left anchor.
+
+        Over expected, it holds short loops too, with the diagonal masked. In contacts they would drown all others.
+        """
         calls = self.calls[-1] if top is None else min(top, self.calls[-1])
         if calls not in self.calls:
             raise ChromaloopError(f"this pile-up was not summed at {top} calls; choose from {listing(self.calls)}")
-        return self._means(over_expected)[np.searchsorted(self.calls, calls)]
+        return ratio(self.sums, self.counts)[np.searchsorted(self.calls, calls), 0 if over_expected else 2]
 
     def scores(self) -> pd.DataFrame:
         """A row for each number of best `calls`. A score is NaN where no loop could be piled up.
 
         `apa` is the centre of the mean window over the mean of its lower-left corner. That corner is nearer the
         diagonal, so short loops score low. `apa_oe` is the same ratio in observed over expected, which has no such
-        bias, and `centre_oe` is its numerator.
+        bias. Both leave out the loops `near_diagonal`, which have no whole corner. `centre_oe` is of all loops.
         """
-        ratios = self._means(over_expected=True)
+        every, ratios, contacts = np.moveaxis(ratio(self.sums, self.counts), 1, 0)
         return pd.DataFrame(
             {
                 "calls": self.calls,
                 "piled_up": self.tally[:, 0],
                 "near_diagonal": self.tally[:, 1],
-                "off_map": self.calls - self.tally.sum(1),
-                "apa": _centre_over_corner(self._means(over_expected=False)),
+                "off_map": self.calls - self.tally[:, 0],
+                "apa": _centre_over_corner(contacts),
                 "apa_oe": _centre_over_corner(ratios),
-                "centre_oe": _centre(ratios),
+                "centre_oe": _centre(every),
             }
         )
 
@@ -76,9 +82,6 @@ class PileUp:
             ax = pyplot.gca()
         draw_pile_up(ax, self.matrix(top, over_expected=True), self.resolution)
         return ax
-
-    def _means(self, over_expected: bool) -> np.ndarray:
-        return ratio(self.sums[:, int(over_expected)], self.sums[:, 2])
 
 
 def pile_up(
@@ -110,8 +113,8 @@ def pile_up(
     Returns
     -------
     PileUp
-        With `scores()`, `matrix()` and `plot()`. Loops that are `near_diagonal`, or `off_map` in a gap or well past
-        `max_distance`, are left out and counted.
+        With `scores()`, `matrix()` and `plot()`. Loops that are `off_map`, in a gap or well past `max_distance`, are
+        left out and counted. `pile_up_groups` compares groups of loops and several maps.
 
     Examples
     --------
@@ -121,9 +124,7 @@ def pile_up(
     maps = as_maps(contact_map)
     table = read_loops(loops, maps[0].bounds, drop_out_of_bounds=drop_out_of_bounds)
     size = choose_resolution([maps], resolution, called_at=bin_size(table), allow_coarse=True)
-    bins = parse_bins(flank, size)
-    if not CORNER <= bins <= WIDEST_FLANK:
-        raise ChromaloopError(f"`flank` counts bins, and must be from {CORNER} to {WIDEST_FLANK}, not {bins}")
+    bins = flank_bins(flank, size)
     piler, reach = Piler(table, size, flank=bins, tops=tops, seed=seed), parse_length(max_distance) + 2 * bins * size
     for part in scan_loops(maps, piler.loops, size, reach, balance, thread_count(threads), as_stored=True):
         piler.add(part)
@@ -147,28 +148,59 @@ class Piler:
         self._steps = np.searchsorted(self._lengths, np.arange(len(self.loops)), "right")
         rows, columns = np.array(midpoints(self.loops)) // resolution
         self._near = columns - rows < shortest_span(flank)
-        self._sums = np.zeros((len(self._lengths), 3, 2 * flank + 1, 2 * flank + 1))
+        self._sums = [WindowSums(len(self._lengths), flank) for _ in range(3)]
         self._tally = np.zeros((len(self._lengths), 2), np.int64)
-        np.add.at(self._tally[:, 1], self._steps[self._near], 1)
 
     def add(self, found: LoopsInBand) -> None:
-        band, which, rows, columns = found
-        for part in np.array_split(np.flatnonzero(~self._near[which]), len(which) // WINDOWS_AT_ONCE + 1):
-            balanced, ratios = snippets(band, rows[part], columns[part], self._flank)
-            observed, steps = ~np.isnan(ratios), self._steps[which[part]]
-            np.add.at(self._sums, steps, np.nan_to_num(np.stack([balanced, ratios, observed], 1, dtype=float)))
-            np.add.at(self._tally[:, 0], steps, observed.any((1, 2)))
+        for band, which, rows, columns in in_batches(found, self._flank):
+            contacts, ratios = snippets(band, rows, columns, self._flank)
+            steps, near, seen = self._steps[which], self._near[which], np.isfinite(ratios).any((1, 2))
+            self._sums[0].add(steps, ratios)
+            self._sums[1].add(steps[~near], ratios[~near])
+            self._sums[2].add(steps[~near], contacts[~near])
+            np.add.at(self._tally, steps, np.column_stack([seen, seen & near]))
 
     def result(self) -> PileUp:
-        return PileUp(self._lengths, self._sums.cumsum(0), self._tally.cumsum(0), self._resolution)
+        sums = np.stack([each.sums for each in self._sums], 1).cumsum(0)
+        counts = np.stack([each.counts for each in self._sums], 1).cumsum(0)
+        return PileUp(self._lengths, sums, counts, self._tally.cumsum(0), self._resolution)
+
+
+class WindowSums:
+    """The `sums` and the `counts` of the observed pixels in each group's windows, both (groups, size, size)."""
+
+    def __init__(self, groups: int, flank: int) -> None:
+        self.sums, self.counts = np.zeros((2, groups, 2 * flank + 1, 2 * flank + 1))
+
+    def add(self, groups: np.ndarray, windows: np.ndarray) -> None:
+        """Add (n, size, size) `windows`, NaN where unobserved, each to its numbered group."""
+        for group in np.unique(groups):
+            own = windows[groups == group]
+            self.counts[group] += np.count_nonzero(own >= 0, axis=0)
+            self.sums[group] += np.fmax(own, 0, out=own).sum(0, dtype=float)
+
+
+def in_batches(found: LoopsInBand, flank: int) -> Iterator[LoopsInBand]:
+    """The loops in runs whose windows take little memory."""
+    step = PIXELS_AT_ONCE // (2 * flank + 1) ** 2
+    for first in range(0, len(found.which), step):
+        yield LoopsInBand(found.band, *(each[first : first + step] for each in found[1:]))
+
+
+def flank_bins(flank: Length, resolution: int) -> int:
+    bins = parse_bins(flank, resolution)
+    if not CORNER <= bins <= WIDEST_FLANK:
+        raise ChromaloopError(f"`flank` counts bins, and must be from {CORNER} to {WIDEST_FLANK}, not {bins}")
+    return bins
 
 
 def snippets(band: Band, rows: np.ndarray, columns: np.ndarray, flank: int = FLANK) -> tuple[np.ndarray, np.ndarray]:
     """Balanced contacts and observed over expected, each (n, size, size), centred on these bins. NaN if unobserved."""
     size = 2 * flank + 1
     ratios = ratio(*band.windows(rows - flank, columns - flank, size))
-    offsets = (columns - rows)[:, None, None] + np.arange(size) - np.arange(size)[:, None]
-    return ratios * band.decay.take(offsets, mode="clip"), ratios
+    # The decay is the same along each diagonal of a window, so one run of it serves all rows.
+    decay = band.decay.take((columns - rows)[:, None] + np.arange(1 - size, size), mode="clip")
+    return ratios * sliding_window_view(decay, size, axis=1)[:, ::-1], ratios
 
 
 def shortest_span(flank: int = FLANK) -> int:

@@ -42,9 +42,9 @@ def _support(findings: Findings) -> Iterator[Block]:
 
 def _apa(findings: Findings) -> Iterator[Block]:
     table, by_rank = findings.tables["apa"], findings.tables["apa_by_rank"]
+    shortest = format_length(findings.settings.pile_up_from)
     if not table.piled_up.any():
-        shortest = format_length(findings.settings.pile_up_from)
-        yield Note(f"No call could be piled up: that needs contacts around it, and a span of {shortest} or more.")
+        yield Note("No call could be piled up: the map has no contacts around any.")
     else:
         yield (
             "A pile-up uses the map that the calls came from, so picking out noisy pixels also scores well. A hot "
@@ -63,9 +63,10 @@ def _apa(findings: Findings) -> Iterator[Block]:
             "Real loops give a red centre with a glow, well above the lower-left corner; titles give the APA "
             "score in contacts and in observed over expected (O/E).",
         )
-    steady = by_rank[by_rank.piled_up >= min(FEWEST_FOR_A_RATE, by_rank.piled_up.max())]
+    scored = by_rank.piled_up - by_rank.near_diagonal
+    steady = by_rank[scored >= min(FEWEST_FOR_A_RATE, scored.max())]
     if table.piled_up.any() and table.apa.isna().all():
-        yield Note("There is no APA score: the map is so sparse that the pile-up's lower-left corner has no contacts.")
+        yield Note(f"There is no APA score: it needs calls of {shortest} or more, with contacts in the lower left.")
     if steady.apa.notna().any():
         scores = {"Balanced contacts": steady, "Observed / expected": steady.assign(apa=steady.apa_oe)}
         axis_labels = (RANK_AXIS, "APA score")
@@ -80,7 +81,7 @@ def _apa(findings: Findings) -> Iterator[Block]:
     yield Table(
         "apa",
         table[table.scope.isin(list(findings.scopes))],
-        f"Calls under {format_length(findings.settings.pile_up_from)} are left out as near the diagonal.",
+        f"Calls under {shortest} are near the diagonal: they are piled up with it masked, but are in neither APA.",
         labels={"apa": "APA", "apa_oe": "APA, O/E", "centre_oe": "centre, O/E"},
     )
     yield Table("apa_by_rank", by_rank, "The curves:", shown=False)

@@ -29,6 +29,10 @@ _SPELLINGS = {
 }
 
 
+class NotLoopsError(ChromaloopError):
+    """A table that has too few columns for two anchors, or that holds single intervals."""
+
+
 def read_loops(
     source: LoopSource,
     chromosomes: Chromosomes | None = None,
@@ -113,11 +117,11 @@ def _standard_columns(table: pd.DataFrame, ranked: bool) -> pd.DataFrame:
         table = table.reindex(columns=ANCHOR_COLUMNS)
     if table.shape[1] < 6:
         problem = f"a loop needs six columns ({' '.join(ANCHOR_COLUMNS)}), and there are {table.shape[1]}"
-        raise row_error(table, np.ones(1), problem) if len(table) else ChromaloopError(f"{source_of(table)}: {problem}")
+        raise NotLoopsError(row_error(table, np.ones(1), problem) if len(table) else f"{source_of(table)}: {problem}")
     named = [column for spellings in _SPELLINGS.values() if (column := find_column(table, *spellings))]
     columns = named if len(named) == 6 else list(table.columns[:6])
     if len(table) and table[columns[5]].head(100).isin(["+", "-", "."]).all():
-        raise ChromaloopError(f"{source_of(table)} holds single intervals, not loops; check the order of the files")
+        raise NotLoopsError(f"{source_of(table)} holds single intervals, not loops; check the order of the files")
     anchors = [*read_intervals(table, *columns[:3]), *read_intervals(table, *columns[3:])]
     rest = table.drop(columns=columns)
     ranking: dict[int, str] = {}

@@ -48,16 +48,18 @@ class Scale(NamedTuple):
     def draw_bar(self, panel: Axes) -> None:
         """Fill `panel` with the colour bar."""
         panel.figure.colorbar(ScalarMappable(self.norm, self.colours), cax=panel).outline.set_linewidth(0.5)
-        panel.set_ylabel(self.title, fontsize=SMALL, labelpad=2)
+        fitting = 135 * (panel.bbox.height / panel.figure.dpi + 0.1) / len(self.title)
+        panel.set_ylabel(self.title, fontsize=min(max(fitting, 5), SMALL), labelpad=2)
         if isinstance(self.norm, LogNorm):
             low, high = panel.get_ylim()
+            plain_log_ticks(panel.yaxis)
             if high / low < 4:
                 panel.set_yticks([low, (low * high) ** 0.5, high])
             elif self.colours is RATIOS:
                 panel.yaxis.set_major_locator(LogLocator(2, numticks=9))
             else:
-                panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,), numticks=9))
-            plain_log_ticks(panel.yaxis)
+                subs = (1, 2, 5) if high / low < 100 else (1, 3) if high / low < 1000 else (1,)
+                panel.yaxis.set_major_locator(LogLocator(subs=subs, numticks=9))
         else:
             panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         panel.minorticks_off()

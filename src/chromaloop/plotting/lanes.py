@@ -27,16 +27,18 @@ class Strip(NamedTuple):
 
 def strips(lanes: Sequence[Lane], region: Region, width: float) -> list[Strip]:
     """The lanes laid out for panels that are `width` inches wide."""
-    profiles = [lane.rows.value.fillna(0) for lane in lanes if lane.kind == "virtual_4c"]
+    profiles = [lane for lane in lanes if lane.kind == "virtual_4c"]
     # The bins beside a viewpoint dwarf all others, so the scale lets them run off the top.
-    top = max((1.25 * values.quantile(0.97) or values.max() for values in profiles), default=0)
+    top = max((1.25 * lane.rows.value.quantile(0.95) or lane.rows.value.max() for lane in profiles), default=0)
     ready = []
-    for name, kind, rows in lanes:
+    for lane in lanes:
+        name, kind, rows = lane
+        base = profiles[0] if profiles and lane is not profiles[0] else None
         if kind == "genes":
             rows = _packed(rows, region, width)
         height, draw = {
             "signal": (0.36, _signal),
-            "virtual_4c": (0.4, partial(_virtual_4c, top=top)),
+            "virtual_4c": (0.45, partial(_virtual_4c, top=top, base=base, width=width)),
             "intervals": (0.11, _intervals),
             "motifs": (0.2, _motifs),
             "genes": (0.16 * (np.max(rows.row.to_numpy(), initial=0) + 1) if kind == "genes" else 0, _genes),
@@ -45,20 +47,25 @@ def strips(lanes: Sequence[Lane], region: Region, width: float) -> list[Strip]:
     return ready
 
 
-def _signal(panel: Axes, rows: pd.DataFrame, top: float = 0) -> None:
+def _signal(panel: Axes, rows: pd.DataFrame, top: float = 0, colour: str = INK, note: str = "") -> None:
     values = rows.value.fillna(0).to_numpy()
     edges = np.append(rows.start, rows.end.iloc[-1])
-    panel.fill_between(edges, np.append(values, 0), step="post", color=INK, linewidth=0)
+    panel.fill_between(edges, np.append(values, 0), step="post", color=colour, linewidth=0)
     low, high = min(values.min(), 0), top or (values.max() if values.max() > 0 else 1)
     panel.set_ylim(low, high)
     text = " to ".join(np.format_float_positional(each, 2, fractional=False, trim="-") for each in (low, high))
     backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
+    text += note
     panel.text(0.995, 0.97, text, transform=panel.transAxes, ha="right", va="top", fontsize=SMALL - 1, bbox=backing)
 
 
-def _virtual_4c(panel: Axes, rows: pd.DataFrame, top: float) -> None:
-    _signal(panel, rows, top)
-    panel.axvspan(rows.start[rows.viewpoint].min(), rows.end[rows.viewpoint].max(), color="#E69F00", linewidth=0.6)
+def _virtual_4c(panel: Axes, rows: pd.DataFrame, top: float, base: Lane | None, width: float) -> None:
+    """A profile, with that of the first sample, `base`, as a line over it."""
+    name = label(base.name) if base and len(label(base.name)) * _LETTER_WIDTH < width / 3 else "first 4C"
+    _signal(panel, rows, top, "#8fa3b5", f"\nline: {name}" if base else "")
+    line = base.rows if base else rows
+    panel.plot((line.start + line.end) / 2, line.value, color="#1c2128", linewidth=0.5)
+    panel.axvspan(rows.start[rows.viewpoint].min(), rows.end[rows.viewpoint].max(), color="#E69F00", linewidth=0)
 
 
 def _intervals(panel: Axes, rows: pd.DataFrame) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,12 +11,12 @@ from chromaloop.genome import Region
 from chromaloop.plotting.heatmaps import BESIDE, Limits, Scale, draw_square, draw_triangle, scale_of
 from chromaloop.plotting.lanes import Strip, strips
 from chromaloop.plotting.marks import KEY_ROW, Marks, draw_arcs, draw_key, key_of, key_shape
-from chromaloop.plotting.style import SMALL, ShownFigure, label, megabase_ticks, place, small_ticks, styled
+from chromaloop.plotting.style import SMALL, ShownFigure, folded, label, megabase_ticks, place, small_ticks, styled
 from chromaloop.plotting.views import Lane, MapView
 
 LAYOUTS = ("squares", "split", "triangles")
 NAME_LETTERS = 13
-_RIGHT, _BOTTOM, _GAP, _TITLE, _BETWEEN = 0.58, 0.36, 0.06, 0.17, 0.14
+_RIGHT, _BOTTOM, _GAP, _LINE, _BETWEEN = 0.62, 0.36, 0.06, 0.13, 0.14
 _ARCS, _BAR = 0.45, 1.3
 
 
@@ -44,12 +43,18 @@ def locus(
     panels = _panels(views, layout)
     columns = 1 if turned else 2 if len(panels) == 4 else min(len(panels), 3)
     width = width or (4.72 if columns == 1 else 7.2)
-    names = [lane.name for lane in lanes] + [each.name for each in marks if arcs] + (list(views) if turned else [])
-    left = max([0.55, *(0.14 + 0.064 * min(len(label(name)), NAME_LETTERS) for name in names)])
+    names = (
+        [lane.name for lane in lanes]
+        + [each.name for each in marks if arcs]
+        + (list(views) if turned and len(views) > 1 else [])
+    )
+    lines = [line for name in names for line in folded(name, NAME_LETTERS).splitlines()]
+    left = max([0.25 if turned else 0.55, *(0.16 + 0.068 * len(line) for line in lines)])
     side = (width - left - _RIGHT + _BETWEEN) / columns - _BETWEEN
     reach = min(max_distance or length * 3 // len(panels), length)
     tall = side * reach / length / 2 if turned else side
-    title = _TITLE * (len(views) > 1 and not turned)
+    headings = [_heading(titles, side) if len(views) > 1 and not turned else "" for titles, _ in panels]
+    title = max(_LINE * len(heading.splitlines()) + 0.04 * bool(heading) for heading in headings)
 
     tracks = [Strip(each.name, _ARCS, partial(draw_arcs, marks=each, region=region)) for each in marks if arcs]
     tracks += strips(lanes, region, side)
@@ -66,10 +71,11 @@ def locus(
         panel = lowest[column] = place(figure, left + column * (side + _BETWEEN), first + row * down, side, tall)
         if turned:
             draw_triangle(panel, view, scales[view.unit], rings, reach)
-            _name(panel, titles[0])
+            _name(panel, titles[0] if len(views) > 1 else "")
         else:
             draw_square(panel, view, scales[view.unit], rings)
-            _title(panel, titles if title else [])
+            panel.set_title(headings[number], fontsize=SMALL + 0.5, pad=3, y=1)
+            _name_halves(panel, titles)
             panel.set_ylabel(_axis_title(region), fontsize=SMALL, labelpad=2)
             panel.yaxis.set_visible(column == 0)
         panel.xaxis.set_visible(False)
@@ -86,7 +92,8 @@ def locus(
                 _name(panel, name)
             draw(panel)
         _ruler(panel, region, side, inner=columns > 1)
-    room = (below - first + 0.1) / len(scales)
+    # Colour bars stand beside the maps, and beside the tracks too if the maps are lower than their titles are long.
+    room = min(max((below - first + 0.1) / len(scales), _BAR), (figure.get_figheight() - first) / len(scales))
     for number, scale in enumerate(scales.values()):
         scale.draw_bar(place(figure, width - _RIGHT + 0.08, first + number * room, 0.08, min(room - 0.16, _BAR)))
     return figure
@@ -110,7 +117,7 @@ def locus_in(
         panel.set_aspect(0.5)
     else:
         draw_square(panel, view, scale, _on_both_sides(marks) if layout == "split" else marks)
-        _title(panel, titles if layout == "split" else [])
+        _name_halves(panel, titles)
         panel.set_ylabel(_axis_title(region), fontsize=SMALL)
     _ruler(panel, region, width)
     draw_key(panel, key_of(marks, region, sides=layout == "squares" and len(marks) > 1), width)
@@ -141,19 +148,22 @@ def _on_both_sides(marks: Sequence[Marks]) -> list[Marks]:
     return [each._replace(above=above) for each in marks for above in (True, False)]
 
 
-def _title(panel: Axes, titles: Sequence[str]) -> None:
-    """One title stands above the square. Those of a split square stand in its two corners."""
-    if len(titles) == 1:
-        size = min(SMALL + 0.5, 115 * panel.bbox.width / panel.figure.dpi / len(titles[0]))
-        panel.set_title(" / ".join(map(label, titles[0].split(" / "))), fontsize=size, pad=3, y=1)
-    elif titles:
+def _heading(titles: Sequence[str], width: float) -> str:
+    """What stands above a square that is not split. The two names of a ratio are shortened each by itself."""
+    letters = int(width / 0.068)
+    parts = [folded(part, letters - 2) for part in titles[0].split(" / ")] if len(titles) == 1 else []
+    return (" / " if len(" / ".join(parts)) <= letters else " /\n").join(parts)
+
+
+def _name_halves(panel: Axes, titles: Sequence[str]) -> None:
+    if len(titles) == 2:
         backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
         for title, at, ha, va in zip(titles, (0.975, 0.025), ("right", "left"), ("top", "bottom"), strict=True):
             panel.text(at, at, label(title), transform=panel.transAxes, ha=ha, va=va, fontsize=SMALL, bbox=backing)
 
 
 def _name(panel: Axes, name: str) -> None:
-    text = fill(label(name), NAME_LETTERS)
+    text = folded(name, NAME_LETTERS)
     panel.text(-0.015, 0.5, text, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL, linespacing=0.95)
 
 

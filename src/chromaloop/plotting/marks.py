@@ -1,29 +1,30 @@
 """Loops drawn as rings on a map or as arcs beneath it, and their legend."""
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
+from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region
 from chromaloop.plotting.style import CHANGE_COLOURS, GREY, PALETTE, SMALL, label
+from chromaloop.plotting.views import range_names
 
 EVIDENCE = {"dot": ("o", "solid"), "stripe": ("s", "dashed"), "inferred": ("^", "dotted")}
 """The shape of the ring and the dashes of the arc for each kind of evidence."""
-SHADES = 5
+SHADES = ("#bfe6fa", "#56B4E9", "#0072B2", "#14206b")
+"""For the quartiles of a number. Blues stand out from the map's reds in any colour vision."""
 KEY_ROW = 0.135
 """The height of a row of the legend, in inches."""
 
-_OUTLINE = [withStroke(linewidth=1.3, foreground="#1c2128")]
+_INK = "#1c2128"
 
 
 class Marks(NamedTuple):
@@ -70,7 +71,8 @@ def key_of(lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides:
         loops = _within(marks.loops, region)
         kinds |= set(loops.get("evidence", ()))
         if marks.by is None:
-            colours[name] = marks.colour
+            # A lane of arcs has its name beside it.
+            colours |= {} if arcs else {name: marks.colour}
             continue
         classes, palette = _classes(marks, loops)
         prefix, shown = f"{name}: " * (len(lists) > 1), set(classes)
@@ -79,7 +81,7 @@ def key_of(lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides:
 
 
 def evidence_key(kinds: Container[str | None], arcs: bool = False) -> Key:
-    return {kind: _handle(GREY if arcs else "white", kind, arcs) for kind in EVIDENCE if kind in kinds}
+    return {kind: _handle(_INK, kind, arcs) for kind in EVIDENCE if kind in kinds}
 
 
 def _handle(colour: str, evidence: str, arcs: bool) -> Line2D:
@@ -117,8 +119,10 @@ def draw_key(panel: Axes, key: Key, width: float, above: float = 0) -> None:
 
 
 def ring(x: ArrayLike, y: ArrayLike, colour: str, evidence: str, size: float) -> Line2D:
-    shape = _style(evidence)[0]
-    return Line2D(x, y, ls="", marker=shape, ms=size, mfc="none", mec=colour, mew=0.9, path_effects=_OUTLINE)
+    """Rings with an outline of the opposite brightness, so that they show on both ends of the map's scale."""
+    shape, is_dark = _style(evidence)[0], np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.55
+    outline = [withStroke(linewidth=1.5, foreground="white" if is_dark else _INK)]
+    return Line2D(x, y, ls="", marker=shape, ms=size, mfc="none", mec=colour, mew=0.9, path_effects=outline)
 
 
 def _style(evidence: str) -> tuple[str, str]:
@@ -144,22 +148,26 @@ def _within(loops: pd.DataFrame, region: Region) -> pd.DataFrame:
 def _classes(marks: Marks, loops: pd.DataFrame) -> tuple[np.ndarray, dict[str, str]]:
     """The class of each of `loops`, and the colours of the classes.
 
-    These come from the whole list, so that a colour means the same in every region.
+    If they can, these come from the whole list, so that a colour means the same in every region.
     """
     if marks.by is None:
         return np.full(len(loops), ""), {"": marks.colour}
     everywhere, values, missing = marks.loops[marks.by].dropna(), loops[marks.by], f"no {marks.by}"
-    if everywhere.dtype.kind in "fiu" and everywhere.nunique() > SHADES:
-        edges = np.unique(np.quantile(everywhere, np.linspace(0, 1, SHADES + 1), method="nearest"))
-        names = [f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)]
+    if everywhere.dtype.kind in "fiu" and everywhere.nunique() > len(SHADES):
+        edges = np.unique(np.quantile(everywhere, np.linspace(0, 1, len(SHADES) + 1), method="nearest"))
+        names = range_names(edges.tolist())
         names[0] = f"{marks.by} {names[0]}"
         classes = np.array(names, object)[np.searchsorted(edges[1:-1], values.to_numpy(float, na_value=0), "right")]
-        shades = map(to_hex, colormaps["viridis"](np.linspace(0.9, 0, len(names))))
-        palette = dict(zip(names, shades, strict=True))
+        palette = dict(zip(names, SHADES[-len(names) :], strict=True))
     else:
         prefix = "" if everywhere.dtype.kind == "O" else f"{marks.by} "
         classes = np.array([f"{prefix}{value}" for value in values], object)
-        names = sorted((f"{prefix}{value}" for value in everywhere.unique()), key=lambda name: (_rank(name), name))
+        distinct = everywhere.unique() if everywhere.nunique() <= len(PALETTE) else values.dropna().unique()
+        if len(distinct) > len(PALETTE):
+            raise ChromaloopError(
+                f"{marks.by} has more values here than the {len(PALETTE)} colours; choose another `by`"
+            )
+        names = sorted((f"{prefix}{value}" for value in distinct), key=lambda name: (_rank(name), name))
         palette = {name: PALETTE[place % len(PALETTE)] for place, name in enumerate(names)}
         if set(names) <= CHANGE_COLOURS.keys():
             palette = {name: CHANGE_COLOURS[name] for name in names}

@@ -1,5 +1,6 @@
 """The look that all figures share, and saving them."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -100,6 +101,16 @@ def label(name: object) -> str:
     return text if len(text) <= LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
+def folded(name: str, letters: int) -> str:
+    """A `label` in lines of at most so many letters, broken after an underscore or a space where it has one."""
+    lines = [""]
+    for word in re.findall(rf"[^_ ]{{1,{max(letters - 1, 1)}}}[_ ]?|[_ ]", label(name)):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > letters:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(line.rstrip() for line in lines)
+
+
 def legend(figure: Figure, lines: dict[str, str], dashed: str | None = None) -> None:
     """One legend above all panels: a line for each name and colour, and a grey dashed one if named."""
     handles = [Line2D([], [], color=colour, linewidth=2.5) for colour in lines.values()]
@@ -125,8 +136,12 @@ def small_ticks(panel: Axes) -> None:
 
 def plain_log_ticks(axis: Any) -> None:
     """Label a log axis without mathtext."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 100 else f"{value:.3g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _plain(value)))
     axis.set_minor_formatter(FuncFormatter(lambda value, _: ""))
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
 def figure_format(path: StrPath) -> str:

@@ -1,5 +1,7 @@
 """The numbers behind pictures of the map. Making them does not import matplotlib."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -43,3 +45,10 @@ class Tile(NamedTuple):
     title: str
     caption: str
     evidence: str | None = None
+
+
+def range_names(edges: Sequence[float]) -> list[str]:
+    """`0.5 to 0.75` for each pair of distinct, ascending `edges`, with the digits that it takes to tell them apart."""
+    digits = next(digits for digits in range(3, 18) if len({f"{edge:.{digits}g}" for edge in edges}) == len(edges))
+    texts = [f"{edge:,.0f}" if 1000 <= abs(edge) < 1e12 and digits == 3 else f"{edge:.{digits}g}" for edge in edges]
+    return [f"{low} to {high}" for low, high in pairwise(texts)]

@@ -1,7 +1,6 @@
 """Small windows of the map around loops: grids of pile-ups, and galleries of single loops."""
 
 from collections.abc import Mapping, Sequence
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,12 +10,12 @@ from matplotlib.figure import Figure
 
 from chromaloop.plotting.heatmaps import BESIDE, CONTACTS, Limits, Scale, over_expected_scale
 from chromaloop.plotting.marks import EVIDENCE, draw_key, evidence_key, ring
-from chromaloop.plotting.style import SMALL, ShownFigure, label, place, small_ticks, styled
+from chromaloop.plotting.style import SMALL, ShownFigure, folded, place, small_ticks, styled
 from chromaloop.plotting.views import Tile
 
 MOST_COLUMNS = 6
 _LINE = 0.125
-_LEFT, _RIGHT, _GAP, _BOTTOM = 0.58, 0.58, 0.07, 0.36
+_LEFT, _RIGHT, _GAP, _BOTTOM = 0.58, 0.56, 0.07, 0.36
 
 
 @styled
@@ -44,7 +43,7 @@ def pile_ups(
         if len(row) > first
     ]
     # Column titles are written once, and again where they change.
-    names = [[fill(label(name), letters) for name, _ in cells] for _, cells in lines]
+    names = [[folded(name, letters) for name, _ in cells] for _, cells in lines]
     headings = [each if number == 0 or each != names[number - 1] else [] for number, each in enumerate(names)]
     text_height = _height([text for _, cells in lines for _, (_, text) in cells])
     tops = np.cumsum([0.1 + _height(each) + text_height + side for each in headings]) - side
@@ -59,7 +58,7 @@ def pile_ups(
                 _write(panel, 0.5, 1 + (0.04 + text_height) / side, heading[column], fontsize=SMALL + 0.5)
             if column == 0:
                 upright = {"rotation": 90, "rotation_mode": "anchor", "fontsize": SMALL + 0.5}
-                _write(panel, -0.32 / side, 0.5, fill(label(title), letters + 3), **upright)
+                _write(panel, -0.32 / side, 0.5, folded(title, letters + 3), **upright)
     scale.draw_bar(place(figure, width - _RIGHT, tops[0], 0.08, side))
     return figure
 
@@ -124,7 +123,7 @@ def gallery(rows: Mapping[str, Sequence[Tile]]) -> Figure:
             panel.text(left + side / 2, top - 0.03, tile.title, ha="center", va="bottom", fontsize=7.5)
             panel.text(left + side / 2, top + side + 0.04, tile.caption, ha="center", va="top", fontsize=6.5)
             if tile.evidence in EVIDENCE:
-                panel.add_line(ring([left + side - 0.1], [top + 0.1], "white", tile.evidence, 7))
+                panel.add_line(ring([left + side - 0.1], [top + 0.1], "black", tile.evidence, 7))
     panel.add_collection(PolyCollection(frames, facecolors="none", edgecolors="black", linewidths=0.6))
     panel.set(xlim=(0, width), ylim=(height, 0))
     panel.set_axis_off()

@@ -1,0 +1,1 @@
+"""The figures of a paper: a locus, and a grid of pile-ups."""

@@ -1,0 +1,131 @@
+"""What a pile-up averages: loops, or all pairs of a BED file's sites, in groups."""
+
+import logging
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.evaluation.anchors import ORIENTATIONS, motif_orientation
+from chromaloop.genome import Length, Lengths, comma_list, format_length, parse_lengths
+from chromaloop.io.named import MAX_LISTS
+from chromaloop.io.tables import find_column, parse_numbers, source_of
+from chromaloop.io.tracks import TrackSource
+from chromaloop.loops.matching import spans
+from chromaloop.loops.table import ANCHOR_COLUMNS
+from chromaloop.plotting.views import range_names
+
+log = logging.getLogger(__name__)
+
+MAX_PAIRS = 5_000_000
+QUANTILES = 4
+MOST_DISTANCES = 6
+ALL = "all"
+
+
+def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int) -> pd.DataFrame:
+    """As loops, all pairs of the bins that hold a site's summit and are `shortest` to `longest` bp apart.
+
+    Sites in one bin count once, or a cluster of peaks would put the same window in many times.
+    """
+    found, count = [], 0
+    for chrom, summits in sites.summit.groupby(sites.chrom, sort=False):
+        starts = np.unique(summits.to_numpy() // resolution) * resolution
+        first = np.searchsorted(starts, starts + max(shortest, 1))
+        partners = (np.searchsorted(starts, starts + longest, "right") - first).clip(min=0)
+        if (count := count + partners.sum()) > MAX_PAIRS:
+            raise ChromaloopError(
+                f"{source_of(sites)} gives over {MAX_PAIRS:,} pairs; lower `max_distance`, or keep the best sites"
+            )
+        left = np.repeat(starts, partners)
+        right = starts[np.arange(len(left)) + np.repeat(first - np.cumsum(partners) + partners, partners)]
+        columns = (chrom, left, left + resolution, chrom, right, right + resolution)
+        found.append(pd.DataFrame(dict(zip(ANCHOR_COLUMNS, columns, strict=True))))
+    pairs = pd.concat(found, ignore_index=True)
+    pairs.attrs["source"] = source_of(sites)
+    apart = f"{format_length(shortest)} to {format_length(longest)} apart"
+    log.info("%s: %s sites give %s pairs, %s", source_of(sites), f"{len(sites):,}", f"{count:,}", apart)
+    return pairs
+
+
+def group_loops(
+    loops: pd.DataFrame, by: str | None, edges: Lengths | None, motifs: TrackSource | None, padding: Length
+) -> pd.Categorical:
+    """Each loop's group. The categories are in the order to draw, and a loop outside the `edges` has none."""
+    if by is None:
+        if edges is not None:
+            raise ChromaloopError("`edges` divide the values of `by`; give that too, as in `by=distance`")
+        return pd.Categorical([ALL] * len(loops))
+    if by.lower() == "distance":
+        return _by_distance(spans(loops), edges)
+    if by.lower() == "orientation" and motifs is not None:
+        values = motif_orientation(loops[ANCHOR_COLUMNS], motifs, padding).orientation.reindex(loops.index)
+    elif (column := find_column(loops, by)) and loops[column].notna().any():
+        values = loops[column]
+    elif by.lower() == "orientation":
+        raise ChromaloopError("grouping by orientation needs `motifs`: CTCF motifs as BED, with strands")
+    else:
+        held = [name for name in loops.dropna(axis=1, how="all").columns if name not in ANCHOR_COLUMNS[1:]]
+        choices = listing(dict.fromkeys(["distance", "orientation", *held]), 25)
+        raise ChromaloopError(f"{source_of(loops)} has no values of {by!r} to group by; choose from {choices}")
+    is_number = values.dtype.kind in "fiu"
+    if edges is not None and not is_number:
+        raise ChromaloopError(f"`edges` divide numbers, and {by} holds words; leave them out")
+    if is_number and (edges is not None or values.nunique() > MOST_DISTANCES):
+        groups = _by_number(values.to_numpy(float, na_value=np.nan), by, edges)
+    else:
+        groups = _by_value(values, by)
+    if values.hasnans:
+        groups = groups.add_categories(f"no {by}")
+        groups[values.isna().to_numpy()] = f"no {by}"
+    return groups
+
+
+def _by_distance(lengths: np.ndarray, edges: Lengths | None) -> pd.Categorical:
+    if edges is None:
+        steps = np.outer(10 ** np.arange(2, 10), [1, 2, 5]).ravel()
+        # Inner edges only, far enough in that the first and the last group are not nearly empty.
+        low, high = np.quantile(lengths, [0.02, 0.98])
+        inner = steps[(steps > low) & (steps < high)]
+        cuts = [0, *inner[:: -(-len(inner) // (MOST_DISTANCES - 1)) or 1].tolist(), np.inf]
+    else:
+        cuts = [*parse_lengths(edges)]
+    return _cut(lengths, cuts, [_distance_name(*pair) for pair in pairwise(cuts)])
+
+
+def _distance_name(low: float, high: float) -> str:
+    if high == np.inf:
+        return f"≥ {format_length(int(low))}" if low else ALL
+    (start, unit), end = format_length(int(low)).split(), format_length(int(high))
+    return f"< {end}" if not low else f"{start}–{end}" if end.endswith(unit) else f"{start} {unit}–{end}"
+
+
+def _by_number(values: np.ndarray, by: str, edges: Lengths | None) -> pd.Categorical:
+    if edges is None:
+        cuts = np.nanquantile(values, np.linspace(0, 1, QUANTILES + 1), method="nearest")
+    else:
+        cuts = parse_numbers(pd.Series(comma_list(edges)))[0]
+        if np.isnan(cuts).any():
+            raise ChromaloopError(f"`edges` must be numbers to divide {by}, such as 0,0.5,1")
+    distinct = np.unique(cuts).tolist()
+    return _cut(values, distinct, range_names(distinct))
+
+
+def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> pd.Categorical:
+    """Each group holds its lower edge, and the last its upper one too."""
+    if not 1 <= len(names) <= MAX_LISTS:
+        raise ChromaloopError(f"give from 2 to {MAX_LISTS + 1} `edges`, not {len(cuts)}")
+    codes = np.searchsorted(cuts[1:-1], values, "right")
+    return pd.Categorical.from_codes(np.where((values >= cuts[0]) & (values <= cuts[-1]), codes, -1), pd.Index(names))
+
+
+def _by_value(values: pd.Series, by: str) -> pd.Categorical:
+    known = ("gained", "lost", *ORIENTATIONS, "dot", "stripe", "inferred")
+    distinct = values.dropna().unique()
+    if len(distinct) > MAX_LISTS:
+        raise ChromaloopError(f"{by} has {len(distinct):,} values, and a grid holds {MAX_LISTS}; choose another `by`")
+    prefix = "" if values.dtype.kind == "O" else f"{by} "
+    order = sorted(distinct, key=lambda value: (known.index(value) if value in known else len(known), value))
+    names = pd.Index([f"{prefix}{value}" for value in order])
+    return pd.Categorical.from_codes(pd.Index(order).get_indexer(pd.Index(values)), names)

@@ -1,0 +1,171 @@
+"""The numbers of a locus: its contacts in several samples at one depth, their ratios, and virtual 4C."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.contacts.band import IGNORED_DIAGONALS
+from chromaloop.contacts.region import picture_resolution, region_band
+from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.pileup import ratio
+from chromaloop.figures.places import find_region
+from chromaloop.figures.samples import Samples, SampleSources, all_maps, as_samples, common_balance
+from chromaloop.genome import Length, Locus, Region, parse_length
+from chromaloop.io.tracks import TrackSource, read_genes
+from chromaloop.parallel import thread_count
+
+log = logging.getLogger(__name__)
+
+PSEUDOCOUNT = 5
+"""Contacts added to both sides of a ratio, which keeps it near 1 where there are too few to tell."""
+
+
+@dataclass(frozen=True)
+class LocusMaps:
+    """The result of `read_locus`: a `region`, widened to whole bins of `resolution` bp, in each of several samples.
+
+    - `contacts`: by sample, symmetric (n, n) balanced contacts at the shallowest sample's depth; NaN if unobserved.
+    - `expected`: by sample, the (n,) contacts expected at each distance from the diagonal, at that depth.
+    - `scaled_by`: what each sample's contacts were multiplied by to reach that depth.
+    """
+
+    region: Region
+    resolution: int
+    contacts: dict[str, np.ndarray]
+    expected: dict[str, np.ndarray]
+    scaled_by: dict[str, float]
+
+    def over_expected(self, sample: str) -> np.ndarray:
+        """(n, n) observed over expected."""
+        return ratio(self.contacts[sample], self._expected(sample))
+
+    def log2_ratio(self, sample: str, base: str, *, over_expected: bool = False) -> np.ndarray:
+        """(n, n) log2 of `sample` over `base`, from the contacts in 3 × 3 pixels plus 5.
+
+        With `over_expected`, a difference in the decay with distance is taken out.
+        """
+        above, below = self.contacts[sample], self.contacts[base]
+        if over_expected:
+            above = self.over_expected(sample) * self._expected(base)
+        seen = np.isfinite(above) & np.isfinite(below)
+        above, below = (_sums_of_nine(np.where(seen, each, 0)) + PSEUDOCOUNT for each in (above, below))
+        return np.where(seen, np.log2(above / below), np.nan)
+
+    def virtual_4c(self, position: Length) -> pd.DataFrame:
+        """The contacts of the three bins around `position` with the region: the mean of 3 × 3 pixels for each bin.
+
+        The columns are `chrom start end viewpoint`, which marks those three bins, and one for each sample.
+        """
+        bins, at = np.arange(len(self._starts)), (parse_length(position) - self.region.start) // self.resolution
+        if not 0 <= at < len(bins):
+            raise ChromaloopError(f"the viewpoint lies outside {self.region}; choose a region that holds it")
+        rows = bins[max(at - 1, 0) : at + 2]
+        slices = {name: matrix[rows] for name, matrix in self.contacts.items()}
+        seen = np.isfinite(list(slices.values())).all(0) & (np.abs(bins - rows[:, None]) >= IGNORED_DIAGONALS)
+        if not seen.any():
+            raise ChromaloopError(f"a map has no coverage at {parse_length(position):,}; choose another `viewpoint`")
+        table = pd.DataFrame({"chrom": self.region.chrom, "start": self._starts, "end": self._starts + self.resolution})
+        pixels = np.convolve(seen.sum(0), np.ones(3), "same") * seen.any(0) * ~np.isin(bins, rows)
+        profiles = {
+            name: ratio(np.convolve(np.where(seen, values, 0).sum(0), np.ones(3), "same"), pixels)
+            for name, values in slices.items()
+        }
+        return pd.concat([table.assign(viewpoint=np.isin(bins, rows)), pd.DataFrame(profiles)], axis=1)
+
+    @property
+    def _starts(self) -> np.ndarray:
+        return np.arange(self.region.start, self.region.end, self.resolution)
+
+    def _expected(self, sample: str) -> np.ndarray:
+        bins = np.arange(len(self._starts))
+        return self.expected[sample][np.abs(bins - bins[:, None])]
+
+
+def read_locus(
+    maps: SampleSources,
+    region: Locus,
+    *,
+    genes: TrackSource | None = None,
+    resolution: Length | None = None,
+    balance: str = "auto",
+    threads: int | None = None,
+) -> LocusMaps:
+    """Read one region from several maps, at one depth: the numbers that `plot` draws.
+
+    Parameters
+    ----------
+    maps
+        A map, a list of them, or a dict of names to a map or to a list of replicates, which are pooled.
+    region, genes
+        A region such as "chr8:127M-130M", or the name of one of the `genes`.
+    resolution, balance, threads
+        As the options of `chromaloop plot`.
+
+    Returns
+    -------
+    LocusMaps
+        With `contacts`, `over_expected()`, `log2_ratio()` and `virtual_4c()`.
+
+    Examples
+    --------
+    >>> locus = chromaloop.read_locus({"WT": "simulated.cool"}, "simulated:2M-3M", resolution="10kb")
+    >>> locus.contacts["WT"].shape, locus.virtual_4c("2.5M").columns.tolist()
+    ((100, 100), ['chrom', 'start', 'end', 'viewpoint', 'WT'])
+    """
+    samples = as_samples(maps)
+    table = None if genes is None else read_genes(genes, all_maps(samples)[0].bounds)
+    return locus_of(samples, region, table, resolution, balance, threads)
+
+
+def locus_of(
+    samples: Samples,
+    region: Locus,
+    genes: pd.DataFrame | None,
+    resolution: Length | None,
+    balance: str,
+    threads: int | None,
+) -> LocusMaps:
+    """`read_locus`, for maps that are open and genes that are read."""
+    maps = all_maps(samples)
+    size = choose_resolution(list(samples.values()), resolution, allow_coarse=True)
+    where = find_region(region, maps[0].chromsizes, genes, size)
+    if not resolution:
+        size = picture_resolution(maps, where, size)
+    balance = common_balance(samples, size, balance)
+    contacts, expected = {}, {}
+    for name, replicates in samples.items():
+        band, first, last = region_band(replicates, where, size, balance, thread_count(threads))
+        contacts[name] = band.balanced(first, last)
+        expected[name] = np.pad(band.decay, (0, last - first))[: last - first]
+        if not (contacts[name] > 0).any():
+            raise ChromaloopError(f"{replicates[0].path} has no contacts in {where}; choose another region")
+    scales = _depth_scales(contacts, where)
+    return LocusMaps(
+        Region(where.chrom, first * size, last * size),
+        size,
+        {name: contacts[name] * scale for name, scale in scales.items()},
+        {name: expected[name] * scale for name, scale in scales.items()},
+        scales,
+    )
+
+
+def _depth_scales(contacts: dict[str, np.ndarray], region: Region) -> dict[str, float]:
+    """Factors that give all samples the shallowest one's contacts, in the pixels that all of them observe."""
+    if len(contacts) == 1:
+        return dict.fromkeys(contacts, 1.0)
+    shared = np.triu(np.logical_and.reduce([np.isfinite(each) for each in contacts.values()]), IGNORED_DIAGONALS)
+    totals = {name: float(matrix[shared].sum(dtype=float)) for name, matrix in contacts.items()}
+    if not (least := min(totals.values())):
+        raise ChromaloopError(f"the maps share too little of {region} to match their depths; choose a longer region")
+    scales = {name: least / total for name, total in totals.items()}
+    log.info("depths matched: %s", ", ".join(f"{name} × {scale:.3g}" for name, scale in scales.items()))
+    return scales
+
+
+def _sums_of_nine(matrix: np.ndarray) -> np.ndarray:
+    padded = np.pad(matrix, 1)
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]

@@ -1,0 +1,221 @@
+"""Pile up groups of loops in several samples, against the expected counts or against shifted controls."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from chromaloop.contacts.band import IGNORED_DIAGONALS
+from chromaloop.contacts.resolution import choose_resolution, distance_range
+from chromaloop.contacts.scan import MARGIN_BINS, LoopsInBand, scan_loops
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.evaluation.pileup import WindowSums, flank_bins, in_batches, ratio, snippets
+from chromaloop.figures.grid import TABLES, UNITS, PileUpGrid
+from chromaloop.figures.groups import group_loops, site_pairs
+from chromaloop.figures.samples import SampleSources, all_maps, as_samples, common_balance
+from chromaloop.figures.saving import check_figure, check_limits, inches
+from chromaloop.genome import Length, Lengths, format_length, parse_length
+from chromaloop.io.named import check_list_count, files_among
+from chromaloop.io.output import StrPath
+from chromaloop.io.tables import source_of
+from chromaloop.io.tracks import TrackSource, read_bed
+from chromaloop.loops.matching import bin_size, midpoints, spans
+from chromaloop.loops.table import LoopSource, NotLoopsError, read_loops
+from chromaloop.maps import ContactMap
+from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+
+log = logging.getLogger(__name__)
+
+SHIFTS = 10
+SHIFT_RANGE = 100
+"""A control lies one window's width, and up to this many more bins, along the diagonal from its loop."""
+BLOCKS = 30
+FEWEST_FOR_AN_INTERVAL = 3
+
+
+def pile_up_groups(
+    loops: LoopSource,
+    maps: SampleSources,
+    output: StrPath | None = None,
+    *,
+    by: str | None = None,
+    edges: Lengths | None = None,
+    motifs: TrackSource | None = None,
+    padding: Length = 0,
+    control: str = "expected",
+    flank: Length = 10,
+    min_distance: Length | None = None,
+    max_distance: Length | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    width: float | None = None,
+    resolution: Length | None = None,
+    balance: str = "auto",
+    drop_out_of_bounds: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> PileUpGrid:
+    """Average each of several maps around each group of loops, and measure the enrichment.
+
+    Parameters
+    ----------
+    loops : path or DataFrame
+        Loops, or sites as BED, of which all pairs from `min_distance` to `max_distance` are taken.
+    maps
+        A map, a list of them, or a dict of names to a map or to a list of replicates, which are pooled.
+    output : path, optional
+        A PDF, SVG or PNG file to write, with the numbers beside it. Without one, nothing is drawn.
+    by : str, optional
+        "distance", "orientation", or a column of the loops.
+    edges, motifs, padding, control, flank, min_distance, max_distance, vmin, vmax, width
+        As the options of `chromaloop pileup`.
+    resolution, balance, drop_out_of_bounds, seed, threads
+        Likewise.
+    progress : callable, optional
+        Called with a description and the share that is done.
+
+    Returns
+    -------
+    PileUpGrid
+        With the `table` of enrichments, the `matrices`, and `plot()`.
+
+    Examples
+    --------
+    >>> grid = chromaloop.pile_up_groups("loops.bedpe", {"WT": "simulated.cool"}, by="distance", edges="0,300kb,3Mb")
+    >>> grid.table.group.tolist()
+    ['< 300 kb', '300 kb–3 Mb']
+    """
+    if control not in UNITS:
+        raise ChromaloopError(f"there is no `control` {control!r}; choose from {listing(UNITS)}")
+    samples = as_samples(maps)
+    check_list_count(samples, "samples")
+    check_limits(vmin=vmin, vmax=vmax)
+    inches(width)
+    inputs = files_among(loops, motifs, *(each.path for each in all_maps(samples)))
+    if output is not None:
+        check_figure(output, TABLES, inputs)
+    table, sites, size = _pairs(
+        loops, list(samples.values()), resolution, min_distance, max_distance, drop_out_of_bounds
+    )
+    if motifs is None and sites is not None and (sites.strand != ".").any():
+        motifs = sites
+    groups = group_loops(table, by, edges, motifs, padding)
+    table, groups = table[groups.codes >= 0], groups[groups.codes >= 0]
+    if table.empty:
+        raise ChromaloopError("no loop lies within the `edges`; choose others, or leave them out")
+
+    bins, balance = flank_bins(flank, size), common_balance(samples, size, balance)
+    shifts = _shifts(len(table), bins, seed) if control == "shifted" else None
+    # A scan's bands are MARGIN_BINS wider than asked, and the far corner of a window is two flanks out.
+    reach = int(spans(table).max()) + (max(2 * bins - MARGIN_BINS, 0) + IGNORED_DIAGONALS) * size
+    order = np.lexsort([midpoints(table)[0], pd.factorize(table.chrom1, sort=True)[0]])
+    rows, matrices = [], {}
+    for number, (name, replicates) in enumerate(samples.items()):
+        share = part_of(progress, name, number / len(samples), 1 / len(samples))
+        piler = _Piler(groups, bins, shifts)
+        for found in scan_loops(replicates, table, size, reach, balance, thread_count(threads), share, as_stored=True):
+            piler.add(found)
+        for code, (group, matrix) in enumerate(zip(groups.categories, piler.matrices(), strict=True)):
+            own = order[groups.codes[order] == code]
+            matrices[name, group] = matrix
+            rows.append((name, group, len(own), piler.piled[own].sum(), *_enrichment(piler.centres[own])))
+    summary = pd.DataFrame(rows, columns=["sample", "group", "loops", "piled_up", "enrichment", "low", "high"])
+    if not summary.piled_up.any():
+        raise ChromaloopError(f"no map has contacts around the loops of {source_of(table)}; check their assembly")
+    grid = PileUpGrid(summary, matrices, size, control, inputs)
+    if output is not None:
+        grid.plot(output, vmin=vmin, vmax=vmax, width=width)
+    return grid
+
+
+def _pairs(
+    source: LoopSource,
+    samples: Sequence[Sequence[ContactMap]],
+    resolution: Length | None,
+    min_distance: Length | None,
+    max_distance: Length | None,
+    drop: bool,
+) -> tuple[pd.DataFrame, pd.DataFrame | None, int]:
+    """The loops within the distances, the sites that they were made from if any, and the bin size."""
+    bounds = samples[0][0].bounds
+    try:
+        loops, sites = read_loops(source, bounds, drop_out_of_bounds=drop, ranked=False), None
+    except NotLoopsError:
+        sites = read_bed(source, bounds, drop_out_of_bounds=drop)
+    size = choose_resolution(
+        samples, resolution, called_at=bin_size(loops) if sites is None else None, allow_coarse=True
+    )
+    shortest, longest = distance_range(size, min_distance, max_distance)
+    if sites is not None:
+        loops = site_pairs(sites, size, shortest, longest)
+    else:
+        shortest = parse_length(min_distance or 0)
+        within = (spans(loops) >= shortest) & (spans(loops) <= longest)
+        if not within.all():
+            limits = format_length(shortest), format_length(longest)
+            log.info("left out %s loops that do not span %s to %s", f"{np.sum(~within):,}", *limits)
+        loops = loops[within]
+    if loops.empty:
+        raise ChromaloopError(
+            f"{source_of(loops)} gives no pair {format_length(shortest)} to {format_length(longest)} apart; "
+            "check the file, `min_distance` and `max_distance`"
+        )
+    return loops, sites, size
+
+
+def _shifts(count: int, flank: int, seed: int) -> np.ndarray:
+    """(SHIFTS, count) moves along the diagonal, in bins. They are the same in every sample."""
+    draws = np.random.default_rng(seed).integers(-SHIFT_RANGE, SHIFT_RANGE, (SHIFTS, count), np.int16)
+    return draws + np.where(draws < 0, -2 * flank, 2 * flank + 1).astype(np.int16)
+
+
+class _Piler:
+    """Sums the windows of one sample by group, band by band.
+
+    centres: (loops, 2, 2): for each loop and then its controls, the sum and the number of observed central pixels.
+    """
+
+    def __init__(self, groups: pd.Categorical, flank: int, shifts: np.ndarray | None) -> None:
+        self._codes, self._flank, self._shifts = groups.codes, flank, shifts
+        self._sums = [WindowSums(len(groups.categories), flank) for _ in range(2)]
+        self.centres = np.zeros((len(groups), 2, 2))
+        self.piled = np.zeros(len(groups), bool)
+
+    def add(self, found: LoopsInBand) -> None:
+        for band, which, rows, columns in in_batches(found, self._flank):
+            contacts, ratios = snippets(band, rows, columns, self._flank)
+            self.piled[which] = seen = np.isfinite(ratios).any((1, 2))
+            self._add(0, which, ratios if self._shifts is None else contacts)
+            if self._shifts is None:
+                self.centres[which, 1] = self.centres[which, 0, 1:]
+                continue
+            for shift in self._shifts[:, which[seen]]:
+                self._add(1, which[seen], snippets(band, rows[seen] + shift, columns[seen] + shift, self._flank)[0])
+
+    def _add(self, side: int, which: np.ndarray, windows: np.ndarray) -> None:
+        self._sums[side].add(self._codes[which], windows)
+        centres = windows[:, self._flank - 1 : self._flank + 2, self._flank - 1 : self._flank + 2]
+        self.centres[which, side] += np.column_stack([np.nansum(centres, (1, 2)), np.isfinite(centres).sum((1, 2))])
+
+    def matrices(self) -> np.ndarray:
+        loops, controls = (ratio(each.sums, each.counts) for each in self._sums)
+        return loops if self._shifts is None else ratio(loops, controls)
+
+
+def _enrichment(centres: np.ndarray) -> tuple[float, float, float]:
+    """The mean centre over that of the controls, and its 95% interval, for loops in order of position.
+
+    Neighbours share anchors and pixels, so the jackknife leaves out a run of them at a time, and not one loop.
+    """
+    centres = centres[centres[:, 0, 1] > 0]
+    blocks = np.array([part.sum(0) for part in np.array_split(centres, min(max(len(centres), 1), BLOCKS))])
+    total, count = blocks.sum(0), len(blocks)
+    sums = np.concatenate([total[None], total - blocks])
+    estimate, *without_one = ratio(*ratio(sums[..., 0], sums[..., 1]).T)
+    if count < FEWEST_FOR_AN_INTERVAL or not np.min(without_one) > 0:
+        return estimate, np.nan, np.nan
+    margin = np.exp(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * np.var(np.log(without_one))))
+    return estimate, estimate / margin, estimate * margin

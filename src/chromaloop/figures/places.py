@@ -1,0 +1,78 @@
+"""Regions and viewpoints, given by position or by a gene's name."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.genome import Length, Locus, Region, find_chromosome, match_names, parse_length, parse_region
+from chromaloop.io.tables import source_of
+
+GENE_FLANK_BINS = 100
+
+
+def find_region(region: Locus, chromsizes: Mapping[str, int], genes: pd.DataFrame | None, resolution: int) -> Region:
+    """The region as written, or the gene of that name with GENE_FLANK_BINS to each side."""
+    if not isinstance(region, str) or ":" in region or match_names([region], chromsizes):
+        return parse_region(region, chromsizes)
+    if genes is None:
+        raise ChromaloopError(
+            f"there is no chromosome {region!r}; choose from {listing(chromsizes, 30)}, or give `genes` to name a gene"
+        )
+    gene, flank = _gene(region, genes), GENE_FLANK_BINS * resolution
+    return Region(gene.chrom, max(int(gene.start) - flank, 0), min(int(gene.end) + flank, chromsizes[gene.chrom]))
+
+
+def find_viewpoint(viewpoint: Length, region: Region, chromsizes: Mapping[str, int], genes: pd.DataFrame | None) -> int:
+    """A position in bp, from `chr8:128.7M`, `128.7M`, the middle of an interval, or a gene's start."""
+    text = str(viewpoint).strip()
+    name, colon, position = text.rpartition(":")
+    if genes is not None and not colon and (not text[:1].isdigit() or is_any_of(genes["name"], [text]).any()):
+        gene = _gene(text, genes, region)
+        chrom, at = gene.chrom, int(gene.end - 1 if gene.strand == "-" else gene.start)
+    elif not position[:1].isdigit():
+        raise ChromaloopError(
+            f"`viewpoint` is {text!r}; write it like {region.chrom}:1.5M, or give `genes` to name one"
+        )
+    elif colon and set(position) & set("-–"):
+        chrom, start, end = parse_region(text, chromsizes)
+        at = (start + end) // 2
+    else:
+        chrom, at = find_chromosome(name, chromsizes) if colon else region.chrom, parse_length(position)
+    if chrom != region.chrom or not region.start <= at < region.end:
+        raise ChromaloopError(f"the viewpoint {chrom}:{at:,} lies outside {region}; choose a region that holds it")
+    return at
+
+
+def whole_genes(genes: pd.DataFrame) -> pd.DataFrame:
+    """`chrom start end name strand`, with the overlapping transcripts of each name merged into one row."""
+    rows = genes.sort_values(["chrom", "name", "strand", "start"], ignore_index=True)
+    keys = [rows.chrom, rows.name, rows.strand]
+    reached = rows.end.groupby(keys).cummax().groupby(keys).shift()
+    parts = {"chrom": "first", "start": "min", "end": "max", "name": "first", "strand": "first"}
+    return rows.groupby((~(rows.start <= reached)).cumsum()).agg(parts)
+
+
+def is_any_of(names: pd.Series, asked: Sequence[str]) -> pd.Series:
+    """Which of `names` are `asked` for: exactly if any is, else in any case."""
+    names, asked = names.astype(str), [name.strip() for name in asked]
+    exact = names.isin(asked)
+    return exact if exact.any() else names.str.lower().isin([name.lower() for name in asked])
+
+
+def _gene(name: str, genes: pd.DataFrame, region: Region | None = None) -> pd.Series:
+    """The one gene of this name; of several copies, the one in `region`."""
+    found = whole_genes(genes[is_any_of(genes["name"], [name])])
+    if found.empty:
+        spellings = {each.upper(): each for each in genes["name"].unique()}
+        close = [spellings[each] for each in get_close_matches(name.upper(), spellings, 3)]
+        advice = f"did you mean {listing(close)}?" if close else "check the name, or give a position"
+        raise ChromaloopError(f"{source_of(genes)} has no gene {name!r} on the map's chromosomes; {advice}")
+    if region is not None:
+        inside = (found.chrom == region.chrom) & (found.end > region.start) & (found.start < region.end)
+        found = found[inside] if inside.any() else found
+    if len(found) > 1:
+        places = listing((Region(*row) for row in found[["chrom", "start", "end"]].to_numpy()), 4)
+        raise ChromaloopError(f"{name} is in {len(found)} places ({places}); give the position of one")
+    return found.iloc[0]

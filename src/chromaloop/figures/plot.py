@@ -1,0 +1,168 @@
+"""Draw a region of one or more maps, with loops and tracks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.evaluation.anchors import check_motifs
+from chromaloop.figures import tracks
+from chromaloop.figures.locus import LocusMaps, locus_of
+from chromaloop.figures.places import find_viewpoint
+from chromaloop.figures.samples import SampleSources, all_maps, as_samples
+from chromaloop.figures.saving import check_figure, check_limits, inches, save_with_tables
+from chromaloop.genome import Length, Locus, parse_length
+from chromaloop.io.named import Named, by_name, check_list_count, files_among
+from chromaloop.io.output import StrPath
+from chromaloop.io.tracks import TrackSource, read_bed, read_genes, read_track
+from chromaloop.plotting.locus import LAYOUTS, locus, locus_in
+from chromaloop.plotting.views import Lane, MapView
+
+
+def plot(
+    contact_map: SampleSources,
+    region: Locus,
+    output: StrPath | None = None,
+    *,
+    layout: str = "squares",
+    ratio: bool = False,
+    over_expected: bool = False,
+    loops: "Named | None" = None,
+    by: str | None = None,
+    arcs: bool = False,
+    viewpoint: Length | None = None,
+    peaks: "Named | None" = None,
+    motifs: TrackSource | None = None,
+    states: TrackSource | None = None,
+    genes: TrackSource | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    ratio_max: float | None = None,
+    max_distance: Length | None = None,
+    width: float | None = None,
+    resolution: Length | None = None,
+    balance: str = "auto",
+    drop_out_of_bounds: bool = False,
+    threads: int | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw a region of one or more maps at one depth, with loops and tracks. `read_locus` gives the numbers alone.
+
+    Parameters
+    ----------
+    contact_map
+        A map, a list of them, or a dict of names to a map or to a list of replicates, which are pooled.
+    region
+        Such as "chr8:127M-130M", or the name of one of the `genes`.
+    output : path, optional
+        A PDF, SVG or PNG file to write. The numbers go beside it.
+    loops, peaks : path, DataFrame or dict of them, optional
+        The first list of loops is ringed above the diagonal, and the others below it. A table of `find_links` joins
+        each element to its gene.
+    layout, ratio, over_expected, by, arcs, viewpoint, motifs, states, genes, vmin, vmax, ratio_max, max_distance
+        As the options of `chromaloop plot`.
+    width, resolution, balance, drop_out_of_bounds, threads
+        Likewise.
+    ax : matplotlib.axes.Axes, optional
+        Draw here instead of in a new figure: one map or a split square, with rings but no tracks.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The new figure, or the one that holds `ax`.
+
+    Examples
+    --------
+    >>> figure = chromaloop.plot("simulated.cool", "simulated:2M-5M", loops="loops.bedpe", genes="genes.bed")
+    """
+    loops, peaks, samples = by_name(loops, "loops"), by_name(peaks, "track"), as_samples(contact_map)
+    for what, named in (("loop lists", loops), ("tracks", peaks), ("samples", samples)):
+        check_list_count(named, what)
+    _check_layout(layout, len(samples), ratio, max_distance)
+    check_limits(vmin=vmin, vmax=vmax, ratio_max=ratio_max)
+    if ax is not None:
+        if peaks or arcs or any(track is not None for track in (viewpoint, motifs, states, genes)):
+            raise ChromaloopError("tracks need panels of their own; leave out either them or `ax`")
+        if ratio or len(samples) > 1 + (layout == "split"):
+            raise ChromaloopError("`ax` holds one map, or two with `layout='split'`; leave it out to draw more")
+    maps, size = all_maps(samples), inches(width)
+    if output is not None:
+        inputs = files_among(*(each.path for each in maps), *loops.values(), *peaks.values(), motifs, states, genes)
+        check_figure(output, ["pixels", "virtual_4c"], inputs)
+    bounds, drop = maps[0].bounds, {"drop_out_of_bounds": drop_out_of_bounds}
+    chosen = [each for each in (region, viewpoint) if isinstance(each, str)]
+    lists = {name: tracks.loops_or_links(loops[name], bounds, chosen, drop_out_of_bounds) for name in loops}
+    marks = tracks.loop_marks(lists, by)
+    gene_table = None if genes is None else read_genes(genes, bounds, "the map", **drop)
+    found = locus_of(samples, region, gene_table, resolution, balance, threads)
+    where, views = found.region, _views(found, ratio, over_expected)
+
+    lanes: list[Lane] = []
+    tables = {}
+    if viewpoint is not None:
+        tables["virtual_4c"] = found.virtual_4c(find_viewpoint(viewpoint, where, maps[0].chromsizes, gene_table))
+        lanes += tracks.virtual_4c_lanes(tables["virtual_4c"])
+    lanes += [tracks.track_lane(name, read_track(peaks[name], bounds, "the map", **drop), where) for name in peaks]
+    if motifs is not None:
+        check_motifs(motifs := read_bed(motifs, bounds, "the map", **drop))
+        lanes.append(Lane("Motifs", "motifs", tracks.within(motifs, where)))
+    if states is not None:
+        lanes += tracks.state_lanes(read_bed(states, bounds, "the map", **drop), where)
+    if gene_table is not None:
+        lanes.append(tracks.gene_lane(gene_table, where, chosen))
+
+    reach = None if max_distance is None else max(parse_length(max_distance), found.resolution)
+    if ax is None:
+        figure = locus(
+            views,
+            marks,
+            lanes,
+            layout=layout,
+            arcs=arcs,
+            limits=(vmin, vmax),
+            ratio_limit=ratio_max,
+            max_distance=reach,
+            width=size,
+        )
+    else:
+        figure = locus_in(ax, views, marks, layout=layout, limits=(vmin, vmax), max_distance=reach)
+    if output is not None:
+        save_with_tables(figure, output, {"pixels": _pixels(found, views), **tables})
+    return figure
+
+
+def _check_layout(layout: str, samples: int, ratio: bool, max_distance: Length | None) -> None:
+    if layout not in LAYOUTS:
+        raise ChromaloopError(f"there is no `layout` {layout!r}; choose from {listing(LAYOUTS)}")
+    if layout == "split" and samples != 2:
+        raise ChromaloopError(f"a split square holds two samples, not {samples}; choose another `layout`")
+    if ratio and samples < 2:
+        raise ChromaloopError("`ratio` needs a second sample; give two, as in WT=wt.mcool KO=ko.mcool")
+    if max_distance is not None and layout != "triangles":
+        raise ChromaloopError("`max_distance` sets the height of triangles; add `layout=triangles` or leave it out")
+
+
+def _views(found: LocusMaps, ratio: bool, over_expected: bool) -> dict[str, MapView]:
+    """Each sample, and with `ratio` each later one over the first."""
+    views = {
+        name: MapView(found.region, found.over_expected(name), "over_expected")
+        if over_expected
+        else MapView(found.region, contacts)
+        for name, contacts in found.contacts.items()
+    }
+    base, *others = found.contacts
+    for name in others if ratio else ():
+        log2 = found.log2_ratio(name, base, over_expected=over_expected)
+        views[f"{name} / {base}"] = MapView(found.region, log2, "log2_ratio")
+    return views
+
+
+def _pixels(found: LocusMaps, views: Mapping[str, MapView]) -> pd.DataFrame:
+    """The values drawn, for the pixels on and above the diagonal in which any sample has a contact."""
+    rows, columns = np.nonzero(np.triu(np.logical_or.reduce([each > 0 for each in found.contacts.values()])))
+    chrom, start, _ = found.region
+    places = {"chrom": chrom, "start1": start + rows * found.resolution, "start2": start + columns * found.resolution}
+    return pd.DataFrame(places | {f"{view.unit} {name}": view.matrix[rows, columns] for name, view in views.items()})

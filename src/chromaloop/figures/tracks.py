@@ -1,0 +1,96 @@
+"""The tracks and loops of a locus, cut to its region and ready to draw."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.evaluation.anchors import state_kinds
+from chromaloop.figures.places import is_any_of, whole_genes
+from chromaloop.genome import Region
+from chromaloop.io.bigwig import BigWig
+from chromaloop.io.coordinates import Chromosomes
+from chromaloop.io.tables import find_column, numbers, read_chunks, read_table, source_of
+from chromaloop.io.tracks import Track
+from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource, read_loops
+from chromaloop.plotting.marks import Marks
+from chromaloop.plotting.style import colours
+from chromaloop.plotting.views import Lane
+
+log = logging.getLogger(__name__)
+
+SIGNAL_POINTS = 1_000
+LINK_COLUMNS = ("chrom", "element_start", "element_end", "gene", "tss")
+
+
+def loops_or_links(source: LoopSource, bounds: Chromosomes, genes: Sequence[str], drop: bool) -> pd.DataFrame:
+    """A list of loops; or from the table of `links`, each element joined to its gene's start.
+
+    If any of `genes` has links, only theirs are kept.
+    """
+    can_be_read_twice = isinstance(source, pd.DataFrame) or Path(source).is_file()
+    if can_be_read_twice and set(LINK_COLUMNS) <= set(next(read_chunks(source, ["start1"])).columns):
+        links = read_table(source, ["start1"])
+        if (chosen := is_any_of(links.gene, genes)).any():
+            links = links[chosen]
+            log.info("%s: drawing the %d links of %s", source_of(links), len(links), listing(links.gene.unique()))
+        tss = numbers(links, "tss", whole=True)
+        ends = (links.chrom, links.element_start, links.element_end, links.chrom, tss, tss + 1)
+        source = links.assign(**dict(zip(ANCHOR_COLUMNS, ends, strict=True)))
+    return read_loops(source, bounds, ranked=False, drop_out_of_bounds=drop)
+
+
+def loop_marks(lists: Mapping[str, pd.DataFrame], by: str | None) -> list[Marks]:
+    """The first list above the diagonal and the others below. Those with the column `by`, or `change`, are coloured."""
+    marks = []
+    for place, (name, colour) in enumerate(colours(lists).items()):
+        loops = lists[name]
+        column = find_column(loops, by or "change")
+        if column is not None and loops[column].isna().all():
+            column = None
+        marks.append(Marks(name, loops, colour, above=place == 0, by=column))
+    if by is not None and not any(each.by for each in marks):
+        held = dict.fromkeys(name for loops in lists.values() for name in loops.dropna(axis=1, how="all").columns)
+        choices = listing([name for name in held if name not in ANCHOR_COLUMNS], 20)
+        advice = f"choose from {choices}" if choices else "give `loops` that have it"
+        raise ChromaloopError(f"no list of loops has values of {by!r} to colour by; {advice}")
+    return marks
+
+
+def virtual_4c_lanes(profiles: pd.DataFrame) -> Iterator[Lane]:
+    """From the table of `LocusMaps.virtual_4c`, whose first four columns describe the bins."""
+    for name, values in profiles.iloc[:, 4:].items():
+        title = f"{name} 4C" if profiles.shape[1] > 5 else "Virtual 4C"
+        yield Lane(title, "virtual_4c", profiles.iloc[:, :4].assign(value=values))
+
+
+def track_lane(name: str, track: Track, region: Region) -> Lane:
+    if not isinstance(track, BigWig):
+        return Lane(name, "intervals", within(track, region))
+    if region.chrom not in track.names:
+        log.warning("%s has nothing on %s", track.path, region.chrom)
+    edges = np.linspace(region.start, region.end, SIGNAL_POINTS + 1)
+    values = track.means(region.chrom, np.array([region.start]), np.array([region.end]), SIGNAL_POINTS)[0]
+    return Lane(name, "signal", pd.DataFrame({"start": edges[:-1], "end": edges[1:], "value": values}))
+
+
+def state_lanes(states: pd.DataFrame, region: Region) -> Iterator[Lane]:
+    rows = within(states.assign(kind=state_kinds(states)), region)
+    for name, kind in (("Promoters", "P"), ("Enhancers", "E")):
+        yield Lane(name, "intervals", rows[rows.kind == kind])
+
+
+def gene_lane(genes: pd.DataFrame, region: Region, chosen: Sequence[str]) -> Lane:
+    """Each gene once. Those whose name is among `chosen` stand out."""
+    rows = whole_genes(within(genes, region))
+    return Lane("Genes", "genes", rows.assign(chosen=is_any_of(rows["name"], chosen)))
+
+
+def within(table: pd.DataFrame, region: Region) -> pd.DataFrame:
+    here = table[table.chrom == region.chrom]
+    if here.empty:
+        log.warning("%s has nothing on %s", source_of(table), region.chrom)
+    return here[(here.end > region.start) & (here.start < region.end)]
