@@ -31,7 +31,7 @@ CONFIRMED_BELOW = 0.05
 SAME_DOT_BINS = 3
 CHANCE_SHIFTS = (-61, -47, -33, -19, 19, 33, 47, 61)
 """Bins by which a call is slid along the diagonal, for a control at the same distance and in the same neighbourhood."""
-LEAST_WHOLE, MOST_NOISE = 0.9, 1.5
+LEAST_WHOLE = 0.9
 CALLS_AT_ONCE = 512
 
 
@@ -147,11 +147,6 @@ def _check_counts(band: Band, name: str) -> None:
     """Halves of anything but independent contacts share their noise, and would confirm each other."""
     if not band.raw and (values := band.counts[band.counts > 0]).size and (values % 1 == 0).mean() < LEAST_WHOLE:
         raise ChromaloopError(
-            f"{name} holds normalised values whose counts cannot be recovered on {band.chrom}, and `held_out` deals "
-            "out single contacts; give the raw counts"
-        )
-    if band.noise.unit > MOST_NOISE:
-        raise ChromaloopError(
-            f"the counts of {name} on {band.chrom} vary {band.noise.unit:.1f} times as much as those of independent "
-            "contacts, so its halves would confirm each other's noise; give `held_out` raw counts without duplicates"
+            f"the values of {name} on {band.chrom} are normalised or too noisy to be single contacts, which `held_out` "
+            "deals into halves; give raw counts, without duplicates"
         )
