@@ -69,6 +69,7 @@ def test_the_report(tmp_path):
     assert [part.of for part in result.embeddings][1:] == ["one-hot anchor 2", "capsules of capsnet-k562"]
     assert {file.stem for file in (out / "figures").iterdir()} == {"roc", "precision_recall", "tsne"}
     assert "<b>test" not in (out / "report.html").read_text()
+    assert "“capsnet-k562” is an implementation of CapsNetYY1" in (out / "report.html").read_text()
 
 
 def test_the_explanations_files(tmp_path):

@@ -125,7 +125,7 @@ def merge_anchors(loops: pd.DataFrame, tolerance: int) -> tuple[pd.DataFrame, np
 def _excesses(graphs: list[np.ndarray], groups: list[dict[str, Groups]]) -> dict[str, list[np.ndarray]]:
     """For each kind and graph, each group's loops less their mean number in all the graphs, the real one included."""
     keys = np.unique(np.concatenate([each["clique"].keys for each in groups]))  # A hub's loops are in cliques too.
-    lacking = 1 - sum(holds(graph, keys) for graph in graphs) / len(graphs)
+    lacking = 1 - sum((holds(graph, keys) for graph in graphs), np.zeros(len(keys))) / len(graphs)
 
     def excess(found: Groups) -> np.ndarray:
         return np.bincount(found.owner, lacking[np.searchsorted(keys, found.keys)], len(found.n_loops)).round(2)

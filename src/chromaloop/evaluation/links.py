@@ -143,11 +143,11 @@ def link_table(
     between = promoters.within(np.where(tss < start, tss + 1, end), np.where(tss < start, start, tss))
     closest = promoters.nearest(start, end)
     nearest = promoters.include(gene, closest)
-    chosen, target = elements.iloc[element], promoters.table.iloc[site]
+    chosen, target = elements.take(element), promoters.table.take(site)
     columns = {
         "element": chosen.name,
         "gene": target.name,
-        "chrom": loops.chrom1.iloc[loop],
+        "chrom": loops.chrom1.take(loop),
         "element_start": chosen.start,
         "element_end": chosen.end,
         "tss": target.tss,
@@ -160,7 +160,7 @@ def link_table(
         "promoter_promoter": (in_anchor[1] > in_anchor[0]).reshape(2, -1).all(axis=0)[loop],
     }
     own = loops.drop(columns="score") if loops.score.isna().all() else loops
-    own = own.rename(columns={name: f"loop_{name}" for name in columns}).iloc[loop].reset_index(drop=True)
+    own = own.rename(columns={name: f"loop_{name}" for name in columns}).take(loop).reset_index(drop=True)
     return pd.concat([pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}), own], axis=1)
 
 

@@ -49,7 +49,7 @@ def _methods(result: Evaluation) -> str:
         f"{name} (n = {pairs:,})" for name, pairs in tested.groupby("set", sort=False).pairs.first().items()
     )
     text = (
-        f"{describe_scoring(f'The labelled pairs of {sets} were', tested.model)} A score above 0.5 counted as a loop, "
+        f"{describe_scoring(f'The labelled sets {sets} were', tested.model)} A score above 0.5 counted as a loop, "
         "and a pair without a score as 0. Areas under the ROC and precision-recall curves were computed with "
         "scikit-learn. As controls, pairs were scored with their anchors swapped, on the other strand, and paired at "
         "random."
