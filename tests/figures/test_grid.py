@@ -98,7 +98,7 @@ def test_stranded_sites_pair_up_by_orientation(sample, tmp_path):
 
 def test_loops_are_grouped_by_distance_by_numbers_and_by_motifs():
     loops = loops_at([(10, 12), (20, 25), (30, 40), (50, 150), (60, 260), (70, 75), (80, 85), (90, 95)])
-    loops["kind"] = ["b", "a", None, "a", "a", "a", "a", "a"]
+    loops["kind"] = [7, "a", None, "a", "a", "a", "a", "a"]
 
     def counted(by, edges=None, motifs=None):
         return list(group_loops(loops, by, edges, motifs, 0).value_counts().items())
@@ -106,9 +106,9 @@ def test_loops_are_grouped_by_distance_by_numbers_and_by_motifs():
     assert counted("Distance", "50kb,100kb,1Mb") == [("50–100 kb", 4), ("100 kb–1 Mb", 2)]
     assert counted("distance")[0] == ("< 50 kb", 1)
     assert counted("distance")[-1] == ("≥ 1 Mb", 2)
-    assert counted("score", "0,0.6,1") == [("0 to 0.6", 2), ("0.6 to 1", 6)]
+    assert counted("score", "0,0.6,1") == [("score 0 to 0.6", 2), ("score 0.6 to 1", 6)]
     assert [count for _, count in counted("score")] == [2, 2, 1, 3]
-    assert counted("KIND") == [("a", 6), ("b", 1), ("no KIND", 1)]
+    assert counted("KIND") == [("7", 1), ("a", 6), ("no KIND", 1)]
     assert counted("orientation", motifs=marks_in((30, ".", "+"), (40, ".", "-"))) == [("convergent", 1), ("none", 7)]
 
 

@@ -103,6 +103,8 @@ def test_a_table_of_links_joins_the_named_gene_to_its_elements(sample, tmp_path)
         [arcs] = plot(sample.map, "gene3", loops=source, genes=genes, arcs=True).axes[1].collections
         [arc] = arcs.get_segments()
         assert arc[[0, -1], 0].tolist() == pytest.approx([link.tss, link.element_start + 10], abs=1)
+    far = links.assign(element_start=6_000_000, element_end=6_000_020)
+    assert plot(sample.map, "gene3", loops=far, genes=genes, resolution=BIN).axes[0].get_xlim()[1] == 6_110_000
 
 
 @pytest.mark.parametrize(("layout", "width"), [("squares", None), ("squares", 120), ("split", 120), ("triangles", 89)])

@@ -2,6 +2,7 @@
 
 import logging
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,8 @@ MAX_PAIRS = 5_000_000
 QUANTILES = 4
 MOST_DISTANCES = 6
 ALL = "all"
+
+Groups: TypeAlias = "pd.Categorical[str]"
 
 
 def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int) -> pd.DataFrame:
@@ -51,7 +54,7 @@ def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int
 
 def group_loops(
     loops: pd.DataFrame, by: str | None, edges: Lengths | None, motifs: TrackSource | None, padding: Length
-) -> pd.Categorical:
+) -> Groups:
     """Each loop's group. The categories are in the order to draw, and a loop outside the `edges` has none."""
     if by is None:
         if edges is not None:
@@ -77,12 +80,12 @@ def group_loops(
     else:
         groups = _by_value(values, by)
     if values.hasnans:
-        groups = groups.add_categories(f"no {by}")
+        groups = groups.add_categories([f"no {by}"])
         groups[values.isna().to_numpy()] = f"no {by}"
     return groups
 
 
-def _by_distance(lengths: np.ndarray, edges: Lengths | None) -> pd.Categorical:
+def _by_distance(lengths: np.ndarray, edges: Lengths | None) -> Groups:
     if edges is None:
         steps = np.outer(10 ** np.arange(2, 10), [1, 2, 5]).ravel()
         # Inner edges only, far enough in that the first and the last group are not nearly empty.
@@ -101,7 +104,7 @@ def _distance_name(low: float, high: float) -> str:
     return f"< {end}" if not low else f"{start}–{end}" if end.endswith(unit) else f"{start} {unit}–{end}"
 
 
-def _by_number(values: np.ndarray, by: str, edges: Lengths | None) -> pd.Categorical:
+def _by_number(values: np.ndarray, by: str, edges: Lengths | None) -> Groups:
     if edges is None:
         cuts = np.nanquantile(values, np.linspace(0, 1, QUANTILES + 1), method="nearest")
     else:
@@ -109,10 +112,10 @@ def _by_number(values: np.ndarray, by: str, edges: Lengths | None) -> pd.Categor
         if np.isnan(cuts).any():
             raise ChromaloopError(f"`edges` must be numbers to divide {by}, such as 0,0.5,1")
     distinct = np.unique(cuts).tolist()
-    return _cut(values, distinct, range_names(distinct))
+    return _cut(values, distinct, [f"{by} {name}" for name in range_names(distinct)])
 
 
-def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> pd.Categorical:
+def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> Groups:
     """Each group holds its lower edge, and the last its upper one too."""
     if not 1 <= len(names) <= MAX_LISTS:
         raise ChromaloopError(f"give from 2 to {MAX_LISTS + 1} `edges`, not {len(cuts)}")
@@ -120,12 +123,14 @@ def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> pd.Categori
     return pd.Categorical.from_codes(np.where((values >= cuts[0]) & (values <= cuts[-1]), codes, -1), pd.Index(names))
 
 
-def _by_value(values: pd.Series, by: str) -> pd.Categorical:
+def _by_value(values: pd.Series, by: str) -> Groups:
     known = ("gained", "lost", *ORIENTATIONS, "dot", "stripe", "inferred")
+    is_text = values.dtype.kind == "O"
+    values = values.astype("string") if is_text else values
     distinct = values.dropna().unique()
     if len(distinct) > MAX_LISTS:
         raise ChromaloopError(f"{by} has {len(distinct):,} values, and a grid holds {MAX_LISTS}; choose another `by`")
-    prefix = "" if values.dtype.kind == "O" else f"{by} "
+    prefix = "" if is_text and not set(distinct) <= {"True", "False"} else f"{by} "
     order = sorted(distinct, key=lambda value: (known.index(value) if value in known else len(known), value))
     names = pd.Index([f"{prefix}{value}" for value in order])
     return pd.Categorical.from_codes(pd.Index(order).get_indexer(pd.Index(values)), names)

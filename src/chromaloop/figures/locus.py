@@ -1,6 +1,7 @@
 """The numbers of a locus: its contacts in several samples at one depth, their ratios, and virtual 4C."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,7 +67,12 @@ class LocusMaps:
         slices = {name: matrix[rows] for name, matrix in self.contacts.items()}
         seen = np.isfinite(list(slices.values())).all(0) & (np.abs(bins - rows[:, None]) >= IGNORED_DIAGONALS)
         if not seen.any():
-            raise ChromaloopError(f"a map has no coverage at {parse_length(position):,}; choose another `viewpoint`")
+            raise ChromaloopError(
+                f"no contact of {parse_length(position):,} with {self.region} is observed in every map; "
+                "choose another `viewpoint` or a longer region"
+            )
+        if taken := {"chrom", "start", "end", "viewpoint"} & self.contacts.keys():
+            raise ChromaloopError(f"{taken.pop()!r} is a column of the virtual 4C; give that sample another name")
         table = pd.DataFrame({"chrom": self.region.chrom, "start": self._starts, "end": self._starts + self.resolution})
         pixels = np.convolve(seen.sum(0), np.ones(3), "same") * seen.any(0) * ~np.isin(bins, rows)
         profiles = {
@@ -127,11 +133,12 @@ def locus_of(
     resolution: Length | None,
     balance: str,
     threads: int | None,
+    links: Sequence[pd.DataFrame] = (),
 ) -> LocusMaps:
-    """`read_locus`, for maps that are open and genes that are read."""
+    """`read_locus`, for maps that are open and genes that are read. A gene's region holds its `links`."""
     maps = all_maps(samples)
     size = choose_resolution(list(samples.values()), resolution, allow_coarse=True)
-    where = find_region(region, maps[0].chromsizes, genes, size)
+    where = find_region(region, maps[0].chromsizes, genes, size, links)
     if not resolution:
         size = picture_resolution(maps, where, size)
     balance = common_balance(samples, size, balance)

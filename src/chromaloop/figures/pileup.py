@@ -13,7 +13,7 @@ from chromaloop.contacts.scan import MARGIN_BINS, LoopsInBand, scan_loops
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.evaluation.pileup import WindowSums, flank_bins, in_batches, ratio, snippets
 from chromaloop.figures.grid import TABLES, UNITS, PileUpGrid
-from chromaloop.figures.groups import group_loops, site_pairs
+from chromaloop.figures.groups import Groups, group_loops, site_pairs
 from chromaloop.figures.samples import SampleSources, all_maps, as_samples, common_balance
 from chromaloop.figures.saving import check_figure, check_limits, inches
 from chromaloop.genome import Length, Lengths, format_length, parse_length
@@ -178,7 +178,7 @@ class _Piler:
     centres: (loops, 2, 2): for each loop and then its controls, the sum and the number of observed central pixels.
     """
 
-    def __init__(self, groups: pd.Categorical, flank: int, shifts: np.ndarray | None) -> None:
+    def __init__(self, groups: Groups, flank: int, shifts: np.ndarray | None) -> None:
         self._codes, self._flank, self._shifts = groups.codes, flank, shifts
         self._sums = [WindowSums(len(groups.categories), flank) for _ in range(2)]
         self.centres = np.zeros((len(groups), 2, 2))

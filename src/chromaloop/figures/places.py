@@ -12,8 +12,14 @@ from chromaloop.io.tables import source_of
 GENE_FLANK_BINS = 100
 
 
-def find_region(region: Locus, chromsizes: Mapping[str, int], genes: pd.DataFrame | None, resolution: int) -> Region:
-    """The region as written, or the gene of that name with GENE_FLANK_BINS to each side."""
+def find_region(
+    region: Locus,
+    chromsizes: Mapping[str, int],
+    genes: pd.DataFrame | None,
+    resolution: int,
+    links: Sequence[pd.DataFrame] = (),
+) -> Region:
+    """The region as written, or the gene of that name with GENE_FLANK_BINS to each side and room for its `links`."""
     if not isinstance(region, str) or ":" in region or match_names([region], chromsizes):
         return parse_region(region, chromsizes)
     if genes is None:
@@ -21,7 +27,11 @@ def find_region(region: Locus, chromsizes: Mapping[str, int], genes: pd.DataFram
             f"there is no chromosome {region!r}; choose from {listing(chromsizes, 30)}, or give `genes` to name a gene"
         )
     gene, flank = _gene(region, genes), GENE_FLANK_BINS * resolution
-    return Region(gene.chrom, max(int(gene.start) - flank, 0), min(int(gene.end) + flank, chromsizes[gene.chrom]))
+    ends = [gene.start - flank, gene.end + flank]
+    for table in links:
+        own = table[is_any_of(table.gene, [region]) & (table.chrom1 == gene.chrom)]
+        ends += [*(own.start1 - flank // 10), *(own.end2 + flank // 10)]
+    return Region(gene.chrom, max(int(min(ends)), 0), min(int(max(ends)), chromsizes[gene.chrom]))
 
 
 def find_viewpoint(viewpoint: Length, region: Region, chromsizes: Mapping[str, int], genes: pd.DataFrame | None) -> int:

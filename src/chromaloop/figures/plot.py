@@ -97,7 +97,8 @@ def plot(
     lists = {name: tracks.loops_or_links(loops[name], bounds, chosen, drop_out_of_bounds) for name in loops}
     marks = tracks.loop_marks(lists, by)
     gene_table = None if genes is None else read_genes(genes, bounds, "the map", **drop)
-    found = locus_of(samples, region, gene_table, resolution, balance, threads)
+    links = [table for table in lists.values() if tracks.are_links(table)]
+    found = locus_of(samples, region, gene_table, resolution, balance, threads, links)
     where, views = found.region, _views(found, ratio, over_expected)
 
     lanes: list[Lane] = []

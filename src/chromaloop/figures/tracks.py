@@ -26,17 +26,21 @@ SIGNAL_POINTS = 1_000
 LINK_COLUMNS = ("chrom", "element_start", "element_end", "gene", "tss")
 
 
+def are_links(table: pd.DataFrame) -> bool:
+    return set(LINK_COLUMNS) <= set(table.columns)
+
+
 def loops_or_links(source: LoopSource, bounds: Chromosomes, genes: Sequence[str], drop: bool) -> pd.DataFrame:
     """A list of loops; or from the table of `links`, each element joined to its gene's start.
 
     If any of `genes` has links, only theirs are kept.
     """
     can_be_read_twice = isinstance(source, pd.DataFrame) or Path(source).is_file()
-    if can_be_read_twice and set(LINK_COLUMNS) <= set(next(read_chunks(source, ["start1"])).columns):
+    if can_be_read_twice and are_links(next(read_chunks(source, ["start1"]))):
         links = read_table(source, ["start1"])
         if (chosen := is_any_of(links.gene, genes)).any():
             links = links[chosen]
-            log.info("%s: drawing the %d links of %s", source_of(links), len(links), listing(links.gene.unique()))
+            log.info("%s: kept the %d links of %s", source_of(links), len(links), listing(links.gene.unique()))
         tss = numbers(links, "tss", whole=True)
         ends = (links.chrom, links.element_start, links.element_end, links.chrom, tss, tss + 1)
         source = links.assign(**dict(zip(ANCHOR_COLUMNS, ends, strict=True)))

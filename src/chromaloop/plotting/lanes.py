@@ -14,6 +14,7 @@ from chromaloop.plotting.views import Lane
 
 INK = "#444b52"
 GENE_ROWS = 6
+_HEIGHTS = {"signal": 0.36, "virtual_4c": 0.45, "intervals": 0.11, "motifs": 0.2, "genes": 0.16}
 _LETTER_WIDTH = 0.056
 
 
@@ -33,17 +34,13 @@ def strips(lanes: Sequence[Lane], region: Region, width: float) -> list[Strip]:
     ready = []
     for lane in lanes:
         name, kind, rows = lane
-        base = profiles[0] if profiles and lane is not profiles[0] else None
         if kind == "genes":
             rows = _packed(rows, region, width)
-        height, draw = {
-            "signal": (0.36, _signal),
-            "virtual_4c": (0.45, partial(_virtual_4c, top=top, base=base, width=width)),
-            "intervals": (0.11, _intervals),
-            "motifs": (0.2, _motifs),
-            "genes": (0.16 * (np.max(rows.row.to_numpy(), initial=0) + 1) if kind == "genes" else 0, _genes),
-        }[kind]
-        ready.append(Strip(name, height, partial(draw, rows=rows)))  # type: ignore[arg-type]
+        draw = _DRAW[kind]
+        if kind == "virtual_4c":
+            draw = partial(draw, top=top, base=None if lane is profiles[0] else profiles[0], width=width)
+        count = np.max(rows.row.to_numpy(), initial=0) + 1 if kind == "genes" else 1
+        ready.append(Strip(name, _HEIGHTS[kind] * count, partial(draw, rows=rows)))
     return ready
 
 
@@ -105,3 +102,12 @@ def _packed(genes: pd.DataFrame, region: Region, width: float) -> pd.DataFrame:
             taken[row].append((left, right))
         packed.append((row, start, max(end, start + bp_per_letter / 4), middle, text, chosen))
     return pd.DataFrame(packed, columns=["row", "start", "end", "middle", "text", "chosen"])
+
+
+_DRAW: dict[str, Callable[..., None]] = {
+    "signal": _signal,
+    "virtual_4c": _virtual_4c,
+    "intervals": _intervals,
+    "motifs": _motifs,
+    "genes": _genes,
+}

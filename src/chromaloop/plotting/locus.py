@@ -164,7 +164,7 @@ def _name_halves(panel: Axes, titles: Sequence[str]) -> None:
 
 def _name(panel: Axes, name: str) -> None:
     text = folded(name, NAME_LETTERS)
-    panel.text(-0.015, 0.5, text, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL, linespacing=0.95)
+    panel.text(-0.015, 0.5, text, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL, linespacing=1.1)
 
 
 def _ruler(panel: Axes, region: Region, width: float, inner: bool = False) -> None:

@@ -19,8 +19,8 @@ from chromaloop.plotting.views import range_names
 
 EVIDENCE = {"dot": ("o", "solid"), "stripe": ("s", "dashed"), "inferred": ("^", "dotted")}
 """The shape of the ring and the dashes of the arc for each kind of evidence."""
-SHADES = ("#bfe6fa", "#56B4E9", "#0072B2", "#14206b")
-"""For the quartiles of a number. Blues stand out from the map's reds in any colour vision."""
+SHADES = ("#F0E442", "#56B4E9", "#0072B2", "#14206b")
+"""For the quartiles of a number. From light to dark, without the map's reds."""
 KEY_ROW = 0.135
 """The height of a row of the legend, in inches."""
 
@@ -120,9 +120,9 @@ def draw_key(panel: Axes, key: Key, width: float, above: float = 0) -> None:
 
 def ring(x: ArrayLike, y: ArrayLike, colour: str, evidence: str, size: float) -> Line2D:
     """Rings with an outline of the opposite brightness, so that they show on both ends of the map's scale."""
-    shape, is_dark = _style(evidence)[0], np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.55
-    outline = [withStroke(linewidth=1.5, foreground="white" if is_dark else _INK)]
-    return Line2D(x, y, ls="", marker=shape, ms=size, mfc="none", mec=colour, mew=0.9, path_effects=outline)
+    shape, is_dark = _style(evidence)[0], np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.66
+    outline = [withStroke(linewidth=1.8, foreground="white" if is_dark else _INK)]
+    return Line2D(x, y, ls="", marker=shape, ms=size, mfc="none", mec=colour, mew=1.1, path_effects=outline)
 
 
 def _style(evidence: str) -> tuple[str, str]:

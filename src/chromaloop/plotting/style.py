@@ -104,7 +104,7 @@ def label(name: object) -> str:
 def folded(name: str, letters: int) -> str:
     """A `label` in lines of at most so many letters, broken after an underscore or a space where it has one."""
     lines = [""]
-    for word in re.findall(rf"[^_ ]{{1,{max(letters - 1, 1)}}}[_ ]?|[_ ]", label(name)):
+    for word in re.findall(rf"[^_ ]{{1,{max(letters, 1)}}}[_ ]?|[_ ]", label(name)):
         if lines[-1] and len(lines[-1] + word.rstrip()) > letters:
             lines.append("")
         lines[-1] += word

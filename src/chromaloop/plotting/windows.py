@@ -14,7 +14,7 @@ from chromaloop.plotting.style import SMALL, ShownFigure, folded, place, small_t
 from chromaloop.plotting.views import Tile
 
 MOST_COLUMNS = 6
-_LINE = 0.125
+_LINE, _NARROWEST = 0.125, 0.78
 _LEFT, _RIGHT, _GAP, _BOTTOM = 0.58, 0.56, 0.07, 0.36
 
 
@@ -32,7 +32,8 @@ def pile_ups(
     The text, of one or more lines, stands above its window. A long row is folded.
     """
     count = max(map(len, rows.values()))
-    columns = -(-count // -(-count // MOST_COLUMNS))
+    fitting = min(MOST_COLUMNS, int((width - _LEFT - _RIGHT) / _NARROWEST)) if width else MOST_COLUMNS
+    columns = -(-count // -(-count // fitting))
     width = width or min(_LEFT + _RIGHT + 1.2 * max(columns, 1.5), 7.2)
     side = (width - _LEFT - _RIGHT) / columns - _GAP
     letters = int((side + _GAP) / 0.066)
@@ -123,7 +124,8 @@ def gallery(rows: Mapping[str, Sequence[Tile]]) -> Figure:
             panel.text(left + side / 2, top - 0.03, tile.title, ha="center", va="bottom", fontsize=7.5)
             panel.text(left + side / 2, top + side + 0.04, tile.caption, ha="center", va="top", fontsize=6.5)
             if tile.evidence in EVIDENCE:
-                panel.add_line(ring([left + side - 0.1], [top + 0.1], "black", tile.evidence, 7))
+                badge = ring([left + side - 0.1], [top + 0.1], "black", tile.evidence, 7)
+                panel.add_line(badge).set_markerfacecolor("white")
     panel.add_collection(PolyCollection(frames, facecolors="none", edgecolors="black", linewidths=0.6))
     panel.set(xlim=(0, width), ylim=(height, 0))
     panel.set_axis_off()
