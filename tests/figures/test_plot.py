@@ -115,6 +115,11 @@ def test_no_label_collides(experiment, samples, sample, collisions, layout, widt
     assert collisions(plot(named, "chr1:0-2.5M", layout=layout, ratio=True, width=width, **tracks)) == []
 
 
+def test_the_colour_bar_of_a_low_triangle_stays_above_the_ruler(sample):
+    triangle, bar = plot(sample.map, "chr1:0-2M", layout="triangles", max_distance="500kb").axes
+    assert bar.get_position().y0 >= triangle.get_position().y0 - 1e-9
+
+
 def test_the_command_writes_editable_text_and_the_numbers(experiment, samples, cli, tmp_path):
     maps = f"WT={experiment.wt1},{experiment.wt2}", f"KO={experiment.ko1}"
     assert cli("plot", *maps, "chr1:1M-2M", "--ratio", "--viewpoint", "1.2M", "-o", tmp_path / "a.svg").returncode == 0

@@ -93,9 +93,13 @@ def locus(
             draw(panel)
         _ruler(panel, region, side, inner=columns > 1)
     # Colour bars stand beside the maps, and beside the tracks too if the maps are lower than their titles are long.
-    room = min(max((below - first + 0.1) / len(scales), _BAR), (figure.get_figheight() - first) / len(scales))
+    room = min(
+        max((below - first + 0.1) / len(scales), _BAR), (figure.get_figheight() - _BOTTOM + 0.1 - first) / len(scales)
+    )
     for number, scale in enumerate(scales.values()):
-        scale.draw_bar(place(figure, width - _RIGHT + 0.08, first + number * room, 0.08, min(room - 0.16, _BAR)))
+        scale.draw_bar(
+            place(figure, width - _RIGHT + 0.08, first + number * room, 0.08, min(max(room - 0.16, 0.1), _BAR))
+        )
     return figure
 
 
