@@ -18,7 +18,7 @@ from chromaloop.parallel import in_order
 
 INPUTS_AT_ONCE, ANCHORS_AT_ONCE = 2048, 256
 NEGLIGIBLE = 0.02
-ZSCORE_PER_LOGIT = 0.7
+ZSCORE_PER_LOGIT = 1.0
 SCORE_NEIGHBOURS_ABOVE = 0.25
 _KEYS_PER_ROW = 2**32
 
@@ -90,6 +90,7 @@ class BlockScorer(Scorer):
     def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
         least, (as_left, as_right) = self._screen_zscore(strips.band, exhaustive), self._anchor_logits(strips)
         usual = as_left.mean() + as_right.mean()
+        # Without an anchor gate the anchors go unseen, and they count for more the shallower the map.
         lenience = self.settings["gate_lenience"] * (self.settings["screen_zscore"] - least)
 
         def scored(screen: Screen) -> Scored:

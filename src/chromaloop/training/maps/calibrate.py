@@ -26,7 +26,7 @@ CALLS_PER_MB = 20
 """The candidates that calibration is fitted to. The many weaker ones would bend it where nobody reads it."""
 RANKED_PER_MB = 6
 MIN_SCORE = 0.5
-GATE_SCORE = 0.12
+GATE_SCORE = 0.07
 """The gate turns away blocks whose best pixel it expects the network to score less than this."""
 GATE_KEEPS, GATE_STEPS = 0.9, 12
 SCORE_RANGES = ((0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1.0), (0.85, 0.95), (MIN_SCORE, 1.0))

@@ -43,9 +43,9 @@ class BlockLearner(Learner):
         super().__init__()
         self.score, self.gate, self.anchor_gate = BlockNet(), Gate(), AnchorGate()
         self.settings = {
-            "screen_zscore": 0.75,
-            "screen_by_depth": [0.65, -1.5],
-            "gate_lenience": 2.0,
+            "screen_zscore": 1.1,
+            "screen_by_depth": [0.3, 0.3],
+            "gate_lenience": 0.0,
             "limits": TRAINING_LIMITS._asdict(),
         }
 
