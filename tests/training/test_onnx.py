@@ -67,4 +67,5 @@ def test_every_graph_gives_pytorchs_outputs_on_the_inputs_of_a_real_run(source, 
         assert np.ptp(output) > 0.1
         with torch.no_grad():
             expected = networks[graph](*map(torch.from_numpy, inputs))
-        np.testing.assert_allclose(output, expected, rtol=1e-4, atol=1e-4)
+        # One layer of the default YY1 model has 8 bits, which moves its log-odds.
+        np.testing.assert_allclose(output, expected, rtol=1e-4, atol=0.15 if source == "yy1" else 1e-4)

@@ -35,8 +35,12 @@ def to_onnx(
     return graph.getvalue()
 
 
-def quantised(graph: bytes, examples: Sequence[dict[str, np.ndarray]]) -> bytes:
-    """The graph with 8-bit convolutions, which run twice as fast. `examples` set the range of each layer's values."""
+def quantised(graph: bytes, examples: Sequence[dict[str, np.ndarray]], within: str = "") -> bytes:
+    """The graph with 8-bit convolutions, which run twice as fast. `examples` set the range of each layer's values.
+
+    Only the operators whose names start with `within` change.
+    """
+    import onnx
     from onnxruntime import quantization
 
     class Examples(quantization.CalibrationDataReader):
@@ -55,6 +59,7 @@ def quantised(graph: bytes, examples: Sequence[dict[str, np.ndarray]]) -> bytes:
             result,
             Examples(),
             op_types_to_quantize=["Conv", "Relu"],
+            nodes_to_quantize=[node.name for node in onnx.load(folded).graph.node if node.name.startswith(within)],
             per_channel=True,
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,

@@ -30,7 +30,7 @@ def decode(bases: np.ndarray) -> str:
 
 def reverse_complement(bases: np.ndarray) -> np.ndarray:
     """Along the last axis."""
-    return _COMPLEMENT[bases[..., ::-1]]
+    return _COMPLEMENT.take(bases[..., ::-1])
 
 
 def middles(sequences: Sequence[np.ndarray]) -> np.ndarray:

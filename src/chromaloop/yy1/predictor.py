@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logsumexp
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.output import StrPath
@@ -72,7 +71,7 @@ class Predictor:
             faults.append(np.select([too_long, ~found], [TOO_LONG, "has no YY1 motif"], window_faults(sites.windows)))
             odds.append(np.where(faults[-1] == "", self.log_odds(sites.windows), np.nan))
             columns |= {
-                f"anchor_score{side}": expit(odds[-1]),
+                f"anchor_score{side}": 1 / (1 + np.exp(-odds[-1])),
                 f"site{side}": pd.arrays.IntegerArray(sites.core, ~found),
                 f"site_strand{side}": np.where(found, np.where(sites.minus, "-", "+"), np.array(None)),
                 f"motif_bits{side}": sites.bits,
@@ -107,8 +106,8 @@ def refuse_long_sequences(pairs: pd.DataFrame) -> None:
 
 def pair_score(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The probability that both sides are anchors of loops, from each one's log-odds."""
-    both, mixed = first + second, np.log(MIXED_PAIRS)
-    return np.exp(both - logsumexp([both, first + mixed, second + mixed, np.zeros_like(both)], axis=0))
+    against_first, against_second = np.exp(-first), np.exp(-second)
+    return 1 / (1 + MIXED_PAIRS * (against_first + against_second) + against_first * against_second)
 
 
 def window_faults(windows: np.ndarray) -> np.ndarray:

@@ -34,5 +34,5 @@ class AnchorNet(nn.Module):
         features, means = one_hot(bases), []
         for layer in self.layers:
             features = layer(features)
-            means.append(features.permute(0, 2, 3, 1).flatten(1, 2).mean(1))
+            means.append(nn.functional.adaptive_avg_pool2d(features, 1).flatten(1))
         return self.head(torch.cat([*means, features.amax((2, 3))], 1))[:, 0].float()

@@ -18,7 +18,7 @@ CHANNELS, CAPSULE_SIZE = 16, 8
 
 def one_hot(bases: Tensor) -> Tensor:
     """Base codes (batch, bp) as (batch, 4, 1, bp). N is all zeros."""
-    return (bases[:, None, :, None].float() == torch.arange(4.0, device=bases.device)).float().permute(0, 3, 1, 2)
+    return torch.eye(5, 4, device=bases.device)[bases.long()][:, None].permute(0, 3, 1, 2)
 
 
 class Branch(nn.Module):
