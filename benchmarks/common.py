@@ -10,7 +10,7 @@ import pandas as pd
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("CHROMALOOP_SHARED", ROOT.parent / "shared"))
 DATA = SHARED / "data"
-PEERS = ROOT / ".venv-peers" / "bin"
+PEERS = Path(os.environ.get("CHROMALOOP_PEERS", ROOT / ".venv-peers")) / "bin"
 
 
 def peer(name: str) -> Path:
