@@ -92,7 +92,7 @@ def random_loops(count: int, simulation: Simulation, path: Path) -> None:
     first = np.random.default_rng(0).choice(bins.index[bins.chrom == bins.chrom.shift(-600)], count)
     second = first + np.random.default_rng(1).lognormal(np.log(50), 0.8, count).astype(int).clip(7, 590)
     sides = [bins.loc[side].reset_index(drop=True) for side in (first, second)]
-    _write_bed(pd.concat(sides, axis=1).assign(name=".", score=np.random.default_rng(2).random(count)), path)
+    _write_bed(pd.concat(sides, axis=1).assign(name=".", score=np.random.default_rng(2).uniform(1, 99, count)), path)
 
 
 def anchor_peaks(size: str, path: Path) -> None:
