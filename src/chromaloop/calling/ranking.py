@@ -1,4 +1,4 @@
-"""The score that users see: the network's, weighed with the dot test, and calibrated for the map's depth."""
+"""The score that users see: the network's, weighed with the dot test, and calibrated."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,8 +10,6 @@ from chromaloop.calling.evidence import DOT_FDR, on_stripe
 from chromaloop.calling.prior import DotPrior
 from chromaloop.contacts.band import Band
 
-DEEP_ENOUGH = 2.0
-"""Contacts 10 bins from the diagonal, from which on the depth makes no difference to what a rank is worth."""
 PLAINLY_VISIBLE = 100
 """Contacts in 3 × 3 pixels, among which a dot would not stay below its row or column by chance."""
 USUAL_SURE_PER_DOUBTFUL = 0.5
@@ -31,10 +29,9 @@ def ranking_terms(network_scores: np.ndarray, tests: DotTests, prior: DotPrior) 
 
 
 def calibration_terms(band: Band, ranks: np.ndarray) -> dict[str, np.ndarray]:
-    """(n,) each: what the logit of the score is linear in."""
-    shallowness = -np.log(np.clip(band.decay[min(10, band.width - 1)] / DEEP_ENOUGH, 0.02, 1))
+    """(n,) each: what the logit of the score is linear in. A coarse bin is less often within 10 kb of the loop."""
     coarseness, ones = np.log(max(band.resolution / 10_000, 1)), np.ones(len(ranks))
-    return {"constant": ones, "rank": ranks, "shallowness": shallowness * ones, "coarseness": coarseness * ones}
+    return {"constant": ones, "rank": ranks, "coarseness": coarseness * ones}
 
 
 def weighted_sum(terms: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:

@@ -60,7 +60,7 @@ def calibrated(model: Model, views: Sequence[View], part: Part) -> Model:
     ranking = _fit_ranking(views, scorer, part, rng)
     terms = [calibration_terms(each.band, weighted_sum(each.terms, ranking)) for each in found]
     scale = _fit(terms, truth, 100)
-    scale |= {"rank": max(scale["rank"], 0.1), "shallowness": min(scale["shallowness"], 0)}
+    scale["rank"] = max(scale["rank"], 0.1)
     scores = [expit(weighted_sum(each, scale)) for each in terms]
     best = [
         each.listed[0, np.argsort(-own)[: round(RANKED_PER_MB * each.megabases) + 1]]
