@@ -39,6 +39,12 @@ class Junction(NamedTuple):
     right: int
     kind: str
 
+    def explains(self, rows: np.ndarray, columns: np.ndarray, resolution: int) -> np.ndarray:
+        """(n,) bool: whether these pixels lie in the glow of a quadrant that the junction lights."""
+        down, across = rows + 0.5 - self.left / resolution, columns + 0.5 - self.right / resolution
+        lit = np.any([(up * down > -3.5) & (right * across > -3.5) for up, right in KINDS[self.kind]], axis=0)
+        return lit & (np.maximum(abs(down), abs(across)) <= GLOW)
+
 
 def find_junctions(band: Band, calls: Scored) -> tuple[list[Junction], np.ndarray]:
     """The junctions among the calls, surest first, and (n,) bool: the calls that they account for."""
@@ -63,11 +69,9 @@ def find_junctions(band: Band, calls: Scored) -> tuple[list[Junction], np.ndarra
         if explained[call]:
             continue
         kind, corner = list(KINDS)[shape // len(CORNERS)], CORNERS[shape % len(CORNERS)] + (rows[call], columns[call])
-        down, across = rows - corner[0], columns - corner[1]
-        lit = np.any([(up * down > -3.5) & (right * across > -3.5) for up, right in KINDS[kind]], axis=0)
-        explained |= lit & (np.maximum(abs(down), abs(across)) <= GLOW)
         left, right = (round((place + 0.5) * band.resolution) for place in corner)
         junctions.append(Junction(band.chrom, left, right, kind))
+        explained |= junctions[-1].explains(rows, columns, band.resolution)
     return junctions, explained
 
 

@@ -1,37 +1,46 @@
 """`compare_maps`: from the maps of two conditions to the loops that changed."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from chromaloop.calling.call import DEFAULT_MODEL, call_loops
+from chromaloop.calling.call import DEFAULT_MODEL, check_min_score
+from chromaloop.calling.caller import CALL
+from chromaloop.calling.junctions import Junction
 from chromaloop.calling.measure import explain_missing, loops_on
+from chromaloop.calling.scorers import scorer_for
+from chromaloop.calling.table import loop_columns
 from chromaloop.contacts.depth import require_depth
-from chromaloop.contacts.resolution import choose_resolution
-from chromaloop.contacts.scan import scan_loops
-from chromaloop.differential.changes import Comparison, differential_loops
-from chromaloop.differential.counts import BALANCE_FOR_COMPARING, Counts, count_loops, gather
-from chromaloop.differential.thinning import ThinnedMap, check_raw
+from chromaloop.contacts.resolution import choose_resolution, distance_range
+from chromaloop.contacts.scan import Piece, offsets_between, pieces_of
+from chromaloop.differential.changes import Comparison, comparisons
+from chromaloop.differential.contrast import Contrast
+from chromaloop.differential.counts import Counts
+from chromaloop.differential.experiment import Experiment
+from chromaloop.differential.measure import Bands, Caller, call_and_count, count_given, mention_junctions
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
-from chromaloop.genome import Length, parse_length, parse_regions
+from chromaloop.genome import Length, comma_list, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
-from chromaloop.loops.matching import bin_size
+from chromaloop.loops.matching import TOLERANCE, bin_size, midpoints
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
-from chromaloop.models.file import Model
-from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+from chromaloop.models.file import Model, load_model
+from chromaloop.parallel import Progress, no_progress, thread_count
 
 log = logging.getLogger(__name__)
 
 Sides = tuple[dict[str, ContactMap], dict[str, ContactMap]]
 
-WORTH_MENTIONING = 0.95
-NO_REPLICATES = "without replicates the test covers counting noise only, not the variation between samples"
+NO_REPLICATES = (
+    "without replicates the test covers counting noise only: a change means that these maps differ, "
+    "not that the conditions do"
+)
 
 
 def compare_maps(
@@ -39,6 +48,7 @@ def compare_maps(
     b: Maps,
     output: StrPath | None = None,
     *,
+    names: str | Sequence[str] = "a,b",
     loops: LoopSource | None = None,
     report: StrPath | bool | None = None,
     fdr: float = FDR,
@@ -46,15 +56,14 @@ def compare_maps(
     chromosomes: str | list[str] | None = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
-    min_distance: Length = "30kb",
-    max_distance: Length = "3Mb",
+    min_distance: Length | None = None,
+    max_distance: Length | None = None,
     drop_out_of_bounds: bool = False,
-    seed: int = 0,
     threads: int | None = None,
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Comparison:
-    """Test each loop for a change in enrichment between two conditions.
+    """Test each loop, and each anchor, for a change in enrichment between two conditions.
 
     Parameters
     ----------
@@ -62,14 +71,16 @@ def compare_maps(
         The replicates of each condition. Changes are from `a` to `b`.
     output : path, optional
         A TSV file for the table.
+    names : two strings, or one with a comma between them
+        What the table and the report call the two conditions.
     loops : path or DataFrame, optional
-        The loops to test. Without them, the deeper side is thinned to the other's depth, and loops are called on the
-        sum of all maps.
+        The loops to test, chosen without regard to how these maps differ. By default, every loop that is called in
+        either condition or in the sum of all maps.
     report : path or bool, optional
         A folder for the report, or True for one named after `output`.
     fdr, resolution, chromosomes, model, min_score, min_distance, max_distance
         As the options of `chromaloop compare`.
-    drop_out_of_bounds, seed, threads, device, progress
+    drop_out_of_bounds, threads, device, progress
         Likewise.
 
     Returns
@@ -82,71 +93,110 @@ def compare_maps(
     >>> changes = chromaloop.compare_maps("simulated.cool", "mutant.cool", loops="planted.bedpe").table
     >>> lost = changes[changes.change == "lost"]
     """
-    longest, threads = parse_length(max_distance), thread_count(threads)
+    threads, pair = thread_count(threads), _two_names(names)
     check_fdr(fdr)
-    if loops is not None and (model, min_score, parse_length(min_distance)) != (DEFAULT_MODEL, None, 30_000):
+    check_min_score(min_score)
+    if loops is not None and (model, min_score, min_distance) != (DEFAULT_MODEL, None, None):
         raise ChromaloopError("`model`, `min_score` and `min_distance` choose loops; leave out either them or `loops`")
     if isinstance(report, bool):
         if report and output is None:
             raise ChromaloopError('there is no output to name the report after; give its folder, as `report="folder"`')
         report = report_folder(Path(output)) if report and output else None
     sides = _open_sides(a, b)
-    maps = [each for side in sides for each in side.values()]
-    inputs = files_among(loops, model, *(each.path for each in maps))
+    maps, in_b = sides[0] | sides[1], [0] * len(sides[0]) + [1] * len(sides[1])
+    opened = list(maps.values())
+    inputs = files_among(loops, model, *(each.path for each in opened))
     if output is not None:
         check_output(output, inputs)
     if report is not None:
         check_output_folder(report)
-    wanted = [region.chrom for region in parse_regions(maps[0].chromsizes, chromosomes=chromosomes)]
-    table = None if loops is None else loops_on(loops, maps[0], drop_out_of_bounds)
+    regions = parse_regions(opened[0].chromsizes, chromosomes=chromosomes)
+    wanted = [region.chrom for region in regions]
+    table = None if loops is None else loops_on(loops, opened[0], drop_out_of_bounds)
     called_at = None if table is None else bin_size(table)
     size = choose_resolution([list(side.values()) for side in sides], resolution, called_at=called_at)
-    for each in maps:
-        check_raw(each, size)
-    depths = [sum(require_depth(each, size, wanted) for each in side.values()) for side in sides]
+    for each in opened:
+        require_depth(each, size, wanted)
+    shortest, longest = distance_range(size, min_distance, max_distance)
+    offsets = offsets_between(shortest if table is None else 0, longest, size)
+    pieces = [piece for region in regions for piece in pieces_of(opened, region, size, offsets)]
 
-    calling = 0.4 * (table is None)
+    settings: dict[str, object] = {"resolution": size, "max_distance": longest, "fdr": fdr}
+    reader, tolerance = _Reader(maps, in_b, threads, progress), max(size, TOLERANCE)
     if table is None:
-        # The test sees the very contacts that chose the loops. Any others would pull their side towards weaker loops.
-        sides = _evened(sides, depths, seed)
-        table = call_loops(
-            [each for side in sides for each in side.values()],
-            resolution=size,
-            chromosomes=chromosomes,
-            model=model,
-            min_score=min_score,
-            min_distance=min_distance,
-            max_distance=longest,
-            threads=threads,
-            device=device,
-            progress=part_of(progress, "calling", 0, calling),
-        )
-    elif chromosomes is not None:
-        table = table[table.chrom1.isin(wanted)].reset_index(drop=True)
-    each_map = (0.9 - calling) / len(maps)
+        loaded = load_model(model, "map")
+        threshold = loaded.card.settings["min_score"] if min_score is None else min_score
+        settings |= {"model": loaded.card.name, "min_score": threshold, "min_distance": shortest}
+        table, counts = reader.call(pieces, Caller(scorer_for(loaded, device), threshold, tolerance))
+        if table.empty:
+            log.warning("no loops to compare; lower `min_score`, or try a coarser `resolution`")
+    else:
+        table = table if chromosomes is None else table[table.chrom1.isin(wanted)].reset_index(drop=True)
+        counts = reader.count(pieces, table, size)
+    mention_junctions(reader.junctions, size)
 
-    def counted(side: Mapping[str, ContactMap], chosen: pd.DataFrame, before: int) -> Iterator[tuple[str, Counts]]:
-        for number, (name, each) in enumerate(side.items(), before):
-            counts = Counts.unobserved(len(chosen))
-            step = part_of(progress, name, calling + number * each_map, each_map)
-            for stretch in scan_loops([each], chosen, size, longest, BALANCE_FOR_COMPARING, threads, step):
-                counts.fill(stretch.which, count_loops(stretch.band, stretch.rows, stretch.columns))
-            yield name, counts
-
-    first = gather("a", counted(sides[0], table, 0), size)
-    second = gather("b", counted(sides[1], table, len(sides[0])), size)
     progress("testing", 0.9)
-    result = differential_loops(table, first, second, size, fdr)
+    contacts = np.rint(reader.contacts).astype(np.int64)
+    samples = pd.DataFrame({"sample": list(maps), "condition": [pair[side] for side in in_b], "contacts": contacts})
+    design = np.column_stack([np.ones(len(maps)), in_b])
+    contrast = Contrast("changes", f"{pair[1]} against {pair[0]}", design, np.array([[0.0, 1.0]]), pair)
+    [result] = comparisons(Experiment(table, counts, samples, size, tolerance), [contrast], fdr)
     explain_missing(table, (result.table.change == "untested").to_numpy(), longest, "were not tested")
     if not result.replicated:
         log.warning(NO_REPLICATES)
     if report is not None:
         from chromaloop.differential.report import write_comparison
 
-        write_comparison(report, result, called=loops is None, inputs=inputs)
+        write_comparison(report, result, settings, inputs)
     if output is not None:
         write_table(result.table, output)
     return result
+
+
+class _Reader:
+    """Goes through the pieces of the maps, and keeps each map's `contacts` and the `junctions` that it met."""
+
+    def __init__(self, maps: Mapping[str, ContactMap], in_b: list[int], threads: int, progress: Progress) -> None:
+        self._maps, self._in_b, self._threads, self._progress = maps, in_b, threads, progress
+        self.contacts = np.zeros(len(maps))
+        self.junctions: list[Junction] = []
+
+    def call(self, pieces: list[Piece], caller: Caller) -> tuple[pd.DataFrame, Counts]:
+        calls: dict[str, np.ndarray] = {}
+        parts = [Counts.unobserved(0, len(self._maps), 2)]
+        for bands in self._bands(pieces):
+            found, chrom = call_and_count(bands, caller), bands.piece.region.chrom
+            calls[chrom] = np.concatenate([calls.get(chrom, np.zeros(0, CALL)), found.loops])
+            parts.append(found.counts)
+            self.junctions += found.junctions
+        return pd.DataFrame(loop_columns(calls, next(iter(self._maps.values())).chromsizes)), Counts.join(parts)
+
+    def count(self, pieces: list[Piece], loops: pd.DataFrame, resolution: int) -> Counts:
+        rows, columns = np.array(midpoints(loops)) // resolution
+        counts, by_chromosome = Counts.unobserved(len(loops), len(self._maps), 2), loops.groupby("chrom1").indices
+        here = {piece: np.asarray(by_chromosome.get(piece.region.chrom, ()), np.int64) for piece in pieces}
+        held = {piece: own[piece.owns(rows[own], columns[own])] for piece, own in here.items()}
+        for bands in self._bands([piece for piece in pieces if len(held[piece])]):
+            own = held[bands.piece]
+            part, junctions = count_given(bands, rows[own], columns[own])
+            counts.fill(own, part)
+            self.junctions += junctions
+        return counts
+
+    def _bands(self, pieces: list[Piece]) -> Iterator[Bands]:
+        done, total = 0, sum(len(piece.rows) for piece in pieces)
+        for piece in pieces:
+            self._progress(piece.region.chrom, 0.9 * done / total)
+            yield (bands := Bands(self._maps, self._in_b, piece, self._threads))
+            self.contacts += bands.contacts
+            done += len(piece.rows)
+
+
+def _two_names(names: str | Sequence[str]) -> tuple[str, str]:
+    given = [str(name).strip() for name in (comma_list(names) if isinstance(names, str) else names)]
+    if len(given) != 2 or not all(given) or given[0] == given[1]:
+        raise ChromaloopError("`names` must be two different names, such as wt,ko")
+    return given[0], given[1]
 
 
 def _open_sides(a: Maps, b: Maps) -> Sides:
@@ -160,16 +210,3 @@ def _open_sides(a: Maps, b: Maps) -> Sides:
         for side, maps in zip("ab", named, strict=True)
     )
     return first, second
-
-
-def _evened(sides: Sides, depths: list[float], seed: int) -> Sides:
-    """The maps of the deeper side thinned, so that both sides weigh the same."""
-    deeper, share = int(depths[1] > depths[0]), min(depths) / max(depths)
-    if share < WORTH_MENTIONING:
-        log.info(
-            "kept %.0f%% of the contacts of %s, for equal depth; with `loops` all are used", 100 * share, "ab"[deeper]
-        )
-    thinned: dict[str, ContactMap] = {
-        name: ThinnedMap(each, share, (seed, number)) for number, (name, each) in enumerate(sides[deeper].items())
-    }
-    return (sides[0], thinned) if deeper else (thinned, sides[1])

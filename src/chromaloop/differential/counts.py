@@ -1,108 +1,136 @@
-"""The contacts in and around given loops: all that a comparison needs to know of a map."""
+"""The contacts in and around given loops: all that a comparison needs to know of its maps."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
-from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
+from chromaloop.contacts.balance import Sums
+from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import WINDOWS_AT_ONCE, background_ring, local_background, peak_radius
-from chromaloop.contacts.load import make_band
 
-# Stored weights were made in different ways for different files, which would pass for a change.
-BALANCE_FOR_COMPARING = "fresh"
 FOOTPRINT_BP = 10_000
 FLANK = 7
 SIZE = 2 * FLANK + 1
+STRIPE_BP = 500_000
+STRIPES_AT_ONCE = 200
 
 
 class Counts(NamedTuple):
-    """One map under n loops. The last axis, of 2, holds contacts and expected contacts.
+    """The maps under n loops. A last axis of 2 holds contacts and expected contacts; both are 0 where unobserved.
 
-    backgrounds: (n, 2, 2): sums over the ring's quadrant between the anchors, then over the other three.
-    windows: (n, 15, 15, 2) float32, centred on the loop.
-    contacts: (n,) each loop's share of all contacts in the bands that were read; their sum measures the depth.
-    dispersion: (n,) the variance over the mean of the counts around each loop.
+    loops: (n, samples, 3, 2): the loop's window, the ring's quadrant between the anchors, and the rest of the ring.
+    stripes: (n, 2, 2, samples, 3, 2): for each anchor, up- and downstream, the stripe and the flank on either side.
+    predicted: (n, samples) the contacts that the ring predicts for the window.
+    noise: (n, samples) the variance of a count over its mean.
+    pixels: (n,) the size of the window.
+    pictures: (n, conditions, 15, 15, 2) float32, centred on the loop.
+    only_in: (n, conditions) bool: where a loop was called that the sum of all maps does not show.
     """
 
-    backgrounds: np.ndarray
-    windows: np.ndarray
-    contacts: np.ndarray
-    dispersion: np.ndarray
+    loops: np.ndarray
+    stripes: np.ndarray
+    predicted: np.ndarray
+    noise: np.ndarray
+    pixels: np.ndarray
+    pictures: np.ndarray
+    only_in: np.ndarray
 
     @classmethod
-    def unobserved(cls, loops: int) -> "Counts":
+    def unobserved(cls, loops: int, samples: int, conditions: int) -> "Counts":
         return cls(
-            np.zeros((loops, 2, 2)), np.zeros((loops, SIZE, SIZE, 2), np.float32), np.zeros(loops), np.ones(loops)
+            np.zeros((loops, samples, 3, 2)),
+            np.zeros((loops, 2, 2, samples, 3, 2)),
+            np.zeros((loops, samples)),
+            np.ones((loops, samples)),
+            np.zeros(loops, np.int64),
+            np.zeros((loops, conditions, SIZE, SIZE, 2), np.float32),
+            np.zeros((loops, conditions), bool),
         )
 
-    def fill(self, which: np.ndarray, part: Iterable[np.ndarray]) -> None:
+    @classmethod
+    def join(cls, parts: Iterable["Counts"]) -> "Counts":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def where(self, which: np.ndarray) -> "Counts":
+        return Counts(*(values[which] for values in self))
+
+    def fill(self, which: np.ndarray, part: "Counts") -> None:
         for whole, values in zip(self, part, strict=True):
             whole[which] = values
 
 
-class Side(NamedTuple):
-    """The maps of one condition. `windows` is their sum, and the other arrays have a first axis for the maps.
+def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Counts:
+    """For the loops at these bins. Takes the samples' `bands` one at a time; `conditions` numbers each one's."""
+    counts, middles = Counts.unobserved(len(rows), len(conditions), conditions.max() + 1), []
+    ends, end_of = np.unique([rows, columns], return_inverse=True)
+    for sample, as_read in enumerate(bands):
+        band = _balanced_without(as_read, rows, columns)
+        ring, radius = _ring_parts(band.resolution), _window_radius(band.resolution)
+        reach = ring.shape[1] // 2
+        for start in range(0, len(rows), WINDOWS_AT_ONCE):
+            part = slice(start, start + WINDOWS_AT_ONCE)
+            around = np.stack(band.windows(rows[part] - reach, columns[part] - reach, ring.shape[1]), axis=3)
+            counts.loops[part, sample, 1:] = ring.reshape(2, -1) @ around.reshape(len(around), -1, 2)
+        picture = np.stack(band.windows(rows - FLANK, columns - FLANK, SIZE), axis=3)
+        counts.pictures[:, conditions[sample]] += picture
+        middle = slice(FLANK - radius, FLANK + radius + 1)
+        middles.append(picture[:, middle, middle].copy())
+        counts.stripes[:, :, :, sample] = _stripes(band, ends, rows, columns)[end_of.reshape(2, -1).T]
+        counts.noise[:, sample] = as_read.dispersion
+    _count_windows(counts, np.stack(middles, axis=1))
+    return counts
 
-    `peaks` are the middles of the windows: the pixels that may belong to the loop.
+
+def _count_windows(counts: Counts, middles: np.ndarray) -> None:
+    """Choose each loop's window within `middles`, (n, samples, size, size, 2), and fill in what depends on it.
+
+    It is the centred square that stands out most in the sum of all maps, which is blind to the conditions. A map that
+    lacks the centre does not observe the loop, and pixels that any other map lacks are left out.
     """
+    radius, ring = middles.shape[2] // 2, counts.loops[:, :, 1:].sum(2)
+    observes = (middles[:, :, radius, radius, 1] > 0) & (ring[..., 1] > 0)
+    seen = ((middles[..., 1] > 0) | ~observes[:, :, None, None]).all(1) & observes.any(1)[:, None, None]
+    level = observes * (ring[..., 0] + 1) / (ring[..., 1] + 1)
+    pooled = np.einsum("nsij,ns->nij", middles[..., 0], observes / counts.noise)
+    usual = np.maximum(np.einsum("nsij,ns->nij", middles[..., 1], level / counts.noise), 1e-30)
 
-    name: str
-    samples: list[str]
-    peaks: np.ndarray
-    backgrounds: np.ndarray
-    windows: np.ndarray
-    contacts: np.ndarray
-    dispersion: np.ndarray
+    away = np.abs(np.mgrid[-radius : radius + 1, -radius : radius + 1]).max(0)
+    squares = away <= np.arange(radius + 1)[:, None, None]
+    observed, predicted = (np.einsum("nij,rij->nr", each * seen, squares) + 1e-30 for each in (pooled, usual))
+    deviance = xlogy(observed, observed / predicted) - observed + predicted
+    window = squares[(deviance * np.sign(observed - predicted)).argmax(1)] & seen
 
+    def total(layer: int, weights: np.ndarray) -> np.ndarray:
+        return np.einsum("nsij,nij->ns", middles[..., layer], weights.astype(np.float64)) * observes
 
-def count_loops(band: Band, rows: np.ndarray, columns: np.ndarray) -> Counts:
-    """For the loops at these bins, of which there must be at least one."""
-    band = _balanced_without(band, rows, columns)
-    ring, result = _ring_parts(band.resolution), Counts.unobserved(len(rows))
-    reach = ring.shape[1] // 2
-    for start in range(0, len(rows), WINDOWS_AT_ONCE):
-        part = slice(start, start + WINDOWS_AT_ONCE)
-        i, j = rows[part], columns[part]
-        around = np.stack(band.windows(i - reach, j - reach, ring.shape[1]), axis=3)
-        result.backgrounds[part] = np.einsum("nijk,sij->nsk", around, ring)
-        result.windows[part] = np.stack(band.windows(i - FLANK, j - FLANK, SIZE), axis=3)
-    result.contacts[:] = band.counts[:, IGNORED_DIAGONALS:].sum(dtype=np.float64) / len(rows)
-    result.dispersion[:] = band.dispersion
-    return result
+    # A loop is not flat, so a plain sum of expected contacts would favour the map whose biases favour its summit.
+    counts.loops[:, :, 0] = np.stack([total(0, window), total(1, window * (pooled / usual + 0.01))], axis=2)
+    counts.predicted[:], counts.pixels[:] = total(1, window) * level, window.sum((1, 2))
 
 
-def gather(name: str, samples: Iterable[tuple[str, Counts]], resolution: int) -> Side:
-    """Takes the samples one at a time, so that only one's windows are held beside the sum."""
-    radius = int(np.clip(FOOTPRINT_BP // resolution, 1, FLANK))
-    middle = slice(FLANK - radius, FLANK + radius + 1)
-    names, peaks, backgrounds, contacts, noise, windows = [], [], [], [], [], np.zeros((), np.float32)
-    for sample, counts in samples:
-        names.append(sample)
-        peaks.append(counts.windows[:, middle, middle].copy())
-        backgrounds.append(counts.backgrounds)
-        contacts.append(counts.contacts.sum())
-        noise.append(counts.dispersion)
-        windows = windows + counts.windows
-    return Side(name, names, np.array(peaks), np.array(backgrounds), windows, np.array(contacts), np.array(noise))
+def _window_radius(resolution: int) -> int:
+    return int(np.clip(FOOTPRINT_BP // resolution, 1, peak_radius(resolution)))
 
 
 def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band:
-    """The band with the biases and decay that it would have if these loops were level with their rings.
+    """The band with the biases that it would have if these loops were level with their rings.
 
     A loop adds to its anchors' coverage. Left in, part of any change would be taken for bias and divided out.
     """
     radius = peak_radius(band.resolution)
     down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
-    expected = band.windows(rows - radius, columns - radius, len(down))[1]
+    observed, expected = band.windows(rows - radius, columns - radius, len(down))
     centre = expected[:, radius, radius]
     level = np.divide(local_background(band, rows, columns)[1], centre, out=np.ones(len(rows)), where=centre > 0)
-    i, j, seen = rows[:, None, None] + down, columns[:, None, None] + across, expected > 0
-    levelled = band.counts.copy()
-    levelled[i[seen] - band.first, (j - i)[seen]] = (expected * level[:, None, None])[seen]
-    plain = make_band(band.chrom, band.resolution, band.first, levelled)
-    return replace(band, bias=plain.bias, decay=plain.decay)
+    i, j = ((bins[:, None, None] - band.first + step)[expected > 0] for bins, step in ((rows, down), (columns, across)))
+    once = np.unique(i * len(band.bias) + j, return_index=True)[1]
+    i, j, excess = i[once], j[once], (observed - expected * level[:, None, None])[expected > 0][once]
+    added = np.bincount(np.append(i, j), np.tile(excess / (band.bias[i] * band.bias[j]), 2), len(band.bias))
+    coverage = Sums(band.counts).even_coverage(band.bias > 0, band.decay)
+    return replace(band, bias=(band.bias * (1 - added / np.maximum(coverage, 1e-30)).clip(0.2, 5)).astype(np.float32))
 
 
 def _ring_parts(resolution: int) -> np.ndarray:
@@ -111,3 +139,27 @@ def _ring_parts(resolution: int) -> np.ndarray:
     down, across = np.indices(ring.shape) - len(ring) // 2
     between = (down > 0) & (across < 0)
     return np.array([ring & between, ring & ~between], np.float64)
+
+
+def _stripes(band: Band, anchors: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(anchors, 2, 3, 2) as in `Counts.stripes`, for ascending bins. Stretches that hold a loop are left out."""
+    reach, radius = len(background_ring(band.resolution)) // 2, peak_radius(band.resolution)
+    side, length = np.arange(-reach, reach + 1), int(np.clip(STRIPE_BP // band.resolution, 40, 250))
+    lanes = np.array([abs(side) <= _window_radius(band.resolution), side < -radius, side > radius], np.float64)
+    nearest = reach + 2
+    free = np.ones((len(anchors), 2, length), np.float32)
+    for direction, (own, partners) in enumerate([(columns, rows), (rows, columns)]):
+        first, last = np.searchsorted(anchors, [own - reach, own + reach + 1])
+        near = np.arange((last - first).sum()) + (last - np.cumsum(last - first)).repeat(last - first)
+        steps = (abs(partners.repeat(last - first) - anchors[near]) - nearest)[:, None] + np.arange(-radius, radius + 1)
+        inside = (steps >= 0) & (steps < length)
+        free[np.broadcast_to(near[:, None], steps.shape)[inside], direction, steps[inside]] = 0
+    sums = np.zeros((len(anchors), 2, 3, 2))
+    for start in range(0, len(anchors), STRIPES_AT_ONCE):
+        part = slice(start, start + STRIPES_AT_ONCE)
+        up = band.windows(anchors[part] - nearest - length + 1, anchors[part] - reach, (length, len(side)))
+        down = band.windows(anchors[part] - reach, anchors[part] + nearest, (len(side), length))
+        for layer in range(2):
+            sums[part, 0, :, layer] = np.einsum("nla,nl->na", up[layer], free[part, 0, ::-1]) @ lanes.T
+            sums[part, 1, :, layer] = np.einsum("nal,nl->na", down[layer], free[part, 1]) @ lanes.T
+    return sums

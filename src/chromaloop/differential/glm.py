@@ -1,24 +1,19 @@
-"""Does a loop's share of the contacts around it differ between conditions? One binomial GLM for each loop.
+"""Binomial GLMs of one count against another, fitted to all loops at once.
 
 Given the sum of a loop's contacts and its background's, the loop's part is binomial, with the log of their expected
 ratio as an offset. Variance between replicates is treated as in edgeR's quasi-likelihood test: one dispersion for all
 loops sets the weights, and each loop's own scale is drawn towards the common one.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
-from statsmodels.genmod.families import Binomial
-from statsmodels.genmod.generalized_linear_model import GLM
-from statsmodels.tools.sm_exceptions import PerfectSeparationWarning
+from scipy.special import expit, xlogy
 
-NEGLIGIBLE = 1.1
-"""Balancing absorbs part of a changed domain, unevenly, and so moves a loop by up to this factor at any depth."""
 LOOPS_FOR_DISPERSION = 2_000
 LARGEST_DISPERSION = 25.0
-ROWS_PER_FIT = 96
+RIDGE = 1e-9
+"""Keeps the equations solvable for a loop that too few samples observe. Its variance then comes out huge."""
 
 
 class Shares(NamedTuple):
@@ -28,99 +23,126 @@ class Shares(NamedTuple):
     trials: np.ndarray
     offset: np.ndarray
 
-    def of(self, loops: slice) -> "Shares":
-        return Shares(*(values[loops] for values in self))
+    @classmethod
+    def of(cls, part: np.ndarray, rest: np.ndarray) -> "Shares":
+        """From two (loops, samples, 2) of contacts and expected contacts. Where none are expected, no trials."""
+        seen = (part[..., 1] > 0) & (rest[..., 1] > 0)
+        usual = [np.where(seen, each[..., 1], 1e-30) for each in (part, rest)]
+        # One more contact each, spread as the null hypothesis would spread it, keeps estimates finite at zero counts.
+        hits, misses = (
+            each[..., 0] + own / own.sum(1, keepdims=True) for each, own in zip((part, rest), usual, strict=True)
+        )
+        return cls(hits / (hits + misses), (hits + misses) * seen, np.log(usual[0] / usual[1]))
+
+    def information(self, fitted: np.ndarray) -> np.ndarray:
+        return self.trials * fitted * (1 - fitted)
+
+    def pearson(self, fitted: np.ndarray) -> np.ndarray:
+        return self.trials * (self.share - fitted) ** 2 / (fitted * (1 - fitted))
+
+    def deviance(self, fitted: np.ndarray) -> np.ndarray:
+        each = xlogy(self.share, self.share / fitted) + xlogy(1 - self.share, (1 - self.share) / (1 - fitted))
+        return 2 * (self.trials * each).sum(1)
+
+    def weighted(self, dispersion: float, fitted: np.ndarray) -> "Shares":
+        """With the trials that are worth as much, if the log odds vary by `dispersion` between replicates."""
+        return self._replace(trials=self.trials / (1 + dispersion * self.information(fitted)))
 
 
-class Change(NamedTuple):
-    """`log2` and `pvalue` are (loops,). `variation` is the coefficient of variation beyond counting noise."""
+class Model:
+    """The fit of `design`, (samples, terms), to every loop. With as many terms as samples, noise is counting noise.
 
-    log2: np.ndarray
-    pvalue: np.ndarray
-    variation: float
-
-
-def change_in_odds(peak: np.ndarray, background: np.ndarray, design: np.ndarray) -> Change:
-    """Test the last column of `design`, (samples, terms), whose first column is the intercept.
-
-    `peak` and `background` are (loops, samples, 2): contacts, and expected contacts above zero. With as many terms as
-    samples, the test covers counting noise only.
+    terms: (loops, terms) coefficients, as natural logs.
+    covariance: (loops, terms, terms) of those.
+    dispersion: the variance of the log odds between replicates, beyond counting noise.
+    scale, freedom: (loops,) each loop's own factor on its variance, and the degrees of freedom behind it.
     """
-    # One more contact each, spread as the null hypothesis would spread it, keeps estimates finite at zero counts.
-    hits, misses = (each[..., 0] + each[..., 1] / each[..., 1].sum(1, keepdims=True) for each in (peak, background))
-    data = Shares(hits / (hits + misses), hits + misses, np.log(peak[..., 1] / background[..., 1]))
-    spare = design.shape[0] - design.shape[1]
-    pooled = hits.sum(1, keepdims=True) / data.trials.sum(1, keepdims=True)
-    information = data.trials * pooled * (1 - pooled)
-    dispersion = _common_dispersion(data, information, design) if spare else 0.0
-    weights = 1 / (1 + dispersion * information)
-    weighted = data._replace(trials=data.trials * weights)
 
-    terms, full = _fit(weighted, design)
-    _, null = _fit(weighted, design[:, :-1])
-    statistic = np.maximum(_deviance(weighted, null) - _deviance(weighted, full), 0)
-    change = terms[:, -1]
-    if not spare:
-        return Change(change / np.log(2), _pvalues(change, statistic, np.inf), np.nan)
-    scale, freedom = _moderated(_pearson(weighted, full).sum(1) / spare, spare)
-    # Replicates that happen to agree too well must not make a loop more certain than its counts allow.
-    scale = np.maximum(scale, (weights * information).sum(1) / information.sum(1))
-    return Change(change / np.log(2), _pvalues(change, statistic / scale, freedom), float(np.sqrt(dispersion)))
+    def __init__(self, data: Shares, design: np.ndarray) -> None:
+        spare = (np.count_nonzero(data.trials, axis=1) - design.shape[1]).clip(0)
+        self.counted, self.design = data, design
+        self.dispersion = _common_dispersion(data, design, spare) if spare.any() else 0.0
+        # Weights that are blind to the design serve the full model and every reduced one alike.
+        self.data = data.weighted(self.dispersion, fit(data, np.ones((len(design), 1)))[1])
+        self.terms, self.fitted = fit(self.data, design)
+        around_fit = data.weighted(self.dispersion, self.fitted)
+        self.scale, self.freedom = np.ones(len(spare)), np.full(len(spare), 1e9)
+        if spare.any():
+            scale, self.freedom = _moderated(around_fit.pearson(self.fitted).sum(1), spare)
+            # Replicates that happen to agree too well must not make a loop more certain than its counts allow.
+            self.scale = np.maximum(scale, (around_fit.trials.sum(1) + RIDGE) / (data.trials.sum(1) + RIDGE))
+        self.covariance = np.linalg.inv(gram(around_fit.information(self.fitted), design)) * self.scale[:, None, None]
 
+    def estimate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (loops, k) values and (loops, k, k) covariance of the contrasts in `rows`, (k, terms)."""
+        return self.terms @ rows.T, rows @ self.covariance @ rows.T
 
-def _pvalues(change: np.ndarray, statistic: np.ndarray, freedom: float) -> np.ndarray:
-    """That the change, a natural log, exceeds NEGLIGIBLE either way, given its likelihood ratio `statistic`."""
-    t = np.sqrt(statistic)
-    allowance = t * np.log(NEGLIGIBLE) / np.maximum(np.abs(change), 1e-9)
-    return stats.t.sf(t - allowance, freedom) + stats.t.sf(t + allowance, freedom)
+    def likelihood_ratio(self, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (loops,) statistic against the contrasts having these (loops, k) values, and the shares if they had."""
+        shifted = self.data._replace(offset=self.data.offset + values @ (self.design @ np.linalg.pinv(rows)).T)
+        fitted = fit(shifted, reduced(self.design, rows))[1]
+        return np.maximum(self.data.deviance(fitted) - self.data.deviance(self.fitted), 0) / self.scale, fitted
 
 
-def _common_dispersion(data: Shares, information: np.ndarray, design: np.ndarray) -> float:
-    """The variance of the log odds between replicates at which Pearson's statistic equals its degrees of freedom."""
-    some = slice(None, None, -(-len(information) // LOOPS_FOR_DISPERSION))
-    squares = _pearson(data.of(some), _fit(data.of(some), design)[1])
-    freedom = len(squares) * (design.shape[0] - design.shape[1])
-
-    def excess(dispersion: float) -> float:
-        return float((squares / (1 + dispersion * information[some])).sum() - freedom)
-
-    if excess(0) <= 0:
-        return 0.0
-    return LARGEST_DISPERSION if excess(LARGEST_DISPERSION) > 0 else optimize.brentq(excess, 0, LARGEST_DISPERSION)
+def reduced(design: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The design in which the contrasts in `rows` are zero."""
+    return design @ np.linalg.svd(rows)[2][len(rows) :].T
 
 
-def _moderated(scales: np.ndarray, freedom: int) -> tuple[np.ndarray, float]:
+def gram(weights: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """(loops, terms, terms): X'WX for each loop's (samples,) weights."""
+    terms = design.shape[1]
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    return (weights @ products).reshape(-1, terms, terms) + RIDGE * np.eye(terms)
+
+
+def fit(data: Shares, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(loops, terms) coefficients and (loops, samples) fitted shares, by iteratively reweighted least squares."""
+
+    def solve(fitted: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(gram(data.information(fitted), design), (scores @ design)[:, :, None])[:, :, 0]
+
+    def shares(terms: np.ndarray) -> np.ndarray:
+        return expit((data.offset + terms @ design.T).clip(-30, 30))
+
+    start = (data.share * data.trials + 0.5) / (data.trials + 1)
+    terms = solve(start, data.information(start) * (np.log(start / (1 - start)) - data.offset))
+    for _ in range(40):
+        fitted = shares(terms)
+        step = solve(fitted, data.trials * (data.share - fitted))
+        longest = np.abs(step @ design.T * (data.trials > 0)).max(1, keepdims=True)
+        terms += step / np.maximum(longest, 1)
+        if longest.max(initial=0) < 1e-6:
+            break
+    return terms, shares(terms)
+
+
+def _common_dispersion(data: Shares, design: np.ndarray, spare: np.ndarray) -> float:
+    """The dispersion at which Pearson's statistic equals its degrees of freedom.
+
+    The model is fitted again under each estimate. An unweighted fit follows the deepest sample, and leaves that
+    sample's variation in the residuals of the others.
+    """
+    some = np.flatnonzero(spare)
+    some = some[:: -(-len(some) // LOOPS_FOR_DISPERSION)]
+    data, dispersion = Shares(*(each[some] for each in data)), 0.0
+    fitted = data.share
+    for _ in range(4):
+        fitted = fit(data.weighted(dispersion, fitted), design)[1]
+        squares, information, dispersion = data.pearson(fitted), data.information(fitted), 0.0
+        for _ in range(30):  # Newton's method, which on this convex curve approaches the root from below.
+            weights = 1 / (1 + dispersion * information)
+            step = ((squares * weights).sum() - spare[some].sum()) / ((squares * information * weights**2).sum() + RIDGE)
+            dispersion = float(np.clip(dispersion + step, 0, LARGEST_DISPERSION))
+    return dispersion
+
+
+def _moderated(squares: np.ndarray, spare: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Posterior scales and their degrees of freedom, under the F distribution with the scales' mean and variance."""
-    mean, everything = scales.mean(), len(scales) * freedom
-    spread = freedom * scales.var() / max(mean, 1e-12) ** 2
+    freedom, everything = spare.max(), float(spare.sum())
+    scales = squares[spare == freedom] / freedom
+    spread = freedom * scales.var() / max(scales.mean(), 1e-12) ** 2
     if spread <= 2:
-        return np.full(len(scales), mean), everything
+        return np.full(len(spare), scales.mean()), np.full(len(spare), everything)
     prior = (4 * spread + 2 * freedom - 4) / (spread - 2)
-    return ((prior - 2) * mean + freedom * scales) / (prior + freedom), min(prior + freedom, everything)
-
-
-def _fit(data: Shares, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(loops, terms) coefficients and (loops, samples) fitted shares.
-
-    Several loops share a block-diagonal model, because setting one up costs far more than solving it.
-    """
-    step, terms, fitted = max(ROWS_PER_FIT // len(design), 1), [], []
-    for start in range(0, len(data.share), step):
-        share, trials, offset = data.of(slice(start, start + step))
-        blocks = np.kron(np.eye(len(share)), design)
-        model = GLM(share.ravel(), blocks, Binomial(), offset.ravel(), var_weights=trials.ravel(), hasconst=True)
-        # A model without replicates fits exactly, which statsmodels takes for a fault.
-        with warnings.catch_warnings(), np.errstate(divide="ignore", invalid="ignore"):
-            warnings.simplefilter("ignore", PerfectSeparationWarning)
-            result = model.fit(tol=1e-6, wls_method="qr")
-        terms.append(result.params.reshape(len(share), -1))
-        fitted.append(result.mu.reshape(share.shape))
-    return np.concatenate(terms), np.concatenate(fitted)
-
-
-def _deviance(data: Shares, fitted: np.ndarray) -> np.ndarray:
-    return (Binomial().resid_dev(data.share, fitted, data.trials) ** 2).sum(1)
-
-
-def _pearson(data: Shares, fitted: np.ndarray) -> np.ndarray:
-    return data.trials * (data.share - fitted) ** 2 / Binomial().variance(fitted)
+    return ((prior - 2) * scales.mean() + squares) / (prior + spare), np.minimum(prior + spare, everything)

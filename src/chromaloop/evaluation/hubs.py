@@ -8,11 +8,11 @@ from chromaloop.evaluation.graph import Groups, find_groups, holds, loop_keys, m
 from chromaloop.evaluation.rewiring import Rewiring
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length
-from chromaloop.io.coordinates import STRIDE
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
-from chromaloop.loops.matching import midpoints, tolerance_for
+from chromaloop.loops.anchors import anchors_of
+from chromaloop.loops.matching import tolerance_for
 from chromaloop.loops.table import LoopSource, read_loops
 from chromaloop.parallel import Progress, no_progress
 
@@ -99,26 +99,9 @@ def hub_table(
 
 
 def merge_anchors(loops: pd.DataFrame, tolerance: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Anchors in order of position (`chrom start end position`), and the (n, 2) distinct pairs that loops join.
-
-    The midpoint with the most ends within `tolerance` bp takes those that are free, so anchors do not grow in chains.
-    """
-    codes, names = pd.factorize(loops.chrom1)
-    spots, spot, uses = np.unique(
-        np.tile(codes, 2) * STRIDE + np.concatenate(midpoints(loops)), return_inverse=True, return_counts=True
-    )
-    low, high = np.searchsorted(spots, spots - tolerance), np.searchsorted(spots, spots + tolerance, "right")
-    total = np.concatenate([[0], np.cumsum(uses)])
-    leader = np.full(len(spots), -1)
-    for index in np.lexsort([-uses, total[low] - total[high]]).tolist():
-        if leader[index] < 0:
-            near = leader[low[index] : high[index]]
-            near[near < 0] = index
-    leaders, anchor = np.unique(leader[spot], return_inverse=True)
-    ends = pd.DataFrame({edge: np.concatenate([loops[f"{edge}1"], loops[f"{edge}2"]]) for edge in ("start", "end")})
-    anchors = ends.groupby(anchor).agg({"start": "min", "end": "max"})
-    anchors = anchors.assign(chrom=names[spots[leaders] // STRIDE], position=spots[leaders] % STRIDE)
-    pairs = np.sort(anchor.reshape(2, -1).T, axis=1)
+    """The table of `anchors_of`, and the (n, 2) distinct pairs of anchors that loops join."""
+    anchors, ends = anchors_of(loops, tolerance)
+    pairs = np.sort(ends, axis=1)
     return anchors, np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
 
 

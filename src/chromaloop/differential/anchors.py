@@ -1,0 +1,53 @@
+"""Changes by anchor: in all of its loops together, and in its stripe on either side."""
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.differential.contrast import AgainstBackground, qvalues_of, rounded
+from chromaloop.differential.experiment import Experiment
+from chromaloop.loops.anchors import anchors_of
+from chromaloop.loops.matching import midpoints
+
+FEATURES = ("loops", "upstream", "downstream")
+
+
+class AnchorTests:
+    """The models of one design for the anchors of the loops that some map observes."""
+
+    def __init__(self, experiment: Experiment, design: np.ndarray) -> None:
+        self._used = experiment.counts.predicted.any(1)
+        loops, counts = experiment.loops[self._used], experiment.counts.where(self._used)
+        anchors, self._ends = anchors_of(loops, experiment.tolerance)
+        self._anchors = anchors[["chrom", "start", "end", "position"]].assign(n_loops=self._by_anchor(1))
+
+        # Each loop's expected contacts are raised to their level in all maps, so that the sum is fair to every map.
+        seen = counts.loops / counts.noise[:, :, None, None] * (counts.predicted > 0)[:, :, None, None]
+        seen[..., 1] *= (seen[..., 0].sum(1, keepdims=True) + 0.5) / (seen[..., 1].sum(1, keepdims=True) + 1e-30)
+        loop, side = np.nonzero(np.array(midpoints(loops)).T == anchors.position.to_numpy()[self._ends])
+        first = np.unique(self._ends[loop, side], return_index=True)[1]
+        stripes = counts.stripes[loop[first], side[first]] / counts.noise[loop[first], None, :, None, None]
+        features = self._by_anchor(seen), stripes[:, 0], stripes[:, 1]
+        self._tests = [AgainstBackground(each, design) for each in features]
+
+    def table(self, rows: np.ndarray, chance_of_call: np.ndarray) -> pd.DataFrame:
+        """For the contrasts in `rows`. The anchor's own p-value is Simes's combination of its three."""
+        changes = [each.test(rows) for each in self._tests]
+        pvalues = np.array([each.pvalue for each in changes])
+        chance = np.exp(self._by_anchor(np.log(chance_of_call[self._used])).clip(-690))
+        pvalues[0] = np.minimum(pvalues[0] / chance, 1)
+        table = self._anchors.copy()
+        for name, change, own in zip(FEATURES, changes, pvalues, strict=True):
+            if len(rows) == 1:
+                table[f"{name}_log2"] = change.log2.round(4) + 0.0
+            table[f"{name}_qvalue"] = rounded(qvalues_of(own))
+        simes = np.fmin.reduce(np.sort(pvalues, axis=0) * (~np.isnan(pvalues)).sum(0) / np.arange(1, 4)[:, None])
+        return table.assign(pvalue=rounded(simes), qvalue=rounded(qvalues_of(simes)))
+
+    def _by_anchor(self, values: np.ndarray | int) -> np.ndarray:
+        """Sums of the loops' `values`. A loop so short that both its ends are one anchor counts once."""
+        values = np.full(len(self._ends), values) if isinstance(values, int) else values
+        sums = np.zeros((self._ends.max(initial=-1) + 1, *values.shape[1:]), values.dtype)
+        apart = self._ends[:, 0] != self._ends[:, 1]
+        np.add.at(sums, self._ends[:, 0], values)
+        np.add.at(sums, self._ends[apart, 1], values[apart])
+        return sums

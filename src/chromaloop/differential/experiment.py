@@ -1,0 +1,65 @@
+"""The loops of a comparison or a study with their counts in every sample, and the tables that follow from those."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.differential.counts import Counts
+from chromaloop.evaluation.pileup import ratio
+from chromaloop.loops.table import ANCHOR_COLUMNS
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`samples` has each map's `sample`, `condition` and `contacts`. `tolerance`, in bp, joins loop ends to anchors."""
+
+    loops: pd.DataFrame
+    counts: Counts
+    samples: pd.DataFrame
+    resolution: int
+    tolerance: int
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        return list(dict.fromkeys(self.samples.condition))
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """(conditions, samples) of 0 and 1."""
+        return np.array([self.samples.condition == each for each in self.conditions], float)
+
+    @property
+    def positions(self) -> pd.DataFrame:
+        return self.loops.filter([*ANCHOR_COLUMNS, "name"]).reset_index(drop=True)
+
+    @property
+    def observed(self) -> np.ndarray:
+        """(loops, samples) contacts in each loop's window."""
+        return self.counts.loops[:, :, 0, 0]
+
+    @cached_property
+    def log2_enrichment(self) -> np.ndarray:
+        """(loops, samples), NaN where unobserved. Each sample gets two more contacts at the loop's mean enrichment."""
+        observed, predicted = self.observed, self.counts.predicted
+        mean = (observed.sum(1, keepdims=True) + 1) / (predicted.sum(1, keepdims=True) + 1)
+        return np.where(predicted > 0, np.log2((observed + 2) / (predicted + 2 / mean)), np.nan)
+
+    def enrichment(self, condition: str) -> np.ndarray:
+        """(loops,) the contacts in the window over those that the ring predicts, both summed over the replicates."""
+        own = self.members[self.conditions.index(condition)]
+        return ratio(self.observed @ own, self.counts.predicted @ own).round(3)
+
+    def count_tables(self) -> dict[str, pd.DataFrame]:
+        """`counts` and `expected`: the loops' positions and a column for each sample, missing where unobserved."""
+        unobserved, names = self.counts.predicted <= 0, list(self.samples["sample"])
+        counts = pd.DataFrame(np.rint(self.observed), columns=names).mask(unobserved).astype("Int64")
+        expected = pd.DataFrame(self.counts.predicted.round(4).clip(1e-4), columns=names).mask(unobserved)
+        tables = {"counts": counts, "expected": expected}
+        return {name: pd.concat([self.positions, table], axis=1) for name, table in tables.items()}
+
+    def pile_up(self, which: np.ndarray) -> np.ndarray:
+        """(conditions, size, size): the mean of observed over expected around these loops."""
+        counts, expected = np.moveaxis(self.counts.pictures[which], 4, 0)
+        return ratio(np.nansum(ratio(counts, expected), 0), (expected > 0).sum(0))
