@@ -8,6 +8,9 @@ import cooler
 import numpy as np
 import pandas as pd
 
+from chromaloop.maps import Pixels
+from chromaloop.maps.memory import MemoryMap
+
 RESOLUTION = 10_000
 
 
@@ -29,6 +32,23 @@ def write_like(path: Path, source: cooler.Cooler, counts: np.ndarray) -> Path:
     pixels = source.pixels()[:].assign(count=counts)[counts > 0]
     cooler.create_cooler(str(path), source.bins()[["chrom", "start", "end"]][:], pixels, ordered=True)
     return path
+
+
+def band_map(band: np.ndarray, name: str = "band", chrom: str = "chr1", resolution: int = RESOLUTION) -> MemoryMap:
+    """A map in memory, from a (bins, width) band."""
+    rows, offsets = np.nonzero(band * (np.add.outer(*map(np.arange, band.shape)) < len(band)))
+    pixels = Pixels(rows, rows + offsets, band[rows, offsets])
+    return MemoryMap(name, "band", resolution, {chrom: len(band) * resolution}, {chrom: [pixels]})
+
+
+def real_band(path: str | Path, width: int) -> tuple[np.ndarray, int]:
+    """The (bins, width) counts of a cooler that covers one chromosome, and its bin size."""
+    source = cooler.Cooler(str(path))
+    rows, columns, counts = source.pixels()[:].query(f"bin2_id - bin1_id < {width}").to_numpy(np.int64).T
+    start, stop = source.extent(source.bins()[rows[0]].chrom.iloc[0])
+    band = np.zeros((stop - start, width), np.int64)
+    band[rows - start, columns - rows] = counts
+    return band, int(source.binsize)
 
 
 def as_loops(rows: np.ndarray, columns: np.ndarray, chrom: str = "chr1", resolution: int = RESOLUTION) -> pd.DataFrame:
@@ -59,6 +79,12 @@ class Planted:
 
         Before those, loop k expects `contacts[k]`, times a gamma variate with this coefficient of variation.
         """
+        return self.sample_and_truth(rng, contacts, variation)[0]
+
+    def sample_and_truth(
+        self, rng: np.random.Generator, contacts: np.ndarray, variation: float | np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The band, each loop's contacts in it, and the factor that depth, decay and biases put on those."""
         bins, offsets = self.rows[-1] + 140, np.arange(120)
         usual = 50 / np.maximum(offsets, 0.5)
         mean = np.tile(usual, (bins, 1))
@@ -66,11 +92,13 @@ class Planted:
         own = contacts * rng.gamma(shape, 1 / shape, len(contacts))
         down, across = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
         profile = np.exp(-(down**2 + across**2) / 1.6)
-        mean[self.rows + down, self.columns + across - self.rows - down] = own * profile / profile.sum()
+        cells = self.rows + down, self.columns + across - self.rows - down
+        mean[cells] = own * profile / profile.sum()
         bias = rng.lognormal(0, 0.2, bins + len(offsets))
         mean *= bias[:bins, None] * bias[np.arange(bins)[:, None] + offsets]
         mean *= rng.uniform(0.7, 1.3) * (np.maximum(offsets, 1) / 65) ** rng.uniform(-0.15, 0.15)
-        return rng.poisson(mean)
+        band = rng.poisson(mean)
+        return band, band[cells].sum(0), mean[cells].sum(0) / own
 
 
 def scattered_loops(rng: np.random.Generator, count: int, bins: int) -> np.ndarray:

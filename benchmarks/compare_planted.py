@@ -1,85 +1,87 @@
-"""`compare` on planted changes: simulated replicates, and a deep real map with loops removed.
+"""`compare` on simulated replicates with planted changes, beside an oracle that knows all but the changes.
 
-python benchmarks/compare_planted.py DEEP_MAP.cool
+python benchmarks/compare_planted.py
 """
 
-import logging
-import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-import cooler
 import numpy as np
 import pandas as pd
-from compare_data import Planted, write_bands, write_like
+from common import show
+from compare_data import Planted, band_map
+from scipy import stats
 
-from chromaloop.calling.call import call_loops
-from chromaloop.differential.compare import compare_maps
+from chromaloop import Comparison, compare_maps
 
 LOOPS, CONTACTS, VARIATION, SEEDS = 1_000, 50, 0.2, 3
 FOLDS = (1.5, 2, 3, 4)
 EACH_WAY = 25
-REMOVED = 10
 
 
-def replicates(folder: Path, count: int, variation: str, seed: int) -> pd.DataFrame:
+class Trial(NamedTuple):
+    """`bands` are by side and replicate. `oracle` is the oracle's `qvalue` and `log2_fold_change`."""
+
+    planted: Planted
+    fold: np.ndarray
+    bands: list[list[np.ndarray]]
+    result: Comparison
+    oracle: pd.DataFrame
+
+
+def trial(count: int, uneven: bool, seed: int) -> Trial:
     """A fifth of the loops change. Half of those rise from 50 contacts, and half fall from 50."""
     rng = np.random.default_rng(seed)
     planted, fold = Planted.at_random(rng, LOOPS), np.ones(LOOPS)
     changes = np.repeat([*FOLDS, *(1 / np.array(FOLDS))], EACH_WAY)
     fold[rng.choice(LOOPS, len(changes), replace=False)] = changes
-    spread = VARIATION * (rng.lognormal(0, 0.5, LOOPS) if variation == "uneven" else 1)
-    a, b = (
-        [
-            write_bands(
-                folder / f"{side}{count}{variation}{seed}_{k}.cool", {"chr1": planted.sample(rng, mean, spread)}
-            )
-            for k in range(count)
-        ]
-        for side, mean in (("a", np.full(LOOPS, CONTACTS)), ("b", CONTACTS * fold))
-    )
+    spread = VARIATION * (rng.lognormal(0, 0.5, LOOPS) if uneven else np.ones(LOOPS))
+    means = np.full(LOOPS, CONTACTS), CONTACTS * fold
+    sides = [[planted.sample_and_truth(rng, mean, spread) for _ in range(count)] for mean in means]
+    bands, counts, factors = ([[sample[part] for sample in side] for side in sides] for part in range(3))
+    a, b = ({f"{name}{k}": band_map(band) for k, band in enumerate(side)} for name, side in zip("ab", bands, strict=True))
     result = compare_maps(a, b, loops=planted.loops, threads=1)
-    return result.table.assign(fold=fold, variation=result.variation)
+    return Trial(planted, fold, bands, result, oracle(np.array(counts), np.array(factors), spread**2))
 
 
-def simulated(folder: Path) -> None:
-    for count, variation in ((3, "even"), (2, "even"), (3, "uneven")):
-        table = pd.concat(replicates(folder, count, variation, seed) for seed in range(SEEDS))
-        found, right = table.qvalue < 0.05, table.log2_fold_change * np.log(table.fold) > 0
+def oracle(counts: np.ndarray, factors: np.ndarray, dispersion: np.ndarray) -> pd.DataFrame:
+    """A negative binomial likelihood ratio test, given each sample's true factors and each loop's true dispersion."""
+
+    def best(over: int | tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        mean = np.ones((1, 1, LOOPS))
+        for _ in range(20):
+            weights = 1 / (1 + dispersion * mean * factors)
+            mean = (weights * counts).sum(over, keepdims=True) / (weights * factors).sum(over, keepdims=True)
+        return mean, stats.nbinom.logpmf(counts, 1 / dispersion, 1 / (1 + dispersion * mean * factors)).sum((0, 1))
+
+    (means, full), (_, null) = best(1), best((0, 1))
+    qvalue = stats.false_discovery_control(stats.chi2.sf(2 * (full - null), 1))
+    return pd.DataFrame({"qvalue": qvalue, "log2_fold_change": np.log2(means[1, 0] / means[0, 0])})
+
+
+def power(table: pd.DataFrame, fold: np.ndarray) -> dict[str, object]:
+    """A discovery with the wrong sign is a false one."""
+    found, right = table.qvalue.to_numpy() < 0.05, table.log2_fold_change.to_numpy() * np.log(fold) > 0
+    shares = {f"{each:g}-fold": [(found & right)[fold == one].mean() for one in (each, 1 / each)] for each in FOLDS}
+    false = {"False discoveries": f"{(found & ~right).sum()} of {found.sum()}"}
+    return false | {name: f"{up:.2f} / {down:.2f}" for name, (up, down) in shares.items()}
+
+
+def main() -> None:
+    rows = []
+    for count, uneven in ((3, False), (2, False), (3, True)):
+        trials = [trial(count, uneven, seed)._replace(bands=[]) for seed in range(SEEDS)]
+        fold, table = np.concatenate([each.fold for each in trials]), pd.concat(each.result.table for each in trials)
+        case = {"Replicates a side": f"{count}, CV differs between loops" if uneven else count}
+        rows.append(case | {"Test": "`compare`"} | power(table, fold))
+        rows.append(case | {"Test": "Oracle"} | power(pd.concat(each.oracle for each in trials), fold))
+        covered = (table.log2_low <= np.log2(fold)) & (np.log2(fold) <= table.log2_high)
         print(
-            f"\n{count} replicates a side, {variation} variation (estimated {table.variation.mean():.2f}): "
-            f"{(found & ~right).sum()} false among {found.sum()} found, FDR {(~right[found]).mean():.3f}"
+            f"{case}: CV estimated as {np.mean([each.result.variation for each in trials]):.3f}; intervals hold "
+            f"{covered.mean():.3f} of the planted values, {covered[fold != 1].mean():.3f} of the changed ones; medians "
+            f"{table.log2_fold_change.groupby(np.log2(fold).round(2)).median().round(2).to_dict()}"
         )
-        by_fold = table.assign(power=found & right)[table.fold != 1].groupby("fold")
-        print(by_fold.agg(power=("power", "mean"), median_log2=("log2_fold_change", "median")).T.round(2).to_string())
-
-
-def removed(path: str, folder: Path) -> None:
-    """Halve the map at random. In one half, thin the 3×3 pixels of the best loops to the level of those around."""
-    source, rng = cooler.Cooler(path), np.random.default_rng(0)
-    pixels = source.pixels()[:]
-    a = rng.binomial(pixels["count"], 0.5)
-    b = pixels["count"].to_numpy() - a
-    gone = call_loops(path, resolution=int(source.binsize), threads=1).nlargest(REMOVED, "score")
-    bias = source.matrix(balance=False, sparse=True)[:].sum(0).A1
-    usual = bias[pixels.bin1_id] * bias[pixels.bin2_id] / (pixels.bin2_id - pixels.bin1_id).clip(lower=1).to_numpy()
-    for loop in gone.itertuples():
-        row, column = (source.offset((loop.chrom1, start, start + 1)) for start in (loop.start1, loop.start2))
-        away = np.maximum(abs(pixels.bin1_id - row), abs(pixels.bin2_id - column)).to_numpy()
-        ring, core = (away > 1) & (away <= 3), away <= 1
-        level = usual[core] * b[ring].sum() / usual[ring].sum()
-        b[core] = np.minimum(b[core], rng.poisson(level))
-    halves = write_like(folder / "whole.cool", source, a), write_like(folder / "removed.cool", source, b)
-    table = compare_maps(*halves, threads=1).table
-    gaps = np.abs(table[["start1", "start2"]].to_numpy()[:, None] - gone[["start1", "start2"]].to_numpy()).max(2)
-    lost, near = (table.change == "lost").to_numpy(), gaps <= source.binsize
-    others = table[~near.any(1)]
-    print(f"\nremoved loops found as lost: {near[lost].any(0).sum()} of {len(gone)}")
-    print(f"other loops found as changed: {(others.qvalue < 0.05).sum()} of {len(others)}")
+    show("Power at q < 0.05, for gains / losses", rows)
 
 
 if __name__ == "__main__":
-    logging.disable(logging.WARNING)
-    with TemporaryDirectory() as scratch:
-        simulated(Path(scratch))
-        removed(sys.argv[1], Path(scratch))
+    main()

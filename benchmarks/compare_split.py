@@ -4,59 +4,43 @@ python benchmarks/compare_split.py MAP.cool...
 """
 
 import logging
+import os
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import cooler
 import numpy as np
 import pandas as pd
-from compare_data import write_like
+from common import show
+from compare_data import band_map, real_band
 
-from chromaloop.differential.compare import compare_maps
-from chromaloop.study.run import run_study
+from chromaloop import compare_maps
 
-SEEDS = 5
+SPLITS = int(os.environ.get("SPLITS", 10))
 
 
-def figures(table: pd.DataFrame) -> dict[str, float]:
+def splits(path: str, parts: int) -> dict[str, object]:
+    band, resolution = real_band(path, 650)
+    tables, anchors = [], []
+    for seed in range(SPLITS):
+        drawn = np.random.default_rng([seed, parts]).binomial(band, 1 / (1 + parts))
+        result = compare_maps(*(band_map(each, resolution=resolution) for each in (drawn, band - drawn)), threads=1)
+        one_sided = result.experiment.counts.only_in.any(1)
+        tables.append(result.table.assign(split=seed, one_sided=one_sided).dropna(subset="pvalue"))
+        anchors.append(result.anchors.qvalue.min())
+    table = pd.concat(tables)
     return {
-        "loops": table.qvalue.count(),
-        "at_q_0.05": (table.qvalue < 0.05).sum(),
-        "median_log2": table.log2_fold_change.median(),
-        "mean_log2": table.log2_fold_change.mean(),
-        "median_log2_contacts": table.log2_contact_change.median(),
+        "Map": Path(path).stem,
+        "Split": f"1:{parts}",
+        "Loops": len(table),
+        "Not in the sum": f"{table.one_sided.mean():.0%}",
+        "Splits with a loop at q < 0.05": table.split[table.qvalue < 0.05].nunique(),
+        "With an anchor": sum(each < 0.05 for each in anchors),
+        "p < 0.05": f"{(table.pvalue < 0.05).mean():.3f}",
+        "p < 0.01": f"{(table.pvalue < 0.01).mean():.4f}",
+        "Median log2": f"{table.log2_fold_change.median():+.3f}",
     }
-
-
-def main(paths: list[str], folder: Path) -> None:
-    rows = []
-    for path in paths:
-        source = cooler.Cooler(path)
-        counts = source.pixels()["count"][:].to_numpy()
-        for parts, seed in np.ndindex(2, SEEDS):
-            share = (1 / 4, 1 / 10)[parts]
-            drawn = np.random.default_rng(seed).binomial(counts, share)
-            a = write_like(folder / f"a{len(rows)}.cool", source, drawn)
-            b = write_like(folder / f"b{len(rows)}.cool", source, counts - drawn)
-            case = {"map": Path(path).stem, "split": f"1:{1 / share - 1:.0f}"}
-            rows.append(case | {"command": "compare"} | figures(compare_maps(a, b, threads=1).table))
-            if seed == 0:
-                sheet = pd.DataFrame({"sample": ["a", "b"], "condition": ["a", "b"], "map": [a, b]})
-                run_study(sheet, folder / "study", threads=1)
-                table = pd.read_table(folder / "study/comparisons/b_vs_a.tsv")
-                rows.append(case | {"command": "study"} | figures(table))
-    runs = pd.DataFrame(rows).groupby(["command", "split", "map"])
-    print("Loops are summed over the splits; each log2 is that of the split furthest from zero.")
-    worst = runs[["median_log2", "mean_log2", "median_log2_contacts"]].agg(lambda values: max(values, key=abs))
-    print(
-        pd.concat(
-            [runs.size().rename("splits"), runs[["loops", "at_q_0.05"]].sum(), worst.round(3)], axis=1
-        ).to_string()
-    )
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    with TemporaryDirectory() as scratch:
-        main(sys.argv[1:], Path(scratch))
+    show(f"{SPLITS} splits in each row", [splits(path, parts) for path in sys.argv[1:] for parts in (1, 3, 9)])

@@ -8,7 +8,7 @@ from chromaloop.differential.experiment import Experiment
 from chromaloop.loops.anchors import anchors_of
 from chromaloop.loops.matching import midpoints
 
-FEATURES = ("loops", "upstream", "downstream")
+FEATURES = ("loops", "upstream", "downstream", "direction")
 
 
 class AnchorTests:
@@ -26,11 +26,11 @@ class AnchorTests:
         loop, side = np.nonzero(np.array(midpoints(loops)).T == anchors.position.to_numpy()[self._ends])
         first = np.unique(self._ends[loop, side], return_index=True)[1]
         stripes = counts.stripes[loop[first], side[first]] / counts.noise[loop[first], None, :, None, None]
-        features = self._by_anchor(seen), stripes[:, 0], stripes[:, 1]
+        features = self._by_anchor(seen), stripes[:, 0], stripes[:, 1], _one_against_other(stripes)
         self._tests = [AgainstBackground(each, design) for each in features]
 
     def table(self, rows: np.ndarray, chance_of_call: np.ndarray) -> pd.DataFrame:
-        """For the contrasts in `rows`. The anchor's own p-value is Simes's combination of its three."""
+        """For the contrasts in `rows`. The anchor's own p-value is Simes's combination of its features'."""
         changes = [each.test(rows) for each in self._tests]
         pvalues = np.array([each.pvalue for each in changes])
         chance = np.exp(self._by_anchor(np.log(chance_of_call[self._used])).clip(-690))
@@ -40,7 +40,8 @@ class AnchorTests:
             if len(rows) == 1:
                 table[f"{name}_log2"] = change.log2.round(4) + 0.0
             table[f"{name}_qvalue"] = rounded(qvalues_of(own))
-        simes = np.fmin.reduce(np.sort(pvalues, axis=0) * (~np.isnan(pvalues)).sum(0) / np.arange(1, 4)[:, None])
+        ranks = np.arange(1, len(FEATURES) + 1)[:, None]
+        simes = np.fmin.reduce(np.sort(pvalues, axis=0) * (~np.isnan(pvalues)).sum(0) / ranks)
         return table.assign(pvalue=rounded(simes), qvalue=rounded(qvalues_of(simes)))
 
     def _by_anchor(self, values: np.ndarray | int) -> np.ndarray:
@@ -51,3 +52,15 @@ class AnchorTests:
         np.add.at(sums, self._ends[:, 0], values)
         np.add.at(sums, self._ends[apart, 1], values[apart])
         return sums
+
+
+def _one_against_other(stripes: np.ndarray) -> np.ndarray:
+    """(anchors, samples, 3, 2): the downstream stripe with the upstream one as its only background.
+
+    Balancing takes a stripe's change for one of the anchor's bias, and spreads it over both directions. The bias
+    cancels in their ratio. Each is expected at the level of its flanks, and counts for less by the flanks' noise.
+    """
+    own, flanks = stripes[..., 0, :].copy(), stripes[..., 1:, :].sum(3)
+    own[..., 1] *= (flanks[..., 0] + 0.5) / np.where(flanks[..., 1] > 0, flanks[..., 1], np.inf)
+    own /= 1 + (own[..., :1].sum(2, keepdims=True) + 1) / (flanks[..., :1].sum(2, keepdims=True) + 1)
+    return np.stack([own[:, 1], own[:, 0], np.zeros_like(own[:, 0])], axis=2)

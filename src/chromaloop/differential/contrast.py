@@ -70,14 +70,20 @@ class AgainstBackground:
         gap, gap_variance = self._gap_between_parts(rows)
 
         towards = np.linalg.solve(covariance, gap[:, :, None])[:, :, 0]
-        nearest = ((towards * estimate).sum(1) / ((towards * gap).sum(1) + 1e-30)).clip(*self._ends)
-        statistic, unchanged = model.likelihood_ratio(rows, nearest[:, None] * gap)
-        statistic *= variance / (variance + floor + nearest**2 * gap_variance)
-        pvalue = special.fdtrc(count, model.freedom, statistic / count)
+        closest = ((towards * estimate).sum(1) / ((towards * gap).sum(1) + 1e-30)).clip(*self._ends)
+        # A background further from the estimate can still be the harder to rule out, if it is less well known.
+        places = np.array([closest, *self._ends])
+        variances, left = variance + floor + places**2 * gap_variance, estimate - places[:, :, None] * gap
+        squares = np.einsum("pnk,nkl,pnl->pn", left, np.linalg.inv(covariance), left)
+        hardest = (squares / variances).argmin(0), np.arange(len(gap))
+        statistic, unchanged = model.likelihood_ratio(rows, places[hardest][:, None] * gap)
+        statistic *= variance / variances[hardest]
+        # Satterthwaite's degrees of freedom, since only `variance` is estimated from the replicates.
+        freedom = np.minimum(model.freedom * (variances / variance) ** 2, 1e9)
+        pvalue = special.fdtrc(count, freedom[hardest], statistic / count)
 
-        centres = estimate[:, 0] - self._ends * gap[:, 0]
-        reach = special.stdtrit(model.freedom, 0.975) * np.sqrt(variance + floor + self._ends**2 * gap_variance)
-        logs = estimate[:, 0], (centres - reach).min(0), (centres + reach).max(0)
+        reach = special.stdtrit(freedom, 0.975) * np.sqrt(variances)
+        logs = estimate[:, 0], (left[..., 0] - reach).min(0), (left[..., 0] + reach).max(0)
         log2, low, high = (np.where(known & (count == 1), each / np.log(2), np.nan) for each in logs)
         return Change(log2, low, high, np.where(known, pvalue, np.nan), unchanged)
 

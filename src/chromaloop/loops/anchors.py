@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from chromaloop.io.coordinates import STRIDE
 from chromaloop.loops.matching import midpoints
 
 
