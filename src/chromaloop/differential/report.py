@@ -1,13 +1,17 @@
-"""The page of a comparison between two conditions."""
+"""The page of a comparison between two conditions, and the parts that a study's page shares with it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from chromaloop.differential.changes import Comparison
-from chromaloop.differential.figures import agreement_matrix, ma_plot
+from chromaloop import __version__
+from chromaloop.differential.changes import STABLE_WITHIN, Comparison
+from chromaloop.differential.clusters import principal_components
+from chromaloop.differential.experiment import Experiment
+from chromaloop.differential.figures import ma_plots, sample_plot
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
 from chromaloop.io.output import StrPath
@@ -15,64 +19,126 @@ from chromaloop.plotting.style import label
 from chromaloop.plotting.views import Tile
 from chromaloop.plotting.windows import gallery, pile_ups
 
-FEWEST_TO_CORRELATE = 3
-
-_TEST_METHOD = (
-    "Each map is balanced afresh, without the loops, and gets its own distance decay. A loop's contacts are counted in "
-    "the square, from one pixel to about 10 kb on each side, in which it stands out most in the sum of all maps. A "
-    "binomial model tests them against two parts of a ring about 15 to 50 kb away: the quadrant between the anchors, "
-    "and the rest. A loop must differ from both and gets the larger p-value, so a domain that changes with its loop "
-    "does not count. Its fold change is against the whole ring, less what the parts' disagreement beyond counting "
-    "noise can explain. The test asks for a change of more than 10%, which balancing alone can cause."
+STABLE = f"shown to change less than {STABLE_WITHIN:g}-fold."
+INCONCLUSIVE = "neither a change nor its absence was shown."
+NO_REPLICATES = (
+    "Where there are no replicates, the test covers counting noise only. Gained and lost then mean that the sequenced "
+    "libraries differ, as two cultures of one condition may; stable means that these libraries agree."
 )
-_VARIANCE = {
-    True: "Variance between replicates enters as a dispersion shared by all loops and a moderated scale for each.",
-    False: "Without replicates, the test covers counting noise only.",
-}
-_UNTESTABLE = "where a map has no coverage, on the diagonal, or beyond the longest span asked for"
-_TOP_COLUMNS = ["chrom1", "start1", "start2", "change", "log2_fold_change", "qvalue", "log2_contact_change"]
+FEWEST_FOR_PCA = 3
+MOST_MA_PLOTS, MOST_PILE_UP_CONDITIONS, ANCHORS_SHOWN = 12, 12, 10
+
+_UNTESTABLE = "where a map has no coverage, on the diagonal, at a rearrangement, or beyond the longest span asked for"
+_TOP_COLUMNS = ["chrom1", "start1", "start2", "change", "log2_fold_change", "log2_low", "log2_high", "qvalue"]
 
 
-def describe_test(replicated: Iterable[bool]) -> str:
-    """For a methods paragraph, given whether each comparison had replicates."""
-    variance = [_VARIANCE[each] for each in sorted(set(replicated), reverse=True)]
-    return " ".join([_TEST_METHOD, *variance, "The q-values are Benjamini and Hochberg's."])
-
-
-def write_comparison(folder: StrPath, result: Comparison, called: bool, inputs: Iterable[StrPath]) -> Path:
-    """`called` says that the loops were found in these maps, and not given."""
-    origin = "called on the sum of all maps, after thinning the two sides to equal depth" if called else "given"
-    maps = Table("samples", result.samples, "Contacts near the diagonal, in the stretches that hold loops.")
+def write_comparison(
+    folder: StrPath, result: Comparison, settings: Mapping[str, Any], inputs: Iterable[StrPath]
+) -> Path:
+    maps = Table("samples", result.samples, "Contacts near the diagonal, in the stretches that were read.")
+    counts = [Table(name, table, shown=False) for name, table in result.experiment.count_tables().items()]
     sections = [
-        Section("Summary", [*summary(result), maps]),
-        Section("Agreement between maps", list(agreement(result))),
-        Section("Changes", list(changes(result))),
-        Section(
-            "Methods",
-            [
-                f"The loops were {origin}. Bins are {format_length(result.resolution)}.",
-                describe_test([result.replicated]),
-            ],
-        ),
+        Section("Summary", list(_summary(result))),
+        Section("Loops", list(_loops(result))),
+        Section("Anchors", list(_anchors(result))),
+        Section("Samples", [maps, *samples_apart(result.experiment), *counts]),
+        Section("Methods", [methods(settings, [result])]),
     ]
+    title, facts = "Loops that changed from {} to {}".format(*result.conditions), {"settings": settings}
     shown = [section for section in sections if section.blocks]
-    return write_report(folder, "Loops that changed from a to b", shown, metrics(result), inputs=inputs)
+    return write_report(folder, title, shown, metrics(result) | facts, inputs=inputs)
 
 
 def metrics(result: Comparison) -> dict[str, Any]:
-    return {
-        "a": result.conditions[0],
-        "b": result.conditions[1],
+    return dict(zip("ab", result.contrast.pair or (), strict=False)) | {
+        "name": result.contrast.name,
         "resolution": result.resolution,
         "fdr": result.fdr,
         "loops": result.tally,
+        "changed_anchors": changed_anchors(result),
         "replicated": result.replicated,
         "variation_between_replicates": result.variation,
         "samples": result.samples,
     }
 
 
-def summary(result: Comparison) -> Iterator[Block]:
+def changed_anchors(result: Comparison) -> int:
+    return int((result.anchors.qvalue < result.fdr).sum())
+
+
+def methods(settings: Mapping[str, Any], results: Sequence[Comparison]) -> str:
+    """One paragraph for a manuscript. `settings` has a `model` if the loops were called."""
+    text = [f"Maps were analysed with chromaloop {__version__} in bins of {format_length(settings['resolution'])}."]
+    if "model" in settings:
+        spans = " to ".join(format_length(settings[each]) for each in ("min_distance", "max_distance"))
+        least = f", and kept if {count} of the samples called them alone" if (count := settings.get("min_samples")) else ""
+        text.append(
+            f"Loops of {spans} were called (model {settings['model']}, after CGLoop, Wang et al. 2025; score at least "
+            f"{settings['min_score']:g}) in the pooled maps of each condition and in the sum of all maps{least}."
+        )
+    if not results:
+        return " ".join(text)
+    design = f" with the design {settings['design']}" if settings.get("design") else ""
+    text.append(
+        "Each map was balanced by iterative correction (Imakaev et al. 2012). Contacts in a window around each loop "
+        "were tested against a surrounding ring, corrected for distance and bin biases, by a likelihood ratio test in "
+        f"a binomial generalised linear model{design}, allowing for changes of the enclosing domain."
+    )
+    if any(each.replicated for each in results):
+        text.append("Variance between replicates was modelled by moderated quasi-likelihood (Lund et al. 2012).")
+    if not all(each.replicated for each in results):
+        text.append("Without replicates, the test covers counting noise only.")
+    if "model" in settings:
+        text.append("For loops not called in the sum of all maps, p-values were conditioned on their having been called.")
+    text.append(
+        f"Loops were considered changed at a false discovery rate of {settings['fdr']:g} (Benjamini and Hochberg "
+        f"1995), and otherwise stable if their 95% interval excluded a {STABLE_WITHIN:g}-fold change."
+    )
+    return " ".join(text)
+
+
+def samples_apart(experiment: Experiment) -> Iterator[Block]:
+    values, names = experiment.log2_enrichment, list(experiment.samples["sample"])
+    values = values[np.isfinite(values).all(1)]
+    if min(values.shape) >= FEWEST_FOR_PCA:
+        yield Figure(
+            "pca",
+            sample_plot(*principal_components(values), experiment.samples),
+            f"Principal components of the log2 enrichment of {len(values):,} loops. Replicates should lie together. "
+            "Counting noise pushes a shallow map outwards.",
+        )
+    if len(values) >= FEWEST_FOR_PCA and len(names) > 1:
+        frame = pd.DataFrame(values, columns=names).corr().round(4).rename_axis("sample")
+        caption = "Pearson's correlation of log2 enrichment between the maps."
+        yield Table("agreement", frame.reset_index(allow_duplicates=True), caption, shown=False)
+
+
+def changes_by_contacts(results: Sequence[Comparison]) -> Iterator[Block]:
+    tables = {}
+    for each in [each for each in results if "log2_fold_change" in each.table][:MOST_MA_PLOTS]:
+        contacts = each.table.filter(["observed", "observed_a", "observed_b"]).sum(axis=1)
+        if len(tested := each.table.assign(contacts=contacts).dropna(subset="qvalue")):
+            tables[label(each.contrast.title) if len(results) > 1 else ""] = tested
+    if tables:
+        caption = "Each dot is a loop, and its change is beyond that of its surroundings. The cloud should lie around 0."
+        yield Figure("ma_plot", ma_plots(tables), caption)
+
+
+def pile_up_figure(experiment: Experiment, groups: Mapping[str, np.ndarray], kind: str) -> Figure:
+    """`groups` select loops, by their title. The longer of groups and conditions runs across."""
+    names, cells = experiment.conditions[:MOST_PILE_UP_CONDITIONS], {}
+    for title, which in groups.items():
+        for name, mean in zip(names, experiment.pile_up(which), strict=False):
+            cells[title, name] = mean, f"centre {mean.flat[mean.size // 2]:.2f}"
+    if len(names) > len(groups):
+        rows = {title: {name: cells[title, name] for name in names} for title in groups}
+    else:
+        rows = {name: {title: cells[title, name] for title in groups} for name in names}
+    caption = f"The mean map around each {kind}, by condition. The centre should differ, and not the whole square."
+    return Figure("pile_ups", pile_ups(rows, experiment.resolution), caption)
+
+
+def _summary(result: Comparison) -> Iterator[Block]:
     (a, b), tally = result.conditions, result.tally
     if tally["untested"] == len(result.table):
         why = f"all {len(result.table):,} lie {_UNTESTABLE}" if len(result.table) else "there are none"
@@ -80,56 +146,45 @@ def summary(result: Comparison) -> Iterator[Block]:
         return
     yield Headline(f"{tally['gained']:,}", "gained", f"Stronger in {b} than in {a}, at q\u00a0<\u00a0{result.fdr:g}.")
     yield Headline(f"{tally['lost']:,}", "lost", f"Weaker in {b} than in {a}, at q\u00a0<\u00a0{result.fdr:g}.")
-    yield Headline(f"{tally['stable']:,}", "stable", "No change was shown; with few contacts one may be missed.")
-    if pd.notna(result.variation):
-        yield Headline(f"{result.variation:.0%}", "variation between replicates", "Of a loop, beyond counting noise.")
-    if not result.replicated:
-        yield Note(
-            "There are no replicates, so the test covers counting noise only. A change says that these two maps "
-            "differ, not that the conditions do."
-        )
+    yield Headline(f"{tally['stable']:,}", "stable", STABLE.capitalize())
+    yield Headline(f"{tally['inconclusive']:,}", "inconclusive", INCONCLUSIVE.capitalize())
+    if result.replicated:
+        yield f"Beyond counting noise, a loop varies by {result.variation:.0%} between replicates."
+    else:
+        yield Note(NO_REPLICATES)
     if tally["untested"]:
         yield Note(f"{tally['untested']:,} loops were not tested: they lie {_UNTESTABLE}.")
 
 
-def agreement(result: Comparison, prefix: str = "") -> Iterator[Block]:
-    if len(result.table) - result.tally["untested"] >= FEWEST_TO_CORRELATE:
-        caption = (
-            "Pearson's correlation of the loops' log enrichment. Replicates should agree at least as well as maps of "
-            "different conditions. Counting noise lowers every value in shallow maps."
-        )
-        yield Figure(f"{prefix}agreement", agreement_matrix(result.agreement), caption)
-        frame = result.agreement.round(4).rename_axis("sample").reset_index(allow_duplicates=True)
-        yield Table(f"{prefix}agreement", frame, shown=False)
-
-
-def changes(result: Comparison, prefix: str = "") -> Iterator[Block]:
-    if not result.pile_ups:
+def _loops(result: Comparison) -> Iterator[Block]:
+    kinds = {kind: count for kind, count in result.tally.items() if count and kind != "untested"}
+    if not kinds:
         return
-    yield Figure(
-        f"{prefix}ma_plot",
-        ma_plot(result.table, result.conditions),
-        "Each dot is a loop. One that moves on the right only has changed together with its surroundings.",
-    )
-    rows = {
-        label(condition): {
-            f"{change} ({result.tally[change]:,})": (pair[side], f"centre {pair[side].flat[pair[side].size // 2]:.2f}")
-            for change, pair in result.pile_ups.items()
-        }
-        for side, condition in enumerate(result.conditions)
-    }
-    yield Figure(
-        f"{prefix}pile_ups",
-        pile_ups(rows, result.resolution),
-        "The mean map around each kind of loop, in each condition. The centre should differ, and not the whole square.",
-    )
+    yield from changes_by_contacts([result])
+    groups = {f"{kind} ({count:,})": (result.table.change == kind).to_numpy() for kind, count in kinds.items()}
+    yield pile_up_figure(result.experiment, groups, "kind of loop")
     if len(result.top):
         yield Figure(
-            f"{prefix}top_changes",
+            "top_changes",
             gallery({label(name): list(_tiles(result, side)) for side, name in enumerate(result.conditions)}),
             "The surest gains and losses, with the replicates of each condition summed.",
         )
-        yield Table(f"{prefix}top_changes", result.top[_TOP_COLUMNS], "The loops above, from left to right.")
+        yield Table("top_changes", result.top[_TOP_COLUMNS], "The loops above, from left to right.")
+
+
+def _anchors(result: Comparison) -> Iterator[Block]:
+    if result.anchors.empty:
+        return
+    surest = result.anchors[result.anchors.qvalue < result.fdr].nsmallest(ANCHORS_SHOWN, "pvalue")
+    yield f"{changed_anchors(result):,} of {len(result.anchors):,} anchors changed at q\u00a0<\u00a0{result.fdr:g}."
+    if len(surest):
+        yield Table(
+            "top_anchors",
+            surest.filter(regex="^(chrom|position|n_loops|qvalue)$|_log2$"),
+            "The surest, with the change in their loops together, in each stripe, and in the downstream stripe over "
+            "the upstream one (direction).",
+        )
+    yield Table("anchors", result.anchors, shown=False)
 
 
 def _tiles(result: Comparison, side: int) -> Iterator[Tile]:

@@ -1,0 +1,34 @@
+"""Patterns among loops and among samples: clusters, and principal components."""
+
+import numpy as np
+
+MOST_CLUSTERS = 6
+LOOPS_PER_TREE = 2_000
+
+
+def cluster_loops(values: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(loops,) clusters from 1, in order of the condition in which they peak, for centred (loops, samples) values.
+
+    Ward's method joins the loops by the shape of their means over the conditions, `members`, whatever its size.
+    """
+    from scipy.cluster import hierarchy
+
+    means = np.nan_to_num(values) @ members.T / members.sum(1)
+    means -= means.mean(1, keepdims=True)
+    shapes = means / (np.linalg.norm(means, axis=1, keepdims=True) + 1e-12)
+    some = shapes[:: -(-len(shapes) // LOOPS_PER_TREE)]
+    if len(some) < 2:
+        return np.ones(len(values), np.int64)
+    count = min(MOST_CLUSTERS, 2 * (len(members) - 1), max(len(some) // 5, 2))
+    labels = hierarchy.fcluster(hierarchy.ward(some), count, "maxclust")
+    centres = np.array([some[labels == each].mean(0) for each in np.unique(labels)])
+    centres = centres[np.argsort(centres.argmax(1), kind="stable")]
+    return np.unique(((shapes[:, None] - centres) ** 2).sum(2).argmin(1), return_inverse=True)[1] + 1
+
+
+def principal_components(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The samples' (samples, 2) first two components of (loops, samples) values, and each one's share of variance."""
+    _, sizes, directions = np.linalg.svd(values - values.mean(1, keepdims=True), full_matrices=False)
+    places = directions[:2].T * sizes[:2] / np.sqrt(len(values))
+    # A component's sign is arbitrary, and differs between linear algebra libraries.
+    return places * np.where(places[0] > 0, -1, 1), sizes[:2] ** 2 / max((sizes**2).sum(), 1e-30)
