@@ -38,7 +38,9 @@ def trial(count: int, uneven: bool, seed: int) -> Trial:
     means = np.full(LOOPS, CONTACTS), CONTACTS * fold
     sides = [[planted.sample_and_truth(rng, mean, spread) for _ in range(count)] for mean in means]
     bands, counts, factors = ([[sample[part] for sample in side] for side in sides] for part in range(3))
-    a, b = ({f"{name}{k}": band_map(band) for k, band in enumerate(side)} for name, side in zip("ab", bands, strict=True))
+    a, b = (
+        {f"{name}{k}": band_map(band) for k, band in enumerate(side)} for name, side in zip("ab", bands, strict=True)
+    )
     result = compare_maps(a, b, loops=planted.loops, threads=1)
     return Trial(planted, fold, bands, result, oracle(np.array(counts), np.array(factors), spread**2))
 

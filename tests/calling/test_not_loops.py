@@ -5,6 +5,7 @@ import shutil
 import cooler
 import numpy as np
 import pytest
+from compare_data import as_loops
 from planted import found, rearranged_counts
 
 from chromaloop import ChromaloopError, call_loops, compare_maps, map_info
@@ -52,6 +53,8 @@ def test_a_junction_is_reported_and_is_not_gained(tmp_path, caplog):
         result = compare_maps(tmp_path / "a.cool", tmp_path / "b.cool")
     assert result.tally["gained"] == 0
     assert "chr1:2,000,000-2,500,000 (deletion)" in caplog.text
+    given = compare_maps(tmp_path / "a.cool", tmp_path / "b.cool", loops=as_loops([199], [250]))
+    assert list(given.table.change) == ["untested"]
 
 
 def test_the_real_deletion_at_gm12878s_immunoglobulin_locus_is_its_only_junction(shared):

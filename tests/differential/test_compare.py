@@ -1,60 +1,55 @@
 import json
 import shutil
 
-import cooler
 import numpy as np
 import pandas as pd
 import pytest
-from compare_data import Planted, as_loops, write_bands, write_like
-from scipy import stats
+from compare_data import Planted, as_loops, band_map, real_band
 
-from chromaloop.contacts.load import make_band, read_counts
+from chromaloop import compare_maps
+from chromaloop.contacts.band import ahead
 from chromaloop.contacts.simulate import simulate_counts
-from chromaloop.differential import compare
-from chromaloop.differential.changes import design_matrix, differential_loops
-from chromaloop.differential.compare import compare_maps
-from chromaloop.differential.counts import count_loops, gather
-from chromaloop.differential.glm import change_in_odds
-from chromaloop.differential.thinning import ThinnedMap
+from chromaloop.differential import changes, measure
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps import as_map
+
+OTHER = "data/maps/other"
 
 
-def compare_bands(a, b, rows, columns, batches=None):
-    def side(name, bands):
-        balanced = (make_band("chr1", 10_000, 0, band.astype(np.float32)) for band in bands)
-        return gather(
-            name, ((f"{name}{k}", count_loops(band, rows, columns)) for k, band in enumerate(balanced)), 10_000
-        )
-
-    return differential_loops(as_loops(rows, columns), side("a", a), side("b", b), 10_000, 0.05, batches)
+def compare_bands(a, b, rows, columns):
+    a, b = ({f"{side}{k}": band_map(band) for k, band in enumerate(bands)} for side, bands in (("a", a), ("b", b)))
+    return compare_maps(a, b, loops=as_loops(rows, columns), threads=1)
 
 
-def test_without_replicates_the_test_is_a_g_test_of_a_change_over_a_tenth(monkeypatch):
-    table = np.array([[300, 5000], [380, 5000]])
-    peak, background = (np.stack([table[:, part], [1, 1]], axis=1)[None].astype(float) for part in (0, 1))
-    change = change_in_odds(peak, background, design_matrix(["a"], ["b"]))
-    oracle = stats.chi2_contingency(table + 0.5, correction=False, lambda_="log-likelihood")
-    error = np.sqrt((1 / table).sum())
-    assert change.pvalue[0] == pytest.approx(stats.norm.sf(np.log(380 / 300 / 1.1) / error), rel=0.03)
-    assert change.log2[0] == pytest.approx(np.log2(380.5 / 300.5), rel=1e-4)
-    monkeypatch.setattr("chromaloop.differential.glm.NEGLIGIBLE", 1)
-    plain = change_in_odds(peak, background, design_matrix(["a"], ["b"]))
-    assert plain.pvalue[0] == pytest.approx(oracle.pvalue, rel=1e-4)
-
-
-def test_replicates_hold_the_false_discovery_rate_and_find_fourfold_changes():
+def test_replicates_hold_the_false_discovery_rate_and_find_twofold_changes():
     rng = np.random.default_rng(0)
-    planted, fold = Planted.at_random(rng, 400), np.tile([4, 1, 1, 1, 1, 0.25, 1, 1, 1, 1], 40)
+    planted, fold = Planted.at_random(rng, 400), np.tile([2, 1, 1, 1, 1, 0.5, 1, 1, 1, 1], 40)
     a, b = ([planted.sample(rng, 50 * each, 0.2) for _ in range(3)] for each in (np.ones(400), fold))
     result = compare_bands(a, b, planted.rows, planted.columns)
     found, right = result.table.qvalue < 0.05, result.table.log2_fold_change * np.log(fold) > 0
     assert (~right[found]).mean() <= 0.1
-    assert (found & right)[fold != 1].mean() >= 0.8
+    assert (found & right)[fold != 1].mean() >= 0.4
     assert result.variation == pytest.approx(0.2, abs=0.02)
     estimates = result.table.log2_fold_change
-    assert estimates.groupby(fold).median().tolist() == pytest.approx([-2, 0, 2], abs=0.15)
-    assert (estimates[fold == 1] == 0).mean() < 0.05
+    assert estimates.groupby(fold).median().tolist() == pytest.approx([-1, 0, 1], abs=0.15)
+    covered = (result.table.log2_low < np.log2(fold)) & (np.log2(fold) < result.table.log2_high)
+    assert covered.mean() == pytest.approx(0.95, abs=0.03)
+    assert not (result.table.change == "stable")[fold != 1].any()
+
+
+def test_stable_takes_enough_reads():
+    rng, loops = np.random.default_rng(7), np.array([(100, 130), (200, 230)])
+    for depth, verdict in ((2, "inconclusive"), (500, "stable")):
+        a, b = (simulate_counts(rng, 400, 120, depth=depth, loops=loops) for _ in "ab")
+        assert set(compare_bands([a], [b], *loops.T).table.change) == {verdict}
+
+
+def test_a_loop_that_is_much_of_its_anchors_coverage_keeps_its_whole_change():
+    rng, loops = np.random.default_rng(8), np.array([(row, row + 12) for row in range(100, 3000, 700)])
+    a, b = (simulate_counts(rng, 3200, 120, depth=1000, loops=loops, strength=8) for _ in "ab")
+    down, across = np.mgrid[-1:2, -1:2].reshape(2, 9, 1)
+    cells = loops[:, 0] + down, 12 + across - down
+    b[cells] = rng.binomial(b[cells].astype(int), 0.4)
+    assert compare_bands([a], [b], *loops.T).table.log2_fold_change.mean() == pytest.approx(np.log2(0.4), abs=0.07)
 
 
 def test_variation_between_replicates_is_not_taken_for_change():
@@ -65,18 +60,6 @@ def test_variation_between_replicates_is_not_taken_for_change():
     assert (compare_bands([sum(a)], [sum(b)], planted.rows, planted.columns).table.qvalue < 0.05).sum() > 10
 
 
-def test_a_batch_term_uncovers_changes_that_batches_hide():
-    rng = np.random.default_rng(2)
-    planted, fold = Planted.at_random(rng, 100), np.tile([3, 1, 1, 1], 25)
-    effects = rng.lognormal(0, 0.9, (3, 100))
-    a, b = ([planted.sample(rng, 100 * each * effect, 0.05) for effect in effects] for each in (1, fold))
-    batches = {f"{side}{k}": str(k) for side in "ab" for k in range(3)}
-    with_term, without = (compare_bands(a, b, planted.rows, planted.columns, each).table for each in (batches, None))
-    assert (with_term.change == "gained")[fold > 1].sum() >= 22
-    assert (with_term.change != "stable")[fold == 1].sum() <= 2
-    assert (without.change == "gained").sum() <= 5
-
-
 @pytest.mark.parametrize("margin", [0, 1, 3, 15], ids=lambda bins: f"{bins} bins from the corner")
 def test_a_domain_that_doubles_with_its_loop_is_no_changed_loop(margin):
     rng, loops = np.random.default_rng(3), np.array([(300, 340), (600, 640)])
@@ -85,8 +68,8 @@ def test_a_domain_that_doubles_with_its_loop_is_no_changed_loop(margin):
     b += extra * ((rows >= 300 - margin) & (rows + offsets <= 340 + margin))
     b[599:602, 39:42] += extra[599:602, 39:42]
     table = compare_bands([a], [b], *loops.T).table
-    assert list(table.change) == ["stable", "gained"]
-    assert abs(table.log2_fold_change[0]) < 0.15
+    assert (table.qvalue[0] > 0.05, table.change[1]) == (True, "gained")
+    assert table.log2_low[0] < 0 < table.log2_high[0]
     assert table.log2_contact_change[0] > 0.45
 
 
@@ -96,7 +79,7 @@ def test_depth_decay_and_biases_are_no_change_and_swapping_sides_flips_the_sign(
     a = simulate_counts(rng, 1000, 120, depth=60, loops=loops, slope=-0.7, bias=rng.lognormal(0, 0.4, 1000))
     b = simulate_counts(rng, 1000, 120, depth=400, loops=loops, slope=-1.4, bias=rng.lognormal(0, 0.4, 1000))
     forward, backward = compare_bands([a], [b], *loops.T).table, compare_bands([b], [a], *loops.T).table
-    assert (forward.change == "stable").all()
+    assert (forward.qvalue > 0.05).all()
     np.testing.assert_allclose(forward.log2_fold_change, -backward.log2_fold_change, atol=1e-3)
     np.testing.assert_allclose(forward.pvalue, backward.pvalue, rtol=1e-3)
 
@@ -111,29 +94,93 @@ def test_a_row_that_one_map_lacks_is_no_change():
     assert table.iloc[1][["log2_fold_change", "pvalue", "qvalue"]].isna().all()
 
 
-def test_a_real_map_split_at_random_shows_no_change(shared, tmp_path):
-    source = cooler.Cooler(str(shared / "data/maps/test/gm12878_chr22_10kb.cool"))
-    counts = source.pixels()["count"][:].to_numpy()
-    quarter = np.random.default_rng(0).binomial(counts, 0.25)
-    a, b = write_like(tmp_path / "a.cool", source, quarter), write_like(tmp_path / "b.cool", source, counts - quarter)
-    table = compare_maps(a, b, threads=1).table
-    assert len(table) > 30
-    assert (table.qvalue < 0.05).mean() <= 0.01
-    assert abs(table.log2_fold_change.median()) <= 0.15
+def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypatch):
+    band, _ = real_band(shared / "data/maps/test/gm12878_chr22_10kb.cool", 350)
+    half = np.random.default_rng(0).binomial(band, 0.5)
+
+    def small_pvalues():
+        """A low score lets in much noise, which one half has and the other lacks."""
+        result = compare_maps(band_map(half), band_map(band - half), min_score=0.05, threads=1)
+        one_sided = result.experiment.counts.only_in.any(1)
+        assert one_sided.sum() > 100
+        return (result.table.pvalue[one_sided] < 0.05).mean(), result.table
+
+    share, table = small_pvalues()
+    assert share < 0.07
+    assert (table.qvalue > 0.05).all()
+    assert abs(table.log2_fold_change.median()) <= 0.1
+    monkeypatch.setattr(changes, "chance_of_call", lambda model, *_: np.ones(len(model.scale)))
+    assert small_pvalues()[0] > 0.12
+
+
+def test_an_anchor_shows_its_loops_together_and_its_stripe():
+    rng = np.random.default_rng(9)
+    shared = [(row, row + 30) for row in range(500, 1400, 45)]
+    fan, striped = [(100, column) for column in range(120, 170, 8)], (300, 370)
+    loops, bias = np.array([*fan, striped, *shared]), rng.lognormal(0, 0.2, 1500)
+    strength = np.where(np.arange(len(loops)) < len(fan), 2.7, 4)
+    a = simulate_counts(rng, 1500, 120, depth=40, loops=loops, stripes=[striped], bias=bias)
+    b = simulate_counts(rng, 1500, 120, depth=40, loops=loops, strength=strength)
+    anchors = compare_bands([a], [b], *loops.T).anchors.set_index("start")
+    assert set(anchors.index[anchors.qvalue < 0.01]) == {1_000_000, 3_000_000}
+    assert (anchors.n_loops[1_000_000], anchors.loops_log2[1_000_000] < -0.2) == (len(fan), True)
+    stripe = anchors.loc[3_000_000]
+    assert stripe.downstream_qvalue < 0.01
+    assert stripe.direction_log2 < stripe.downstream_log2 < -0.2
+
+
+def test_yeast_gains_loops_in_mitosis_and_runx1_changes_at_the_deleted_site(shared):
+    tally = compare_maps(shared / OTHER / "yeast_g1_2kb.cool", shared / OTHER / "yeast_mitotic_2kb.cool").tally
+    assert tally["gained"] >= max(20, 3 * tally["lost"])
+    clones = sorted((shared / OTHER).glob("mouse_runx1_2kb_ctcf_ko_*.cool"))
+    anchors = compare_maps(shared / OTHER / "mouse_runx1_2kb_wt.cool", clones).anchors
+    assert anchors.position[anchors.pvalue.idxmin()] == pytest.approx(92_700_000, abs=10_000)
+
+
+def test_balanced_maps_give_the_answer_of_their_counts():
+    rng, loops = np.random.default_rng(10), np.array([(row, row + 25) for row in range(50, 700, 60)])
+    biases = rng.lognormal(0, 0.3, (2, 800))
+    a, b = (
+        simulate_counts(rng, 800, 140, depth=30, loops=some, strength=6, bias=bias)
+        for some, bias in zip((loops, loops[2:]), biases, strict=True)
+    )
+    scaled = [
+        band / (700 * bias[:, None] * (ahead(bias, 140) + 1e-9)) for band, bias in zip((a, b), biases, strict=True)
+    ]
+    raw, balanced = (compare_bands([one], [other], *loops.T).table for one, other in ((a, b), scaled))
+    assert list(np.flatnonzero(balanced.qvalue < 0.05)) == [0, 1]
+    np.testing.assert_allclose(balanced.log2_fold_change, raw.log2_fold_change, atol=0.1)
+
+
+def test_each_map_is_read_once_and_neither_memory_nor_pieces_change_the_answer(experiment, monkeypatch):
+    reads, load = [], measure.load_band
+    monkeypatch.setattr(measure, "load_band", lambda *given: reads.append(given) or load(*given))
+    sides = [experiment.wt1, experiment.wt2], [experiment.ko1, experiment.ko2]
+    held = compare_maps(*sides, threads=1)
+    assert len(reads) == 4 * 2
+    monkeypatch.setattr(measure, "CELLS_HELD", 0)
+    pd.testing.assert_frame_equal(compare_maps(*sides, threads=2).table, held.table)
+    monkeypatch.setattr("chromaloop.contacts.scan.CELLS_PER_PIECE", 1)
+    in_pieces = compare_maps(*sides, max_distance="500kb", threads=1).table
+    assert experiment.verdicts(in_pieces) == list(experiment.truth.change)
+    assert not in_pieces.duplicated(["chrom1", "start1", "start2"]).any()
 
 
 def test_the_command_calls_tests_and_reports(experiment, cli, tmp_path):
     out = tmp_path / "changes.tsv"
     maps = experiment.maps
-    run = cli("compare", "--a", maps["wt1"], maps["wt2"], "--b", maps["ko1"], f"<i>$x$={maps['ko2']}", "-o", out)
+    sides = ["--a", maps["wt1"], maps["wt2"], "--b", maps["ko1"], f"<i>$x$={maps['ko2']}"]
+    run = cli("compare", *sides, "--names", "wild type,<i>$ko$", "-o", out)
     assert run.returncode == 0, run.stderr
     assert "counting noise" not in run.stderr
     assert experiment.verdicts(pd.read_table(out)) == list(experiment.truth.change)
     page = (tmp_path / "changes_report/report.html").read_text()
     assert "&lt;i&gt;$x$" in page
+    assert "Stronger in &lt;i&gt;$ko$ than in wild type" in page
+    assert set(pd.read_table(out).condition_a) == {"wild type"}
     assert "<i>" not in page
     figures = {file.stem for file in (tmp_path / "changes_report/figures").iterdir()}
-    assert figures == {"agreement", "ma_plot", "pile_ups", "top_changes"}
+    assert figures == {"pca", "ma_plot", "pile_ups", "top_changes"}
     assert json.loads((tmp_path / "changes_report/metrics.json").read_text())["loops"]["lost"] == out.read_text().count(
         "lost"
     )
@@ -160,32 +207,10 @@ def test_nothing_to_test_still_gives_a_table_and_a_page(experiment, tmp_path, lo
     assert "no replicates" in (tmp_path / "report/report.html").read_text()
 
 
-def test_loops_are_called_on_sides_of_equal_depth(tmp_path, monkeypatch):
-    rng, totals = np.random.default_rng(6), []
-    a, b1, b2 = (
-        write_bands(tmp_path / f"{depth}.cool", {"chr1": simulate_counts(rng, 400, 120, depth=depth).astype(int)})
-        for depth in (10, 20, 40)
-    )
-
-    def spy(maps, **options):
-        totals.extend(read_counts(each, "chr1", 10_000, range(400), 120)[0].sum() for each in maps)
-        return as_loops([10], [30])
-
-    monkeypatch.setattr(compare, "call_loops", spy)
-    compare_maps(a, [b1, b2])
-    assert totals[1] + totals[2] == pytest.approx(totals[0], rel=0.05)
-
-
-def test_thinning_is_binomial_and_repeatable(experiment):
-    whole = as_map(experiment.wt1)
-    full, once, again, other = (
-        read_counts(each, "chr1", 10_000, range(260), 120)[0]
-        for each in (whole, *(ThinnedMap(whole, 0.3, [seed]) for seed in (0, 0, 1)))
-    )
-    assert (once == again).all()
-    assert (once != other).any()
-    assert (once <= full).all()
-    assert ((once - 0.3 * full) ** 2).sum() == pytest.approx(0.21 * full.sum(), rel=0.15)
+@pytest.mark.parametrize("names", ["wt", "wt,wt", ["a", "b", "c"], ["a", " "]])
+def test_conditions_need_two_names(experiment, names):
+    with pytest.raises(ChromaloopError, match="two different names"):
+        compare_maps(experiment.wt1, experiment.ko1, names=names)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +218,6 @@ def test_thinning_is_binomial_and_repeatable(experiment):
     [
         ({"bins": 300}, "one assembly"),
         ({"assembly": "hg19"}, "one assembly"),
-        ({"scale": 0.37}, "raw counts"),
     ],
 )
 def test_maps_that_cannot_be_compared_are_refused(experiment, plain_map, tmp_path, options, message):

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 import pandas as pd
 import pytest
 
-from chromaloop import run_study
+from chromaloop import call_loops, run_study
 from chromaloop.calling.score import score_loops
+from chromaloop.differential import measure
 from chromaloop.differential.compare import compare_maps
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.evaluate import evaluate
@@ -17,7 +18,7 @@ from chromaloop.study import results, runners
 from chromaloop.study.folder import claim, describe_inputs
 from chromaloop.study.sample_sheet import read_sample_sheet
 
-TASKS = 4 * 2 * 2
+TASKS = 2
 
 
 def sheet_of(maps):
@@ -39,16 +40,26 @@ def local(experiment, tmp_path_factory):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small study's time."""
-    monkeypatch.setattr("chromaloop.differential.report.changes", lambda *_: [])
-    monkeypatch.setattr("chromaloop.differential.report.agreement", lambda *_: [])
+    for name in (
+        "differential.report.samples_apart",
+        "differential.report.changes_by_contacts",
+        "study.report._clusters",
+    ):
+        monkeypatch.setattr(f"chromaloop.{name}", lambda *_: [])
 
 
 def test_a_study_agrees_with_the_truth_and_with_the_single_commands(experiment, local):
     table, loops = pd.read_table(local / "comparisons/ko_vs_wt.tsv"), read_loops(local / "consensus.bedpe")
     assert experiment.verdicts(table) == list(experiment.truth.change)
     assert "wt1,wt2" in set(loops.samples[table.change == "lost"])
-    alone = compare_maps([experiment.wt1, experiment.wt2], [experiment.ko1, experiment.ko2], loops=loops).table
-    pd.testing.assert_frame_equal(table, alone, check_dtype=False)
+    alone = compare_maps([experiment.wt1, experiment.wt2], [experiment.ko1, experiment.ko2], names="wt,ko")
+    files = {"comparisons/ko_vs_wt": alone.table, "anchors/ko_vs_wt": alone.anchors}
+    for name, expected in (files | {"counts": alone.counts, "expected": alone.expected}).items():
+        pd.testing.assert_frame_equal(pd.read_table(local / f"{name}.tsv"), expected, check_dtype=False)
+    enrichment = alone.counts[["wt1", "wt2"]].sum(axis=1) / alone.expected[["wt1", "wt2"]].sum(axis=1)
+    assert enrichment.tolist() == pytest.approx(table.enrichment_a.tolist(), abs=1e-3)
+    own = call_loops(experiment.ko1, resolution="10kb", balance="fresh")
+    pd.testing.assert_frame_equal(read_loops(local / "calls/ko1.bedpe")[own.columns], own, check_dtype=False)
     scores = score_loops(loops, experiment.maps, balance="fresh")
     pd.testing.assert_frame_equal(pd.read_table(local / "scores.tsv"), scores, check_dtype=False)
 
@@ -62,7 +73,7 @@ def test_a_second_run_does_nothing(experiment, local, monkeypatch):
 
 def test_an_interrupted_run_resumes_to_the_same_bytes(experiment, local, tmp_path):
     def interrupt(doing, share):
-        if doing.startswith("measuring: wt2"):
+        if doing == "comparing":
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -70,16 +81,16 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(experiment, local, tmp_pat
     assert outputs(tmp_path) == {}
     damaged = min((tmp_path / "work").glob("*.npz"))
     damaged.write_bytes(damaged.read_bytes()[:100])
-    assert run_study(sheet_of(experiment.maps), tmp_path).tasks_reused == 9
+    assert run_study(sheet_of(experiment.maps), tmp_path).tasks_reused == 1
     assert outputs(tmp_path) == outputs(local)
 
 
 def test_only_what_changed_is_redone(experiment, local, tmp_path, no_figures):
     folder = shutil.copytree(local, tmp_path / "study")
     maps = experiment.maps | {"ko2": shutil.copy(experiment.ko2, tmp_path / "ko2.cool")}
-    assert run_study(sheet_of(maps), folder).tasks_run == 4
+    assert run_study(sheet_of(maps), folder).tasks_run == TASKS
     maps["ko2"].touch()
-    assert run_study(sheet_of(maps), folder).tasks_run == 4
+    assert run_study(sheet_of(maps), folder).tasks_run == TASKS
 
     (folder / "calls/mine.txt").write_text("mine")
     renamed = sheet_of(maps).replace({"ko1": "../k/o", "ko": "=mutant"})
@@ -131,7 +142,7 @@ def test_a_second_run_at_once_is_refused_and_the_first_finishes(experiment, tmp_
             run_study(sheet, tmp_path)
         refusals.append(doing)
 
-    assert run_study(sheet, tmp_path, progress=intrude).tasks_run == 4
+    assert run_study(sheet, tmp_path, progress=intrude).tasks_run == TASKS
     assert refusals[-1] == "comparing"
     assert run_study(sheet, tmp_path).tasks_run == 0
 
@@ -145,8 +156,7 @@ def test_bad_samples_are_reported_and_cost_the_others_nothing(experiment, local,
     bad = {
         "wt_missing": tmp_path / "nowhere.cool",
         "wt_longer": plain_map("longer.cool", bins=300),
-        "ko_balanced": plain_map("balanced.cool", scale=0.37),
-        "xx_finer": plain_map("finer.cool", bins=520, resolution=5_000),
+        "xx_coarse": plain_map("coarse.cool", bins=26, resolution=100_000),
     }
     sheet_of(bad | experiment.maps).to_csv(tmp_path / "sheet.csv", index=False)
     assert "xx has no usable sample" in refused("study", tmp_path / "sheet.csv", "-o", tmp_path / "study")
@@ -156,13 +166,18 @@ def test_bad_samples_are_reported_and_cost_the_others_nothing(experiment, local,
     assert all(f"sample {name} was left out" in written["report.html"].decode() for name in bad)
 
 
-def test_a_sample_that_fails_late_leaves_the_consensus(experiment, tmp_path, monkeypatch, no_figures):
-    def failing(task, *arguments, run=runners.run_task):
-        if task.sample == "ko2" and task.loops is not None:
-            raise ChromaloopError("damaged")
-        return run(task, *arguments)
+def test_bins_that_share_a_multiple_are_compared_at_it(experiment, plain_map, tmp_path, no_figures):
+    maps = {"wt1": experiment.wt1, "ko1": experiment.ko1, "ko2": plain_map("finer.cool", bins=520, resolution=5_000)}
+    assert run_study(sheet_of(maps), tmp_path / "study").problems == []
 
-    monkeypatch.setattr(runners, "run_task", failing)
+
+def test_a_sample_that_fails_late_leaves_the_consensus(experiment, tmp_path, monkeypatch, no_figures):
+    def failing(contact_map, region, *arguments, load=measure.load_band):
+        if contact_map.path.endswith("ko2.cool") and region.chrom == "chr2":
+            raise ChromaloopError("damaged")
+        return load(contact_map, region, *arguments)
+
+    monkeypatch.setattr(measure, "load_band", failing)
     study = run_study(sheet_of(experiment.maps), tmp_path)
     assert study.failed == {"ko2": "damaged"}
     assert study.consensus.n_samples.max() == 3
@@ -211,7 +226,7 @@ def test_dask_writes_the_same_bytes(experiment, local, cluster, tmp_path, monkey
     address, workers = cluster
 
     def kill_half_way(doing, share):
-        if kill and doing.startswith("measuring") and workers[0].poll() is None:
+        if kill and workers[0].poll() is None:
             workers[0].kill()
             workers[0].wait()
 

@@ -15,9 +15,10 @@ def command(
     a: Annotated[list[str], Option("--a", "-a", metavar="[NAME=]MAP...", help="Replicates of the first condition.")],
     b: Annotated[list[str], Option("--b", "-b", metavar="[NAME=]MAP...", help="Replicates of the second.")],
     output: options.Output,
+    names: Annotated[str, Option(metavar="A,B", help="What to call the two conditions.")] = "a,b",
     loops: Annotated[
         Path | None,
-        Option("--loops", metavar="LOOPS", help="The loops to test. Default: called on both sides at equal depth."),
+        Option("--loops", metavar="LOOPS", help="The loops to test. Default: all that either side, or the sum, has."),
     ] = None,
     report: Annotated[
         bool, Option("--report/--no-report", help="Also write a report, to a folder named after the output.")
@@ -29,17 +30,16 @@ def command(
     chromosomes: options.Chromosomes = None,
     model: options.Model = "default",
     min_score: options.MinScore = None,
-    min_distance: options.MinDistance = "30kb",
-    max_distance: options.MaxDistance = "3Mb",
+    min_distance: options.MinDistance = None,
+    max_distance: options.MaxDistance = None,
     drop_out_of_bounds: options.DropOutOfBounds = False,
-    seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
     """Find the loops that differ between two conditions.
 
-    Writes a row for every loop, with log2_fold_change (b over a), pvalue and qvalue. A loop is tested against its
-    local background, after correcting for depth, distance decay and bin biases. The maps must hold raw counts.
+    Writes a row for every loop, with log2_fold_change (b over a), its interval and a qvalue. A loop is tested against
+    its local background, after correcting for depth, distance decay and bin biases. The report adds a table of anchors.
 
     \b
     Example:

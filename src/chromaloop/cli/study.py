@@ -13,17 +13,28 @@ from chromaloop.errors import ChromaloopError
 
 def command(
     sheet: Annotated[
-        Path, Argument(metavar="SHEET", help="A table with the columns sample, condition, map and, optionally, batch.")
+        Path,
+        Argument(metavar="SHEET", help="A table of sample, condition, map and, optionally, batch and time."),
     ],
     output: options.OutputFolder,
+    design: Annotated[
+        str | None,
+        Option(metavar="FORMULA", help="Test the terms of a formula of the sheet's columns. Default: conditions."),
+    ] = None,
+    contrasts: Annotated[
+        list[str] | None,
+        Option("--contrast", metavar="NAME=TERMS", help="A sum or difference of the design's terms. Repeatable."),
+    ] = None,
     resolution: options.Resolution = None,
     chromosomes: options.Chromosomes = None,
     model: options.Model = "default",
     min_score: options.MinScore = None,
-    min_distance: options.MinDistance = "30kb",
-    max_distance: options.MaxDistance = "3Mb",
+    min_distance: options.MinDistance = None,
+    max_distance: options.MaxDistance = None,
     tolerance: options.Tolerance = None,
-    min_samples: options.MinSamples = 1,
+    min_samples: Annotated[
+        int, Option(metavar="N", min=0, help="Keep only loops that this many samples call on their own.")
+    ] = 0,
     fdr: options.Fdr = 0.05,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers. Default: here.")
@@ -31,14 +42,15 @@ def command(
     threads: options.Threads = None,
     device: options.Device = "cpu",
 ) -> None:
-    """Call, merge, score and compare all the samples of a sheet, with one report.
+    """Call, score and compare all the samples of a sheet, with one report.
 
-    Each condition is compared with the first. Run it again to redo only what is missing or has changed. A sample that
-    cannot be used is left out: the rest is written, and the exit status is 1.
+    Each condition is compared with the first, and a numeric time column gives a trend. Run it again to redo only what
+    is missing or has changed. A sample that cannot be used is left out: the rest is written, and the exit status is 1.
 
     \b
     Example:
       chromaloop study samples.csv -o study
+      chromaloop study samples.csv -o study --design "~ batch + genotype * treatment"
     """
     study = with_progress(chromaloop.run_study, **locals())
     say(f"{len(study.consensus):,} consensus loops; {study.tasks_run:,} tasks run, {study.tasks_reused:,} reused")

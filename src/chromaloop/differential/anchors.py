@@ -23,7 +23,7 @@ class AnchorTests:
         # Each loop's expected contacts are raised to their level in all maps, so that the sum is fair to every map.
         seen = counts.loops / counts.noise[:, :, None, None] * (counts.predicted > 0)[:, :, None, None]
         seen[..., 1] *= (seen[..., 0].sum(1, keepdims=True) + 0.5) / (seen[..., 1].sum(1, keepdims=True) + 1e-30)
-        loop, side = np.nonzero(np.array(midpoints(loops)).T == anchors.position.to_numpy()[self._ends])
+        loop, side = np.nonzero(anchors.position.to_numpy()[self._ends] == np.array(midpoints(loops)).T)
         first = np.unique(self._ends[loop, side], return_index=True)[1]
         stripes = counts.stripes[loop[first], side[first]] / counts.noise[loop[first], None, :, None, None]
         features = self._by_anchor(seen), stripes[:, 0], stripes[:, 1], _one_against_other(stripes)

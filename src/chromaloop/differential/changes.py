@@ -111,20 +111,22 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
                 counts.only_in,
             )
             change = change._replace(pvalue=np.minimum(change.pvalue / chance, 1))
-            table = experiment.positions.assign(**_verdicts(change, len(contrast.rows) > 1, fdr))
+            table = experiment.positions.assign(**_verdicts(change, contrast, fdr))
             table = table.assign(**_contacts(experiment, contrast.pair, ~np.isnan(change.pvalue)))
             variation = float(np.sqrt(loops.model.dispersion)) if contrast.replicated else np.nan
             yield Comparison(table, anchors.table(contrast.rows, chance), fdr, variation, contrast, experiment)
 
 
-def _verdicts(change: Change, joint: bool, fdr: float) -> dict[str, np.ndarray]:
+def _verdicts(change: Change, contrast: Contrast, fdr: float) -> dict[str, np.ndarray]:
+    # A slope is per unit, so whether it is negligible depends on how many units the samples span.
+    joint, span = len(contrast.rows) > 1, np.ptp(contrast.design @ np.linalg.pinv(contrast.rows))
     qvalues = rounded(qvalues_of(change.pvalue))
     kinds = {
         "untested": np.isnan(qvalues),
         "gained": (qvalues < fdr) & (change.log2 > 0),
         "lost": (qvalues < fdr) & (change.log2 < 0),
         "changed": qvalues < fdr,
-        "stable": np.maximum(change.high, -change.low) < np.log2(STABLE_WITHIN),
+        "stable": span * np.maximum(change.high, -change.low) < np.log2(STABLE_WITHIN),
     }
     sizes = {"log2_fold_change": change.log2, "log2_low": change.low, "log2_high": change.high}
     return {name: values.round(4) + 0.0 for name, values in sizes.items() if not joint} | {

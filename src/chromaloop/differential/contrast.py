@@ -104,7 +104,12 @@ class AgainstBackground:
 
 
 def chance_of_call(
-    model: Model, rows: np.ndarray, unchanged: np.ndarray, predicted: np.ndarray, members: np.ndarray, only_in: np.ndarray
+    model: Model,
+    rows: np.ndarray,
+    unchanged: np.ndarray,
+    predicted: np.ndarray,
+    members: np.ndarray,
+    only_in: np.ndarray,
 ) -> np.ndarray:
     """(n,) the chance that each loop would have been called had it not changed. A p-value divided by it is conditional.
 

@@ -8,7 +8,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from chromaloop.plotting.heatmaps import RATIOS
-from chromaloop.plotting.style import CHANGE_COLOURS, GREY, SMALL, colours, label, panels, place, plain_log_ticks, styled
+from chromaloop.plotting.style import (
+    CHANGE_COLOURS,
+    GREY,
+    SMALL,
+    colours,
+    label,
+    panels,
+    place,
+    plain_log_ticks,
+    styled,
+)
 
 MOST_LABELLED_SAMPLES = 24
 
@@ -26,7 +36,9 @@ def ma_plots(tables: Mapping[str, pd.DataFrame]) -> Figure:
             panel.plot(contacts[own], table.log2_fold_change[own], "o", label=change, **style)
         limit = 1.08 * table.log2_fold_change.abs().max() + 0.01
         panel.axhline(0, color=GREY, linewidth=0.7)
-        panel.set(title=title, xscale="log", ylim=(-limit, limit), ylabel="" if number % columns else "log2 fold change")
+        panel.set(
+            title=title, xscale="log", ylim=(-limit, limit), ylabel="" if number % columns else "log2 fold change"
+        )
         panel.set_xlabel("Contacts in the loop" if number >= len(tables) - columns else "")
         wide = contacts.max() > (100 if columns < 3 else 12) * contacts.min()
         panel.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))

@@ -132,7 +132,9 @@ def _common_dispersion(data: Shares, design: np.ndarray, spare: np.ndarray) -> f
         squares, information, dispersion = data.pearson(fitted), data.information(fitted), 0.0
         for _ in range(30):  # Newton's method, which on this convex curve approaches the root from below.
             weights = 1 / (1 + dispersion * information)
-            step = ((squares * weights).sum() - spare[some].sum()) / ((squares * information * weights**2).sum() + RIDGE)
+            step = ((squares * weights).sum() - spare[some].sum()) / (
+                (squares * information * weights**2).sum() + RIDGE
+            )
             dispersion = float(np.clip(dispersion + step, 0, LARGEST_DISPERSION))
     return dispersion
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,6 +35,17 @@ class UnusableMap(ChromaloopError):
     sample = ""
 
 
+@contextmanager
+def blamed_on(sample: str) -> Iterator[None]:
+    """Turns an error into an UnusableMap, so that a study can go on without the sample."""
+    try:
+        yield
+    except ChromaloopError as error:
+        unusable = UnusableMap(str(error))
+        unusable.sample = sample
+        raise unusable from error
+
+
 class Caller(NamedTuple):
     """How loops are called. Calls in different pools are one loop within `tolerance` bp."""
 
@@ -58,12 +70,8 @@ class Bands:
         if sample in self._held:
             return self._held[sample]
         (name, contact_map), (region, size, width, rows, *_) = self._maps[sample], self.piece
-        try:
+        with blamed_on(name):
             band = load_band(contact_map, region, size, (width - 1) * size, BALANCE_FOR_COMPARING, self.threads)
-        except ChromaloopError as error:
-            unusable = UnusableMap(str(error))
-            unusable.sample = name
-            raise unusable from error
         own = slice(max(rows.start - band.first, 0), max(rows.stop - band.first, 0))
         self.contacts[sample] = band.counts[own, IGNORED_DIAGONALS:].sum(1).sum(dtype=np.float64)
         if band.counts.size + sum(each.counts.size for each in self._held.values()) <= CELLS_HELD:
@@ -146,7 +154,9 @@ def mention_junctions(junctions: Sequence[Junction], resolution: int) -> None:
 
 
 def _at(junctions: Sequence[Junction], rows: np.ndarray, columns: np.ndarray, resolution: int) -> np.ndarray:
-    return np.any([np.zeros(len(rows), bool), *(each.explains(rows, columns, resolution) for each in junctions)], axis=0)
+    return np.any(
+        [np.zeros(len(rows), bool), *(each.explains(rows, columns, resolution) for each in junctions)], axis=0
+    )
 
 
 def _merged(in_sum: np.ndarray, by_condition: list[np.ndarray], tolerance: int) -> tuple[np.ndarray, np.ndarray]:

@@ -71,7 +71,9 @@ def methods(settings: Mapping[str, Any], results: Sequence[Comparison]) -> str:
     text = [f"Maps were analysed with chromaloop {__version__} in bins of {format_length(settings['resolution'])}."]
     if "model" in settings:
         spans = " to ".join(format_length(settings[each]) for each in ("min_distance", "max_distance"))
-        least = f", and kept if {count} of the samples called them alone" if (count := settings.get("min_samples")) else ""
+        least = (
+            f", and kept if {count} of the samples called them alone" if (count := settings.get("min_samples")) else ""
+        )
         text.append(
             f"Loops of {spans} were called (model {settings['model']}, after CGLoop, Wang et al. 2025; score at least "
             f"{settings['min_score']:g}) in the pooled maps of each condition and in the sum of all maps{least}."
@@ -89,7 +91,7 @@ def methods(settings: Mapping[str, Any], results: Sequence[Comparison]) -> str:
     if not all(each.replicated for each in results):
         text.append("Without replicates, the test covers counting noise only.")
     if "model" in settings:
-        text.append("For loops not called in the sum of all maps, p-values were conditioned on their having been called.")
+        text.append("For loops absent from the sum of all maps, p-values were conditioned on their being called.")
     text.append(
         f"Loops were considered changed at a false discovery rate of {settings['fdr']:g} (Benjamini and Hochberg "
         f"1995), and otherwise stable if their 95% interval excluded a {STABLE_WITHIN:g}-fold change."
@@ -120,7 +122,7 @@ def changes_by_contacts(results: Sequence[Comparison]) -> Iterator[Block]:
         if len(tested := each.table.assign(contacts=contacts).dropna(subset="qvalue")):
             tables[label(each.contrast.title) if len(results) > 1 else ""] = tested
     if tables:
-        caption = "Each dot is a loop, and its change is beyond that of its surroundings. The cloud should lie around 0."
+        caption = "Each dot is a loop, with its change beyond that of its surroundings. Most should lie around 0."
         yield Figure("ma_plot", ma_plots(tables), caption)
 
 

@@ -17,7 +17,14 @@ from chromaloop.loops.table import ANCHOR_COLUMNS
 Lines = Iterator[Sequence[object]]
 
 PLAIN_COLOUR = "0,0,0"
-CHANGE_COLOURS = {"gained": "213,94,0", "lost": "0,114,178", "stable": "130,130,130", "untested": "200,200,200"}
+CHANGE_COLOURS = {
+    "gained": "213,94,0",
+    "lost": "0,114,178",
+    "stable": "130,130,130",
+    "inconclusive": "170,170,170",
+    "changed": "204,121,167",
+    "untested": "200,200,200",
+}
 EVIDENCE_COLOURS = {"dot": "0,0,0", "stripe": "0,158,115", "inferred": "86,180,233"}
 LONGEST_NAME = 60
 

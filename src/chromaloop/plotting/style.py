@@ -27,7 +27,13 @@ PALETTE = (
     "#332288", "#999933", "#882255", "#44AA99", "#DDCC77",
 )  # fmt: skip
 GREY = "#7a828a"
-CHANGE_COLOURS = {"untested": "#dfe3e7", "stable": "#aab1b8", "gained": "#D55E00", "lost": "#0072B2"}
+CHANGE_COLOURS = {
+    "untested": "#dfe3e7",
+    "inconclusive": "#c3c9cf",
+    "stable": "#7f8891",
+    "gained": "#D55E00",
+    "lost": "#0072B2",
+}
 SMALL = 7
 """The font size, in points, of figures that are printed as they are."""
 FORMATS = ("pdf", "svg", "png")

@@ -9,10 +9,12 @@ import pandas as pd
 
 from chromaloop.differential.contrast import Contrast
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.study.sample_sheet import Sample, file_stem
+from chromaloop.study.sample_sheet import Sample, are_numbers, file_stem
 
 NamedContrasts = str | Sequence[str] | Mapping[str, str]
 TREND, ANY_CHANGE = "trend", "any_change"
+_FACTOR = re.compile(r"([^:\[]+)(?:\[(?:T\.)?(.*?)\])?(?::|$)")
+"""A variable and its level, in the name that formulaic gives a column."""
 
 
 def variables_of(formula: str | None) -> list[str]:
@@ -28,18 +30,25 @@ def variables_of(formula: str | None) -> list[str]:
     return sorted(map(str, parsed.required_variables), key=formula.find)
 
 
-def contrasts_of(samples: Sequence[Sample], formula: str | None, named: NamedContrasts | None) -> list[Contrast]:
+def contrasts_of(
+    samples: Sequence[Sample], formula: str | None, named: NamedContrasts | None, listed: Sequence[Sample] = ()
+) -> list[Contrast]:
     """Each condition against the first, or else the terms of the `formula` or the `named` contrasts of them.
 
-    Three or more conditions add a test for any change, and a numeric `time` adds the trend.
+    Three or more conditions add a test for any change, and a numeric `time` adds the trend. Levels are in the order
+    of the `listed` samples, so that a reference stays one when its first sample has failed.
     """
     if named and formula is None:
         raise ChromaloopError("`contrasts` combine the terms of a formula; give `design` too")
-    table = pd.DataFrame([{"condition": each.condition, "batch": each.batch, **dict(each.factors)} for each in samples])
-    for column, values in table.items():
-        numbers = pd.to_numeric(values, errors="coerce")
-        numeric = column not in ("condition", "batch") and np.isfinite(numbers).all()
-        table[column] = numbers if numeric else pd.Categorical(values, values.unique())
+    table, whole = (
+        pd.DataFrame([{"condition": each.condition, "batch": each.batch, **dict(each.factors)} for each in some])
+        for some in (samples, listed or samples)
+    )
+    for column, values in whole.items():
+        if column not in ("condition", "batch") and are_numbers(values):
+            table[column] = pd.to_numeric(table[column])
+        else:
+            table[column] = pd.Categorical(table[column], values.unique()).remove_unused_categories()
     batches = pd.get_dummies(table.batch, drop_first=True).to_numpy(float)
     plain = np.column_stack([np.ones(len(table)), batches])
     if formula is None:
@@ -122,9 +131,6 @@ def _words(column: str, table: pd.DataFrame) -> tuple[str, str]:
     if len(factors) == 1 and level and variable in table:
         title += f" vs {table[variable].sort_values().iloc[0]}"
     return re.sub(r"\W+", "_", title.replace("×", "x")).strip("_"), title
-
-
-_FACTOR = re.compile(r"([^:\[]+)(?:\[(?:T\.)?(.*?)\])?(?::|$)")
 
 
 def _by_name(named: NamedContrasts) -> dict[str, str]:

@@ -86,7 +86,9 @@ def _clusters(experiment: Experiment, results: Sequence[Comparison]) -> Iterator
         f"The {len(changed):,} loops that changed in any comparison, each about its own mean, in clusters by their "
         "course over the conditions. Replicates should look alike; batch effects are not removed.",
     )
-    groups = {f"cluster {each} ({(clusters == each).sum():,})": changed[clusters == each] for each in np.unique(clusters)}
+    groups = {
+        f"cluster {each} ({(clusters == each).sum():,})": changed[clusters == each] for each in np.unique(clusters)
+    }
     yield parts.pile_up_figure(experiment, groups, "cluster")
     table = experiment.positions.iloc[changed].assign(cluster=clusters)
     yield Table("clusters", table, "Each changed loop's cluster.", shown=False)

@@ -52,7 +52,9 @@ class Results:
         counts = Counts(*map(joined, Counts._fields, none)).where(kept)
         contacts = np.rint(joined("contacts", np.zeros((0, len(used)))).sum(0)).astype(np.int64)
         rows = pd.DataFrame({"sample": list(self._calls), "condition": [each.condition for each in used]})
-        self._experiment = Experiment(self.consensus, counts, rows.assign(contacts=contacts), size, settings["tolerance"])
+        self._experiment = Experiment(
+            self.consensus, counts, rows.assign(contacts=contacts), size, settings["tolerance"]
+        )
         junctions = [Junction(chrom, *row) for chrom, each in done.items() for row in each["junctions"].tolist()]
         mention_junctions(junctions, size)
 

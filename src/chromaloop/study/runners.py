@@ -1,13 +1,13 @@
 """Where a study's tasks run: here, or on the workers of a Dask scheduler."""
 
 import logging
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps import ContactMap, MapSource
+from chromaloop.maps import ContactMap
 from chromaloop.study.checkpoints import Arrays
 from chromaloop.study.tasks import Task, run_task
 
@@ -16,10 +16,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Outcomes = Iterator[tuple[Task, Arrays | str]]
-"""Tasks as they finish, each with its arrays or with what is wrong with its sample."""
-Runner = Callable[[Sequence[Task], Container[str]], Outcomes]
-"""Takes the tasks, and the names of the samples that have failed so far, whose tasks it may skip."""
+Outcomes = Iterator[tuple[Task, Arrays | ChromaloopError]]
+"""Tasks as they finish, each with its arrays or with what is wrong."""
+Runner = Callable[[Sequence[Task]], Outcomes]
 
 SECONDS_TO_CONNECT = 10
 SECONDS_BETWEEN_CHECKS = 2
@@ -50,29 +49,25 @@ def runner(scheduler: str | None, threads: int, opened: Mapping[str, ContactMap]
             yield partial(_run_on_workers, client)
 
 
-def _attempt(task: Task, source: MapSource, threads: int) -> Arrays | str:
+def _attempt(task: Task, opened: Mapping[str, ContactMap], threads: int) -> Arrays | ChromaloopError:
     try:
-        return run_task(task, source, threads)
+        return run_task(task, opened, threads)
     except ChromaloopError as error:
-        return str(error)
+        return error
 
 
-def _run_here(
-    threads: int, opened: Mapping[str, ContactMap], tasks: Sequence[Task], failed: Container[str]
-) -> Outcomes:
+def _run_here(threads: int, opened: Mapping[str, ContactMap], tasks: Sequence[Task]) -> Outcomes:
     """One task at a time on all threads, so that memory does not grow with the cores."""
-    for task in tasks:
-        if task.sample not in failed:
-            yield task, _attempt(task, opened[task.sample], threads)
+    return ((task, _attempt(task, opened, threads)) for task in tasks)
 
 
-def _run_on_workers(client: "Client", tasks: Sequence[Task], failed: Container[str]) -> Outcomes:
+def _run_on_workers(client: "Client", tasks: Sequence[Task]) -> Outcomes:
     """The scheduler runs again whatever a lost worker held."""
     from distributed import KilledWorker, wait
 
     starved = False
     try:
-        pending = {client.submit(_attempt, task, task.map, 1, pure=False): task for task in tasks}
+        pending = {client.submit(_attempt, task, {}, 1, pure=False): task for task in tasks}
         while pending:
             try:
                 with client.as_current():
@@ -87,7 +82,7 @@ def _run_on_workers(client: "Client", tasks: Sequence[Task], failed: Container[s
                 try:
                     outcome = future.result()
                 except KilledWorker:
-                    outcome = f"{task.chrom} killed every worker that tried it; give the workers more memory"
+                    outcome = ChromaloopError(f"{task.chrom} killed every worker that tried it; give them more memory")
                 future.release()
                 yield task, outcome
     except Exception as error:  # Whatever a worker or the scheduler raised arrives as its own class.

@@ -3,9 +3,11 @@
 import hashlib
 import logging
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError, listing
@@ -26,22 +28,38 @@ _SPELLINGS = {
 
 
 class Sample(NamedTuple):
-    """`map` is an absolute path, with any `::group`. `batch` is empty if the sheet has no batches."""
+    """`map` is an absolute path, with any `::group`. `batch` is empty if the sheet has no batches.
+
+    `factors` are the name and value of each other column that a test uses.
+    """
 
     name: str
     condition: str
     map: str
     batch: str
+    factors: tuple[tuple[str, str], ...] = ()
 
 
-def read_sample_sheet(source: StrPath | pd.DataFrame) -> list[Sample]:
-    """The samples in the sheet's order. A relative path starts at the sheet's folder."""
+def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Sequence[str] = ()) -> list[Sample]:
+    """The samples in the sheet's order. A relative path starts at the sheet's folder.
+
+    `variables` are the columns that a formula names. Without a condition column, their values make the conditions.
+    """
     table = read_table(source, [name for names in _SPELLINGS.values() for name in names], name_comments=True)
     folder = Path.cwd() if isinstance(source, pd.DataFrame) else Path(source).absolute().parent
     found = {field: column for field, names in _SPELLINGS.items() if (column := find_column(table, *names))}
     if "batch" not in found:
         found |= _batch_column(table)
-    if missing := [field for field in ("sample", "condition", "map") if field not in found]:
+    for variable in variables:
+        if not (column := found.get(variable) or find_column(table, variable)):
+            raise ChromaloopError(
+                f"`design` names {variable}, but {source_of(table)} has only the columns {listing(table.columns, 30)}"
+            )
+        found[variable] = column
+    if (column := find_column(table, "time")) and are_numbers(table[column]):
+        found["time"] = column
+    factors = [field for field in found if field not in _SPELLINGS]
+    if missing := [field for field in ("sample", "map", *(() if factors else ["condition"])) if field not in found]:
         raise ChromaloopError(
             f"{source_of(table)} has no column {listing(missing)}; its header must name sample, condition and map"
         )
@@ -57,8 +75,13 @@ def read_sample_sheet(source: StrPath | pd.DataFrame) -> list[Sample]:
             raise row_error(table, values == "", f"the {field} is missing; fill it in or remove the row")
     cells["map"] = cells["map"].map(lambda text: _absolute(text, folder))
     _check_distinct(table, cells)
+    if "condition" not in cells:
+        cells["condition"] = pd.DataFrame(cells)[factors].agg(" ".join, axis=1)
     batches = cells.get("batch", [""] * len(table))
-    return [Sample(*row) for row in zip(cells["sample"], cells["condition"], cells["map"], batches, strict=True)]
+    values = [tuple((field, cells[field].iloc[row]) for field in factors) for row in range(len(table))]
+    return [
+        Sample(*row) for row in zip(cells["sample"], cells["condition"], cells["map"], batches, values, strict=True)
+    ]
 
 
 def file_stem(name: str) -> str:
@@ -75,6 +98,10 @@ def _batch_column(table: pd.DataFrame) -> dict[str, str]:
     return {"batch": columns[0]} if columns else {}
 
 
+def are_numbers(cells: pd.Series) -> bool:
+    return bool(np.isfinite(pd.to_numeric(cells.astype(str), errors="coerce")).all())
+
+
 def _absolute(text: str, folder: Path) -> str:
     if "://" in text:
         return text
@@ -88,8 +115,8 @@ def _check_distinct(table: pd.DataFrame, cells: dict[str, pd.Series]) -> None:
         if again.any():
             problem = f"the {field} {cells[field][again].iloc[0]!r} is listed twice; give each row its own"
             raise row_error(table, again, problem)
-    for field in ("condition", "batch"):
-        if field in cells:
+    for field in cells:
+        if field not in ("sample", "map"):
             values = cells[field]
             first = values.groupby(values.str.casefold().str.replace(r"\s+", " ", regex=True)).transform("first")
             if (odd := values != first).any():

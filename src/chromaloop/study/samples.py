@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 
 from chromaloop.contacts.depth import measure_depth, require_depth
 from chromaloop.contacts.resolution import choose_resolution, usable_resolutions
-from chromaloop.differential.thinning import check_raw
-from chromaloop.errors import ChromaloopError, listing
-from chromaloop.genome import Length, format_length
+from chromaloop.errors import ChromaloopError
+from chromaloop.genome import Length
 from chromaloop.maps import ContactMap, as_map, as_maps
 from chromaloop.study.sample_sheet import Sample
 
@@ -19,6 +18,7 @@ class Samples:
     """
 
     def __init__(self, samples: Sequence[Sample]) -> None:
+        self._all = samples
         self.maps: dict[str, ContactMap] = {}
         self.failed: dict[str, str] = {}
         for sample in samples:
@@ -28,6 +28,10 @@ class Samples:
                 self.failed[sample.name] = str(error)
         self.files = dict(self.maps)
         self.require_some()
+
+    @property
+    def used(self) -> list[Sample]:
+        return [sample for sample in self._all if sample.name in self.maps]
 
     def drop(self, name: str, reason: str) -> None:
         self.maps.pop(name, None)
@@ -57,22 +61,20 @@ class Samples:
         return next(iter(self.maps.values()))
 
     def common_resolution(self, asked: Length | None, chromosomes: list[str]) -> int:
-        """The bin size asked for, or the one that suits the median sample. Samples unusable at it are dropped."""
+        """The bin size asked for, or the one that suits the median condition. Samples unusable at it are dropped."""
         if asked is None:
             self.drop_failing(lambda each: usable_resolutions([each]))
-            stored = Counter(size for each in self.maps.values() for size in each.resolutions)
-            usual = max(stored, key=lambda size: (stored[size], -size))
-            self.drop_failing(lambda each: _require_bins(each, usual))
-        self.drop_failing(lambda each: choose_resolution([[each]], asked) if asked else measure_depth(each, usual))
-        resolution = choose_resolution([[each] for each in self.maps.values()], asked)
-        self.drop_failing(lambda each: check_raw(each, resolution))
+            # A map that shares no multiple with the commonest bins is the odd one out.
+            bins = Counter(each.resolutions for each in self.maps.values())
+            usual = max(self.maps.values(), key=lambda each: bins[each.resolutions])
+            self.drop_failing(lambda each: usable_resolutions([each, usual]))
+        self.drop_failing(
+            lambda each: (
+                choose_resolution([[each]], asked) if asked else measure_depth(each, usable_resolutions([each])[0])
+            )
+        )
+        conditions = dict.fromkeys(sample.condition for sample in self.used)
+        pools = [[self.maps[each.name] for each in self.used if each.condition == name] for name in conditions]
+        resolution = choose_resolution(pools, asked)
         self.drop_failing(lambda each: require_depth(each, resolution, chromosomes))
         return resolution
-
-
-def _require_bins(contact_map: ContactMap, size: int) -> None:
-    if size not in contact_map.resolutions:
-        raise ChromaloopError(
-            f"{contact_map.path} has bins of {listing(map(format_length, contact_map.resolutions), 4)} and the other "
-            f"maps {format_length(size)}; bin them alike, or give a `resolution` that is a multiple of both"
-        )
