@@ -107,7 +107,7 @@ def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypat
 
     share, table = small_pvalues()
     assert share < 0.07
-    assert (table.qvalue > 0.05).all()
+    assert table.qvalue.min() > 0.05
     assert abs(table.log2_fold_change.median()) <= 0.1
     monkeypatch.setattr(changes, "chance_of_call", lambda model, *_: np.ones(len(model.scale)))
     assert small_pvalues()[0] > 0.12
@@ -125,7 +125,7 @@ def test_an_anchor_shows_its_loops_together_and_its_stripe():
     assert set(anchors.index[anchors.qvalue < 0.01]) == {1_000_000, 3_000_000}
     assert (anchors.n_loops[1_000_000], anchors.loops_log2[1_000_000] < -0.2) == (len(fan), True)
     stripe = anchors.loc[3_000_000]
-    assert stripe.downstream_qvalue < 0.01
+    assert stripe.direction_qvalue < 0.01
     assert stripe.direction_log2 < stripe.downstream_log2 < -0.2
 
 
@@ -197,14 +197,14 @@ def test_every_given_loop_keeps_its_row_and_no_replicates_is_said(experiment, ca
     assert list(table.change) == list(loops.change.fillna("untested"))
     assert list(table.start2) == list(loops.start2)
     assert "counting noise only" in caplog.text
-    assert "raise --max-distance" in caplog.text
+    assert "span over 1 Mb" in caplog.text
 
 
 @pytest.mark.parametrize("loops", [as_loops([], []), as_loops([50], [50])], ids=["none", "untestable"])
 def test_nothing_to_test_still_gives_a_table_and_a_page(experiment, tmp_path, loops):
     compare_maps(experiment.wt1, experiment.ko1, tmp_path / "out.tsv", loops=loops, report=tmp_path / "report")
     assert len(pd.read_table(tmp_path / "out.tsv")) == len(loops)
-    assert "no replicates" in (tmp_path / "report/report.html").read_text()
+    assert "No loop could be tested" in (tmp_path / "report/report.html").read_text()
 
 
 @pytest.mark.parametrize("names", ["wt", "wt,wt", ["a", "b", "c"], ["a", " "]])

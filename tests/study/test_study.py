@@ -65,7 +65,7 @@ def test_a_study_agrees_with_the_truth_and_with_the_single_commands(experiment, 
 
 
 def test_a_second_run_does_nothing(experiment, local, monkeypatch):
-    monkeypatch.delattr(results.Results, "write")
+    monkeypatch.setattr(results.Results, "write", lambda *_, **__: pytest.fail("written again"))
     again = run_study(sheet_of(experiment.maps), local)
     assert (again.tasks_run, again.tasks_reused) == (0, TASKS)
     assert again.comparisons[0].startswith("ko against wt: ")

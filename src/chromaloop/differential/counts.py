@@ -120,6 +120,8 @@ def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band
 
     A loop adds to its anchors' coverage. Left in, part of any change would be taken for bias and divided out.
     """
+    if not band.depth:
+        return band
     radius = peak_radius(band.resolution)
     down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     observed, expected = band.windows(rows - radius, columns - radius, len(down))
@@ -129,8 +131,13 @@ def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band
     once = np.unique(i * len(band.bias) + j, return_index=True)[1]
     i, j, excess = i[once], j[once], (observed - expected * level[:, None, None])[expected > 0][once]
     added = np.bincount(np.append(i, j), np.tile(excess / (band.bias[i] * band.bias[j]), 2), len(band.bias))
-    coverage = Sums(band.counts).even_coverage(band.bias > 0, band.decay)
-    return replace(band, bias=(band.bias * (1 - added / np.maximum(coverage, 1e-30)).clip(0.2, 5)).astype(np.float32))
+    # One more round of balancing, for the loops' bins alone. It starts from the coverage that they really have, since
+    # balancing passes over outliers, which the summit of a strong loop may be.
+    sums, good = Sums(band.counts), band.bias > 0
+    weights = np.divide(1, band.bias, out=np.zeros(len(good)), where=good)
+    coverage, even = sums.coverage(weights) * weights, np.maximum(sums.even_coverage(good, band.decay), 1e-30)
+    step = (coverage - added) / even / max(np.median((coverage / even)[good]), 1e-30)
+    return replace(band, bias=np.where(added != 0, band.bias * step.clip(0.05, 5), band.bias).astype(np.float32))
 
 
 def _ring_parts(resolution: int) -> np.ndarray:

@@ -21,11 +21,11 @@ def variables_of(formula: str | None) -> list[str]:
     """The columns that a formula names, in its order."""
     if formula is None:
         return []
-    from formulaic import Formula
+    from formulaic import Formula, SimpleFormula
 
     with _explained(f"`design` {formula!r}", "write it like '~ batch + genotype * treatment'"):
         parsed = Formula(formula)
-    if hasattr(parsed, "lhs") or isinstance(getattr(parsed, "root", None), tuple):
+    if not isinstance(parsed, SimpleFormula):
         raise ChromaloopError("`design` is one right-hand side; write it like '~ batch + genotype * treatment'")
     return sorted(map(str, parsed.required_variables), key=formula.find)
 
