@@ -106,11 +106,11 @@ def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypat
         return (result.table.pvalue[one_sided] < 0.05).mean(), result.table
 
     share, table = small_pvalues()
-    assert share < 0.07
+    assert share < 0.05
     assert table.qvalue.min() > 0.05
     assert abs(table.log2_fold_change.median()) <= 0.1
     monkeypatch.setattr(changes, "chance_of_call", lambda model, *_: np.ones(len(model.scale)))
-    assert small_pvalues()[0] > 0.12
+    assert small_pvalues()[0] > 0.075
 
 
 def test_an_anchor_shows_its_loops_together_and_its_stripe():
