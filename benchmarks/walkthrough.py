@@ -1,4 +1,4 @@
-"""The two real comparisons in docs/benchmarks.md: prints their tables and draws their figures.
+"""The real comparisons in docs/benchmarks.md: prints their tables and draws their figures.
 
 python benchmarks/walkthrough.py MAPS_FOLDER docs/images
 """
@@ -30,13 +30,15 @@ CASES = {
         },
         "chr16:92.4M-93.66M",
     ),
+    "sox9": ({"E10.5": ["mouse_sox9_10kb_E10.5"], "E13.5": ["mouse_sox9_10kb_E13.5"]}, "chr11:111.5M-114M"),
 }
 SHOWN = [
     "start1",
     "start2",
     "change",
     "log2_fold_change",
-    "pvalue",
+    "log2_low",
+    "log2_high",
     "qvalue",
     "log2_contact_change",
     "enrichment_a",
@@ -85,8 +87,9 @@ def main(maps: Path, images: Path) -> None:
         a, b = (as_maps([maps / f"{stem}.cool" for stem in stems]) for stems in sides.values())
         result = compare_maps(a, b, threads=1)
         print(f"\n{name}, {result.resolution} bp bins: {result.tally_in_words}")
-        surest = result.table[result.table.qvalue < 0.1].nsmallest(2, "pvalue")
-        print(result.table.nsmallest(8, "pvalue")[SHOWN].to_string(index=False))
+        surest = result.table[result.table.qvalue < 0.05].nsmallest(6, "pvalue")
+        print(surest[SHOWN].to_string(index=False))
+        print(result.anchors.nsmallest(3, "pvalue").to_string(index=False))
         region = parse_region(locus, a[0].chromsizes)
         pictures = {title: picture(side, region, result.resolution) for title, side in zip(sides, (a, b), strict=True)}
         draw(pictures, region, surest, images / f"compare_{name}.png")

@@ -15,8 +15,8 @@ class AnchorTests:
     """The models of one design for the anchors of the loops that some map observes."""
 
     def __init__(self, experiment: Experiment, design: np.ndarray) -> None:
-        self._used = experiment.counts.predicted.any(1)
-        loops, counts = experiment.loops[self._used], experiment.counts.where(self._used)
+        self._used = np.flatnonzero(experiment.counts.predicted.sum(1))
+        loops, counts = experiment.loops.iloc[self._used], experiment.counts.where(self._used)
         anchors, self._ends = anchors_of(loops, experiment.tolerance)
         self._anchors = anchors[["chrom", "start", "end", "position"]].assign(n_loops=self._by_anchor(1))
 

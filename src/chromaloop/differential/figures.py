@@ -59,7 +59,8 @@ def sample_plot(places: np.ndarray, shares: np.ndarray, samples: pd.DataFrame) -
         panel.plot(*places[samples.condition == condition].T, "o", color=colour, label=label(condition))
     if len(samples) <= MOST_LABELLED_SAMPLES:
         for name, spot in zip(samples["sample"], places, strict=True):
-            panel.annotate(label(name), spot, (0, 5), textcoords="offset points", ha="center", fontsize=SMALL)
+            inwards = "right" if spot[0] > 0 else "left"
+            panel.annotate(label(name), spot, (0, 5), textcoords="offset points", ha=inwards, fontsize=SMALL)
     panel.set(xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})")
     panel.margins(0.18)
     panel.set_aspect("equal", "datalim")

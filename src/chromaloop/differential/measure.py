@@ -146,7 +146,8 @@ def mention_junctions(junctions: Sequence[Junction], resolution: int) -> None:
     distinct: list[Junction] = []
     for each in sorted(junctions):
         here = [other for other in distinct if other.chrom == each.chrom]
-        if not _at(here, *np.array([[each.left], [each.right]]) // resolution, resolution)[0]:
+        row, column = np.array([[each.left], [each.right]]) // resolution
+        if not _at(here, row, column, resolution)[0]:
             distinct.append(each)
     if distinct:
         places = "; ".join(f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in distinct)

@@ -17,7 +17,7 @@ from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, 
 from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import label
 from chromaloop.plotting.views import Tile
-from chromaloop.plotting.windows import gallery, pile_ups
+from chromaloop.plotting.windows import MOST_COLUMNS, gallery, pile_ups
 
 STABLE = f"shown to change less than {STABLE_WITHIN:g}-fold."
 INCONCLUSIVE = "neither a change nor its absence was shown."
@@ -127,12 +127,12 @@ def changes_by_contacts(results: Sequence[Comparison]) -> Iterator[Block]:
 
 
 def pile_up_figure(experiment: Experiment, groups: Mapping[str, np.ndarray], kind: str) -> Figure:
-    """`groups` select loops, by their title. The longer of groups and conditions runs across."""
+    """`groups` select loops, by their title. Conditions run across if they are the more, and fit in a row."""
     names, cells = experiment.conditions[:MOST_PILE_UP_CONDITIONS], {}
     for title, which in groups.items():
         for name, mean in zip(names, experiment.pile_up(which), strict=False):
             cells[title, name] = mean, f"centre {mean.flat[mean.size // 2]:.2f}"
-    if len(names) > len(groups):
+    if len(groups) < len(names) <= MOST_COLUMNS:
         rows = {title: {name: cells[title, name] for name in names} for title in groups}
     else:
         rows = {name: {title: cells[title, name] for title in groups} for name in names}

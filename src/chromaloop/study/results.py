@@ -81,12 +81,17 @@ class Results:
         return lines
 
     def _with_callers(self, loops: pd.DataFrame) -> pd.DataFrame:
-        """With the columns of `merge`, which here say which samples call the loop on their own."""
+        """With the columns of `merge`, which here say which samples call the loop on their own.
+
+        A call counts for the nearest loop only.
+        """
         called = np.zeros((len(loops), len(self._calls)), bool)
         for number, calls in enumerate(self._calls.values()):
             if len(calls) and len(loops):
                 points, own = as_points(loops, calls)
-                called[Neighbours(own, self._settings["tolerance"]).of(points)[0], number] = True
+                call, loop, gaps = Neighbours(points, self._settings["tolerance"]).of(own)
+                order = np.lexsort([loop, gaps])
+                called[loop[order][np.unique(call[order], return_index=True)[1]], number] = True
         names = np.array(list(self._calls), object)
         facts = {"n_samples": called.sum(1), "samples": [",".join(names[row]) or "." for row in called]}
         flags = pd.DataFrame(called.astype(np.int64), columns=[f"{name}_called" for name in names])
