@@ -1,5 +1,7 @@
 """The `chromaloop` command: finds the subcommand, and turns every expected failure into one line."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -43,6 +45,9 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
 def main() -> None:
     # The work is spread over threads by us; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and looking for it would take a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     _catch_signals()
     start_logging()
     named = tuple(name for name in sys.argv[1:2] if name in COMMANDS)

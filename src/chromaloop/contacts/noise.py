@@ -34,21 +34,22 @@ def dispersion(values: np.ndarray, offsets: tuple[int, ...] = (12, *FAR_OFFSETS)
     """
     bins, width = values.shape
     down, across = np.mgrid[:SIDE, :SIDE]
-    rows = np.flatnonzero(values[: max(bins - SIDE, 0), : FAR_OFFSETS[0]].any(1))[::SIDE]
+    rows = np.arange(0, max(bins - SIDE, 0), SIDE)
+    rows = rows[values[rows, : FAR_OFFSETS[0]].max(1, initial=0) > 0]
     rows = rows[:: len(rows) // SQUARES_PER_OFFSET + 1]
     inside = np.array([offset for offset in offsets if offset + SIDE <= width], np.int64)
-    squares = values[rows[:, None, None, None] + down, inside[:, None, None] + across - down]
-    squares = squares.reshape(-1, SIDE, SIDE).astype(np.float64)
-    by_row, by_column = squares.sum(2), squares.sum(1)
-    freedom = (np.count_nonzero(by_row, axis=1) - 1).clip(0) * (np.count_nonzero(by_column, axis=1) - 1)
-    squares, by_row, by_column, freedom = (each[freedom > 0] for each in (squares, by_row, by_column, freedom))
+    corners = (rows[:, None] * width + inside).ravel()
+    squares = values.take((down * (width - 1) + across)[:, :, None] + corners).astype(np.float64)
+    by_row, by_column = squares.sum(1), squares.sum(0)
+    freedom = ((by_row > 0).sum(0) - 1).clip(0) * ((by_column > 0).sum(0) - 1)
+    squares, by_row, by_column, freedom = (each[..., freedom > 0] for each in (squares, by_row, by_column, freedom))
     if len(freedom) < 20:
         return Dispersion(1.0, np.inf)
-    total, margins = by_row.sum(1), by_row[:, :, None] * by_column[:, None, :]
-    pearson = (total * ((squares**2 / np.where(margins > 0, margins, 1)).sum((1, 2)) - 1)).clip(0)
+    total = by_row.sum(0)
+    pearson = (total * ((squares**2 / (by_row[:, None] * by_column).clip(1e-300)).sum((0, 1)) - 1)).clip(0)
     # For n contacts worth u each, the statistic averages u * freedom * n / (n - 1). This solves for u.
     each = pearson * total / (freedom * total + pearson)
-    each = np.minimum(each, np.quantile(each, 0.98))
+    each = np.minimum(each, np.sort(each)[int(0.98 * len(each))])
     value = float(np.average(each, weights=freedom))
     return Dispersion(
         value,

@@ -105,7 +105,7 @@ def scan(
     for piece, band in zip(pieces, one_ahead(load, pieces, threads), strict=True):
         if not band.raw and not told:
             names, told = " + ".join(each.path for each in maps), True
-            log.info("%s holds balanced or scaled values, so its counts are estimated from them", names)
+            log.warning("%s holds balanced or scaled values, so its counts are estimated from them", names)
         progress(band.chrom, done / total)
         yield piece, band, part_of(progress, band.chrom, done / total, len(piece.rows) / total)
         done += len(piece.rows)

@@ -80,7 +80,9 @@ def calibrated(model: Model, views: Sequence[View], part: Part) -> Model:
     slope, intercept = max(line["network"], 0.1), line["constant"]
     scale["constant"] = round(scale["constant"] - scale["rank"] * intercept / slope, 4)
     ranking["network"] = round(1 / slope, 4)
-    model = _with(model, calibration=[slope, intercept], ranking=ranking, scale=scale, min_score=MIN_SCORE)
+    # Short lists support few calls at any rank, and then even the best scores are low.
+    min_score = round(min(MIN_SCORE, 0.6 * float(np.quantile(np.concatenate(scores), 0.99))), 2)
+    model = _with(model, calibration=[slope, intercept], ranking=ranking, scale=scale, min_score=min_score)
     if "gate" in model.graphs:
         model = _with_gate(model, views, part, round((float(logit(GATE_SCORE)) - intercept) / slope, 4))
     return replace(model, card=replace(model.card, figures=model.card.figures | figures))

@@ -26,6 +26,7 @@ from chromaloop.training.maps.sources import Chromosome, LabelledMap, digest, lo
 from chromaloop.training.maps.views import Split, split_for, validation_views
 
 FINE_TUNING_EPOCHS = 4
+LOOPS_PER_SCHEDULE = 10_000
 FINE_TUNING_RATE = 0.2
 
 
@@ -82,6 +83,10 @@ def train_model(
     schedule = batches.schedule
     if parent:
         schedule = replace(schedule, epochs=FINE_TUNING_EPOCHS, learning_rate=FINE_TUNING_RATE * schedule.learning_rate)
+    elif recipe == "robust":
+        # An epoch has a fixed size, so more loops need more of them.
+        more = np.clip(sum(len(each.loops) for each in chromosomes) / LOOPS_PER_SCHEDULE, 1, 6)
+        schedule = replace(schedule, epochs=round(schedule.epochs * more))
     schedule = replace(schedule, epochs=epochs or schedule.epochs)
     made: dict[str, Any] = {"name": recipe, **asdict(schedule), "held_out": sorted(hold_out)}
     made |= {"started_from": parent.card.name} if parent else {}
