@@ -124,7 +124,7 @@ def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> Groups:
 
 
 def _by_value(values: pd.Series, by: str) -> Groups:
-    known = ("gained", "lost", *ORIENTATIONS, "dot", "stripe", "inferred")
+    known = ("gained", "lost", "stable", "inconclusive", *ORIENTATIONS, "dot", "stripe", "inferred")
     is_text = values.dtype.kind == "O"
     values = values.astype("string") if is_text else values
     distinct = values.dropna().unique()
