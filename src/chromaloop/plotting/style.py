@@ -30,7 +30,7 @@ GREY = "#7a828a"
 CHANGE_COLOURS = {
     "untested": "#dfe3e7",
     "inconclusive": "#c3c9cf",
-    "stable": "#7f8891",
+    "stable": "#3d444b",
     "gained": "#D55E00",
     "lost": "#0072B2",
 }
