@@ -22,7 +22,7 @@ from chromaloop.plotting.heatmaps import CONTACTS, RATIOS
 from chromaloop.plotting.style import megabase_ticks, place, styled
 
 CASES = {
-    "sox2": ({"B cells": ["mouse_sox2_5kb_B"], "PSC": ["mouse_sox2_5kb_PSC"]}, "Sox2_locus:0-1.35M"),
+    "sox2": ({"B cells": ["mouse_sox2_5kb_B"], "PSC": ["mouse_sox2_5kb_PSC"]}, "Sox2_locus:0-1.5M"),
     "runx1": (
         {
             "Wild type": ["mouse_runx1_2kb_wt"],
@@ -87,7 +87,7 @@ def main(maps: Path, images: Path) -> None:
         a, b = (as_maps([maps / f"{stem}.cool" for stem in stems]) for stems in sides.values())
         result = compare_maps(a, b, threads=1)
         print(f"\n{name}, {result.resolution} bp bins: {result.tally_in_words}")
-        surest = result.table[result.table.qvalue < 0.05].nsmallest(6, "pvalue")
+        surest = result.table[result.table.qvalue < 0.05].nsmallest(5, "pvalue")
         print(surest[SHOWN].to_string(index=False))
         print(result.anchors.nsmallest(3, "pvalue").to_string(index=False))
         region = parse_region(locus, a[0].chromsizes)

@@ -8,6 +8,7 @@ from compare_data import Planted, as_loops, band_map, real_band
 
 from chromaloop import compare_maps
 from chromaloop.contacts.band import ahead
+from chromaloop.contacts.load import make_band
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.differential import changes, measure
 from chromaloop.errors import ChromaloopError
@@ -92,6 +93,17 @@ def test_a_row_that_one_map_lacks_is_no_change():
     table = compare_bands([a], [b], *loops.T).table
     assert list(table.change) == ["stable", "untested"]
     assert table.iloc[1][["log2_fold_change", "pvalue", "qvalue"]].isna().all()
+
+
+def test_a_pixel_that_is_taken_for_a_spike_in_one_half_only_is_no_change(shared):
+    band = real_band(shared / "data/maps/test/k562_chr22_5kb.cool", 200)[0][4200:5000]
+    half = np.random.default_rng(0).binomial(band, 0.5)
+    a, b = half, band - half
+    a[341, 12], b[341, 12] = 170, 120
+    spikes = [(341, 353) in make_band("chr1", 5_000, 0, each.astype(np.float32)).spikes for each in (a, b)]
+    assert spikes == [True, False]
+    maps = (band_map(each, resolution=5_000) for each in (a, b))
+    assert compare_maps(*maps, loops=as_loops([341], [353], resolution=5_000)).table.pvalue[0] > 0.05
 
 
 def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypatch):

@@ -22,6 +22,7 @@ class Band:
     reach: (bins,) how many offsets of each row were observed, for a map known only in squares on its diagonal.
     weights: where the bias came from: a stored vector's name, `fresh` or `none`.
     raw: False if the file held balanced or scaled values, from which `counts` were estimated.
+    spikes: the (row, column) bins of the pixels that were replaced by their background.
     """
 
     chrom: str
@@ -33,6 +34,7 @@ class Band:
     reach: np.ndarray | None = None
     weights: str = "none"
     raw: bool = True
+    spikes: frozenset[tuple[int, int]] = frozenset()
 
     @property
     def last(self) -> int:

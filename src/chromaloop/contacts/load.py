@@ -105,7 +105,9 @@ def make_band(
     counts[bad] = 0
     decay = sums.decay(bias)
     counts[cells] = restored * (bias[outliers.rows] * bias[outliers.rows + outliers.offsets] > 0)
-    return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw)
+    spiked = first + outliers.rows[outliers.spike]
+    spikes = frozenset(zip(spiked.tolist(), (spiked + outliers.offsets[outliers.spike]).tolist(), strict=True))
+    return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw, spikes)
 
 
 def read_counts(

@@ -14,6 +14,7 @@ from chromaloop.calling.cluster import Scored
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.scorers import Scorer
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
+from chromaloop.contacts.enrichment import local_background
 from chromaloop.contacts.load import load_band
 from chromaloop.contacts.scan import Piece
 from chromaloop.differential.counts import Counts, count_loops
@@ -62,6 +63,7 @@ class Bands:
         self.contacts = np.zeros(len(maps))
         self._maps = list(maps.items())
         self._held: dict[int, Band] = {}
+        self._spikes: set[tuple[int, int]] = set()
 
     def __iter__(self) -> Iterator[Band]:
         return map(self.of, range(len(self._maps)))
@@ -74,6 +76,7 @@ class Bands:
             band = load_band(contact_map, region, size, (width - 1) * size, BALANCE_FOR_COMPARING, self.threads)
         own = slice(max(rows.start - band.first, 0), max(rows.stop - band.first, 0))
         self.contacts[sample] = band.counts[own, IGNORED_DIAGONALS:].sum(1).sum(dtype=np.float64)
+        self._spikes |= band.spikes
         if band.counts.size + sum(each.counts.size for each in self._held.values()) <= CELLS_HELD:
             self._held[sample] = band
         return band
@@ -92,9 +95,10 @@ class Bands:
             yield total
 
     def count(self, rows: np.ndarray, columns: np.ndarray) -> Counts:
+        """Comes after `pools`, which finds every map's spikes."""
         if not len(rows):
             return Counts.unobserved(0, len(self.conditions), self.conditions.max() + 1)
-        return count_loops(self, self.conditions, rows, columns)
+        return count_loops((_levelled(band, self._spikes) for band in self), self.conditions, rows, columns)
 
 
 class Found(NamedTuple):
@@ -176,6 +180,17 @@ def _merged(in_sum: np.ndarray, by_condition: list[np.ndarray], tolerance: int) 
     only_in[owner[source[owner] >= 0], source[source[owner] >= 0]] = True
     kept = owner == np.arange(len(calls))
     return calls[kept], only_in[kept]
+
+
+def _levelled(band: Band, spikes: set[tuple[int, int]]) -> Band:
+    """With the spikes of all maps set to their background. One that is removed from one map only looks like a loss."""
+    if not spikes - band.spikes:
+        return band
+    rows, columns = np.array(sorted(spikes - band.spikes)).T
+    counts, background = band.counts.copy(), local_background(band, rows, columns)[1]
+    seen = background > 0
+    counts[rows[seen] - band.first, (columns - rows)[seen]] = np.rint(background[seen])
+    return replace(band, counts=counts)
 
 
 def _added(one: Band, other: Band) -> Band:
