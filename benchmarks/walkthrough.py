@@ -88,6 +88,8 @@ def main(maps: Path, images: Path) -> None:
         result = compare_maps(a, b, threads=1)
         print(f"\n{name}, {result.resolution} bp bins: {result.tally_in_words}")
         surest = result.table[result.table.qvalue < 0.05].nsmallest(5, "pvalue")
+        gaps = np.abs(surest[["start1", "start2"]].to_numpy()[:, None] - surest[["start1", "start2"]].to_numpy()).max(2)
+        surest = surest[~np.tril(gaps < 50_000, -1).any(1)]  # Their circles would overlap.
         print(surest[SHOWN].to_string(index=False))
         print(result.anchors.nsmallest(3, "pvalue").to_string(index=False))
         region = parse_region(locus, a[0].chromsizes)

@@ -95,15 +95,12 @@ def test_a_row_that_one_map_lacks_is_no_change():
     assert table.iloc[1][["log2_fold_change", "pvalue", "qvalue"]].isna().all()
 
 
-def test_a_pixel_that_is_taken_for_a_spike_in_one_half_only_is_no_change(shared):
-    band = real_band(shared / "data/maps/test/k562_chr22_5kb.cool", 200)[0][4200:5000]
-    half = np.random.default_rng(0).binomial(band, 0.5)
-    a, b = half, band - half
-    a[341, 12], b[341, 12] = 170, 120
-    spikes = [(341, 353) in make_band("chr1", 5_000, 0, each.astype(np.float32)).spikes for each in (a, b)]
-    assert spikes == [True, False]
-    maps = (band_map(each, resolution=5_000) for each in (a, b))
-    assert compare_maps(*maps, loops=as_loops([341], [353], resolution=5_000)).table.pvalue[0] > 0.05
+def test_a_pixel_that_is_removed_as_a_spike_from_one_map_only_is_no_gain_in_the_other():
+    rng = np.random.default_rng(11)
+    a, b = (simulate_counts(rng, 400, 120, depth=100, bias=np.ones(400)) for _ in "ab")
+    a[100, 20], b[100, 20] = 3000, 150
+    assert [make_band("chr1", 10_000, 0, each.copy()).spikes for each in (a, b)] == [{(100, 120)}, set()]
+    assert compare_bands([a], [b], [100], [120]).table.pvalue[0] > 0.05
 
 
 def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypatch):
