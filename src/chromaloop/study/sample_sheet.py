@@ -78,10 +78,8 @@ def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Sequence[str] =
     if "condition" not in cells:
         cells["condition"] = pd.DataFrame(cells)[factors].agg(" ".join, axis=1)
     batches = cells.get("batch", [""] * len(table))
-    values = [tuple((field, cells[field].iloc[row]) for field in factors) for row in range(len(table))]
-    return [
-        Sample(*row) for row in zip(cells["sample"], cells["condition"], cells["map"], batches, values, strict=True)
-    ]
+    own = [tuple((field, cells[field].iloc[row]) for field in factors) for row in range(len(table))]
+    return [Sample(*row) for row in zip(cells["sample"], cells["condition"], cells["map"], batches, own, strict=True)]
 
 
 def file_stem(name: str) -> str:
