@@ -1,6 +1,7 @@
 """Are the q-values valid, how many loops do they prove, and is the score honest? Name parts, or none for all."""
 
 import argparse
+import logging
 import subprocess
 import sys
 import tempfile
@@ -144,6 +145,7 @@ def yeast(scratch: Path) -> None:
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)
     parts = {part.__name__: part for part in (power, unseen_reads, honesty, yeast, validity, peer_validity)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from compare_data import as_loops
 from planted import found, rearranged_counts
+from structured import structured_counts
 
 from chromaloop import ChromaloopError, call_loops, compare_maps, map_info
 from chromaloop.contacts.load import make_band, read_counts
@@ -168,6 +169,14 @@ def test_scaled_halves_of_one_map_do_not_differ(shared, tmp_path, factor):
 
     tally = compare_maps(half(False), half(True)).tally
     assert tally["gained"] + tally["lost"] == 0 < tally["stable"]
+
+
+def test_a_deep_and_noisy_map_keeps_its_counts(tmp_path):
+    counts = structured_counts(np.random.default_rng(0), 1_000, 10_000, 100, noise=0.3, width=200)[0]
+    write_cool(counts, "chr1", 10_000, tmp_path / "map.cool")
+    read, raw = read_counts(as_map(tmp_path / "map.cool"), "chr1", 10_000, range(1_000), 200)
+    assert raw
+    np.testing.assert_array_equal(read, counts)
 
 
 def test_info_reads_bins_of_500_bp(shared):

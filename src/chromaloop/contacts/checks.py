@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.contacts.balance import Sums
-from chromaloop.contacts.noise import FAR_OFFSETS, NEAR_OFFSETS, dispersion
+from chromaloop.contacts.noise import FAR_OFFSETS, NEAR_OFFSETS, dispersion, extra_noise
 from chromaloop.errors import ChromaloopError
 
 SCALED = 1.6
@@ -19,7 +19,10 @@ def are_counts(values: np.ndarray, whole: bool, source: str) -> bool:
     `whole` says that all values are whole numbers. Logarithms, roots and ratios to the expected are refused.
     """
     near, far = dispersion(values, NEAR_OFFSETS), dispersion(values, FAR_OFFSETS)
-    counts = whole and min((each.at_least for each in (near, far) if each.error < np.inf), default=1) < SCALED
+    # A deep map may be noisy beyond counting, but unlike a multiplied one it is less so where its counts are low.
+    at_no_counts = far.at_least - extra_noise(near, far) * far.mean
+    units = [near.at_least] * (near.error < np.inf) + [at_no_counts] * (far.error < np.inf)
+    counts = whole and min(units, default=1) < SCALED
     cause = None
     if not counts and not _falls_with_distance(values):
         cause = "do not fall with distance, as in a map of observed over expected"

@@ -73,7 +73,11 @@ class Noise(NamedTuple):
 def measure_noise(counts: np.ndarray) -> Noise:
     """From the dispersion of a (bins, width) band near its diagonal, where counts are high, and far from it."""
     near, far = dispersion(counts, NEAR_OFFSETS), dispersion(counts, FAR_OFFSETS)
-    extra = (
-        (near.value - far.value) / (near.mean - far.mean) if near.at_least > far.value and near.mean > far.mean else 0
-    )
+    extra = extra_noise(near, far)
     return Noise(max(far.value - extra * far.mean, 1.0) if far.at_least > 1 else 1.0, extra)
+
+
+def extra_noise(near: Dispersion, far: Dispersion) -> float:
+    """How fast the dispersion rises with the mean count; 0 unless it clearly does."""
+    rises = near.at_least > far.value and near.mean > far.mean
+    return (near.value - far.value) / (near.mean - far.mean) if rises else 0.0
