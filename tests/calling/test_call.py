@@ -185,4 +185,4 @@ def test_the_demo_says_that_it_is_simulated_and_ends_with_a_report(cli, tmp_path
 
 def test_call_can_write_a_report(planted, cli, tmp_path):
     assert cli("call", planted[0], "-o", tmp_path / "l.bedpe", "--report").returncode == 0
-    assert "model: default" in (tmp_path / "l_report/report.html").read_text()
+    assert "its default convolutional network" in (tmp_path / "l_report/report.html").read_text()

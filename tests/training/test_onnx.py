@@ -13,7 +13,7 @@ from chromaloop.models.file import bundled_names, load_model
 
 torch = pytest.importorskip("torch")
 
-from chromaloop.training.loop import load_weights  # noqa: E402
+from chromaloop.training.loop import load_weights, weights_of  # noqa: E402
 from chromaloop.training.maps.cgloop import BothWays  # noqa: E402
 from chromaloop.training.maps.learners import BlockLearner, WindowLearner  # noqa: E402
 from chromaloop.training.yy1.anchornet import AnchorNet  # noqa: E402
@@ -31,9 +31,9 @@ def pytorch_networks(model):
         "anchor-cnn": AnchorNet,
         "capsnet": lambda: CapsNet(gains=GAINS),
     }[model.card.architecture]().eval()
-    load_weights(network, model.weights)
+    load_weights(network, weights_of(network) | model.weights)
     if isinstance(network, BlockLearner):
-        return {"score": network.score, "gate": network.gate}
+        return {name: getattr(network, name) for name in model.graphs}
     if isinstance(network, WindowLearner):
         return {"score": BothWays(network.score)}
     return dict.fromkeys(model.graphs, network)
@@ -67,5 +67,9 @@ def test_every_graph_gives_pytorchs_outputs_on_the_inputs_of_a_real_run(source, 
         assert np.ptp(output) > 0.1
         with torch.no_grad():
             expected = networks[graph](*map(torch.from_numpy, inputs))
-        # One layer of the default YY1 model has 8 bits, which moves its log-odds.
-        np.testing.assert_allclose(output, expected, rtol=1e-4, atol=0.15 if source == "yy1" else 1e-4)
+        # Layers in 8 bits move the log-odds. Far below any threshold they may saturate.
+        in_8_bits = (source, graph) == ("default", "score") or source == "yy1"
+        floor = -7 if in_8_bits and source == "default" else -np.inf
+        np.testing.assert_allclose(
+            output.clip(floor), expected.numpy().clip(floor), rtol=1e-4, atol=0.15 if in_8_bits else 1e-4
+        )

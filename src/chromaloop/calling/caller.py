@@ -8,7 +8,7 @@ from chromaloop.calling.cluster import Scored, density_peaks, join, local_maxima
 from chromaloop.calling.dots import DotTests, above_corner, dot_tests
 from chromaloop.calling.evidence import DOT_FDR, Family, dot_radius, on_stripe
 from chromaloop.calling.prior import DotPrior
-from chromaloop.calling.ranking import final_scores, ranking_terms, repeats_along_stripes
+from chromaloop.calling.ranking import final_scores, repeats_along_stripes
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.screen import Screen
 from chromaloop.calling.strip import Strips
@@ -115,7 +115,7 @@ def describe(
     """An array of CALL for these pixels, from the network's scores of them and their tests."""
     calls = np.zeros(len(pixels.rows), CALL)
     calls["row"], calls["column"], calls["resolution"] = pixels.rows, pixels.columns, band.resolution
-    calls["score"] = final_scores(scorer.settings, band, ranking_terms(pixels.scores, tests, prior), qvalues)
+    calls["score"] = final_scores(scorer.settings, band, pixels.scores, tests, prior, qvalues)
     calls["observed"], calls["background"] = local_background(band, pixels.rows, pixels.columns)
     calls["in_window"], calls["predicted"], calls["on_stripe"] = tests.observed, tests.expected, on_stripe(tests)
     calls["pvalue"], calls["qvalue"] = tests.pvalue, qvalues

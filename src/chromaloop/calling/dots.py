@@ -22,6 +22,8 @@ SHORTEST = 5
 MODEL_ERROR = 0.085
 """How far, as a natural log, a background may be off where domains meet, at 10 kb; finer bins see less far around.
 However deep the map, a dot must beat it."""
+WHOLE_DOT_BP = 20_000
+"""A pixel this wide can hold a whole dot."""
 WINDOW, RING, CORNER, ROW, COLUMN, INNER_ROW, INNER_COLUMN = range(7)
 PIXELS_AT_ONCE = 256
 
@@ -60,7 +62,15 @@ def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int = 1)
     """Test the pixels within `slack` bins of each of these, and return the best one's result."""
     starts = range(0, max(len(rows), 1), PIXELS_AT_ONCE)
     parts = [_tests(band, rows[start:][:PIXELS_AT_ONCE], columns[start:][:PIXELS_AT_ONCE], slack) for start in starts]
-    return DotTests.join(parts)
+    tests = DotTests.join(parts)
+    if band.resolution >= WHOLE_DOT_BP:
+        return tests
+    # Duplicates of one read pair fill one pixel, and a dot has shoulders.
+    counts, expected = (each.reshape(-1, 9) for each in band.windows(tests.rows - 1, tests.columns - 1, 3))
+    highest = np.arange(len(counts)), counts.argmax(1)
+    predicted = tests.expected * (1 - expected[highest] / np.maximum(expected.sum(1), 1e-30))
+    shoulders = 2 * (np.sqrt((tests.observed - counts[highest]).clip(0)) - np.sqrt(predicted))
+    return tests._replace(zscore=np.where(shoulders < 1, np.minimum(tests.zscore, shoulders + 1.5), tests.zscore))
 
 
 def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from chromaloop.calling.caller import survey
 from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT, Scored
 from chromaloop.calling.dots import dot_tests
 from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family, dot_radius, evidence_columns, on_stripe
-from chromaloop.calling.ranking import final_scores, ranking_terms
+from chromaloop.calling.ranking import final_scores
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.table import SCORE_DIGITS
 from chromaloop.contacts.enrichment import local_background, peak_radius
@@ -48,9 +48,7 @@ def scores_in(
     offsets = offsets or offsets_between(*distance_range(band.resolution, None, None), band.resolution)
     found, peaks = survey(band, scorer, offsets, threads, peaks=False), _peaks_near(stretch, radius, scorer, threads)
     at_peaks = dot_tests(band, peaks.rows, peaks.columns)
-    scores = final_scores(
-        scorer.settings, band, ranking_terms(peaks.scores, at_peaks, found.prior), found.family.qvalues(at_peaks)
-    )
+    scores = final_scores(scorer.settings, band, peaks.scores, at_peaks, found.prior, found.family.qvalues(at_peaks))
     tests = dot_tests(band, rows, columns, slack=0 if independent else 1)
     family = Family.of_pairs(found.prior, tests, dot_radius(band.resolution)) if independent else found.family
     qvalues = family.qvalues(tests)

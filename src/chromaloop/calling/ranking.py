@@ -11,7 +11,7 @@ from chromaloop.calling.prior import DotPrior
 from chromaloop.contacts.band import Band
 
 PLAINLY_VISIBLE = 100
-"""Contacts in 3 × 3 pixels, among which a dot would not stay below its row or column by chance."""
+"""Contacts in 3 × 3 pixels, among which a twofold dot would not go unseen."""
 USUAL_SURE_PER_DOUBTFUL = 0.5
 """Calls over 0.8 for each one from 0.3 to 0.5, as on the validation stretches."""
 
@@ -39,11 +39,20 @@ def weighted_sum(terms: Mapping[str, np.ndarray], weights: Mapping[str, float]) 
 
 
 def final_scores(
-    settings: Mapping[str, Any], band: Band, terms: Mapping[str, np.ndarray], qvalues: np.ndarray
+    settings: Mapping[str, Any],
+    band: Band,
+    network_scores: np.ndarray,
+    tests: DotTests,
+    prior: DotPrior,
+    qvalues: np.ndarray,
 ) -> np.ndarray:
     """(n,) from 0 to 1. A proven dot reaches the model's threshold, whatever the network makes of it."""
-    logits = weighted_sum(calibration_terms(band, weighted_sum(terms, settings["ranking"])), settings["scale"])
-    return np.maximum((1 + np.tanh(logits / 2)) / 2, (qvalues < DOT_FDR) * (settings["min_score"] + DOT_FDR - qvalues))
+    ranks = weighted_sum(ranking_terms(network_scores, tests, prior), settings["ranking"])
+    scores = (1 + np.tanh(weighted_sum(calibration_terms(band, ranks), settings["scale"]) / 2)) / 2
+    # A likely place is no argument where a dot would be plain to see, and is not there.
+    absent = (tests.expected > PLAINLY_VISIBLE) & (tests.zscore < 2.5)
+    scores = np.where(absent, np.minimum(scores, network_scores), scores)
+    return np.maximum(scores, (qvalues < DOT_FDR) * (settings["min_score"] + DOT_FDR - qvalues))
 
 
 def checked_against_map(scores: np.ndarray, qvalues: np.ndarray) -> np.ndarray:

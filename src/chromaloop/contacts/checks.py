@@ -27,7 +27,9 @@ def are_counts(values: np.ndarray, whole: bool, source: str) -> bool:
     if not counts and not _falls_with_distance(values):
         cause = "do not fall with distance, as in a map of observed over expected"
     elif near.at_most < far.at_least / 2:
-        cause = "vary less near the diagonal than counts can, as after a logarithm or a root"
+        cause = (
+            "vary less near the diagonal than counts can, as in observed over expected or after a logarithm or a root"
+        )
     if not whole and (transform := _transform(values)):
         cause = f"are {transform}"
     if cause:

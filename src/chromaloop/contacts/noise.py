@@ -74,7 +74,7 @@ def measure_noise(counts: np.ndarray) -> Noise:
     """From the dispersion of a (bins, width) band near its diagonal, where counts are high, and far from it."""
     near, far = dispersion(counts, NEAR_OFFSETS), dispersion(counts, FAR_OFFSETS)
     extra = extra_noise(near, far)
-    return Noise(max(far.value - extra * far.mean, 1.0) if far.at_least > 1 else 1.0, extra)
+    return Noise(max(far.value - extra * far.mean, 1.0), extra)
 
 
 def extra_noise(near: Dispersion, far: Dispersion) -> float:
