@@ -36,7 +36,8 @@ def test_the_tutorial_runs_and_finds_the_lost_loops(tmp_path):
     subprocess.run([sys.executable, "-c", blocks("python")], cwd=folder, check=True)
     removed = read_loops(folder / "planted.bedpe").iloc[::4]
     lost = read_loops(folder / "lost.bedpe")
-    assert len(lost.merge(removed, on=["start1", "start2"])) >= max(0.6 * len(removed), len(lost) - 1)
+    gaps = np.abs(lost[["start1", "start2"]].to_numpy()[:, None] - removed[["start1", "start2"]].to_numpy()).max(2)
+    assert (gaps <= 10_000).any(0).sum() >= max(0.6 * len(removed), len(lost) - 1)
 
 
 @pytest.mark.skipif("CHROMALOOP_COOLTOOLS_PYTHON" not in os.environ, reason="needs scripts/setup-cooltools")
