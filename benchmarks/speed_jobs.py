@@ -139,7 +139,7 @@ def on_sequences(size: str) -> dict[str, Job]:
 
 def training(size: str) -> dict[str, Job]:
     """One epoch."""
-    contact_map, loops, labelled = f"@a1-{size}.cool", f"@planted-{size}.bedpe", f"@labelled-{size}.tsv"
+    contact_map, loops, labelled = f"@a1-{size}.cool", f"@calls-{size}.bedpe", f"@labelled-{size}.tsv"
     options, arguments = "--epochs 1 --threads THREADS -o out.model", "'out.model', epochs=1, threads=THREADS"
     return {
         "train": Job(
