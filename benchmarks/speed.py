@@ -87,9 +87,13 @@ def measure(steps: Steps, planted: str = "", *, quiet: bool = True) -> Timing:
 
     def watch(process: psutil.Popen) -> None:
         nonlocal peak
+        children, listed = [], time.monotonic()
         while process.returncode is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+                # Listing children reads every process of the machine, which would take a share of the cores.
+                if time.monotonic() > listed + 0.5:
+                    children, listed = process.children(recursive=True), time.monotonic()
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *children]))
             time.sleep(0.02)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -171,9 +171,10 @@ USUAL = {
     "models": Job("models", "load_model('default')"),
     "demo": Job("demo -o out"),
     **{f"{name}-tiny": on_lists("tiny")[name] for name in ("merge", "export", "annotate")},
-    **in_both_sizes(on_lists, on_maps, on_sequences, training),
+    **in_both_sizes(on_lists, on_maps, on_sequences),
 }
 SLOW = {
+    **in_both_sizes(training),
     "cgloop-deep": Job(f"{DEEP.command} --model cgloop", planted=DEEP.planted),
     "beside-chromosight-3mb": replace(DEEP, peer=chromosight("deep.cool", "--max-dist 3000000")),
     "beside-cooltools": replace(
