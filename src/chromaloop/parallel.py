@@ -1,10 +1,13 @@
 """Work on every core, and a way to report how far it has come."""
 
 import os
+import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from chromaloop.errors import ChromaloopError
 
@@ -66,3 +69,52 @@ def one_ahead(function: Callable[[Item], Result], items: Iterable[Item], threads
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def can_fork() -> bool:
+    """Whether `in_processes` is safe here. A lock that another thread holds would stay locked in the copy."""
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    from multiprocessing import current_process
+
+    return not current_process().daemon
+
+
+def in_processes(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """`map` in copies of this process, which unlike threads do not wait for each other's turn at the interpreter."""
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import active_children, get_context
+
+    others = set(active_children())
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _become_worker, (function,))
+    try:
+        yield from pool.map(_work_on, items)
+    except BrokenProcessPool:
+        raise ChromaloopError("a worker was killed, most likely for lack of memory; use fewer `threads`") from None
+    finally:
+        # After an error or a signal, the work in hand is not worth waiting for.
+        for worker in set(active_children()) - others:
+            worker.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+_work: list[Callable[[Any], Any]] = []
+
+
+def _become_worker(function: Callable[[Any], Any]) -> None:
+    """The copy inherits `function`, so it need not be picklable. It ends quietly on a signal, or with its parent."""
+    from multiprocessing import parent_process
+
+    def outlive_no_parent() -> None:
+        parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    _work.append(function)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+    threading.Thread(target=outlive_no_parent, daemon=True).start()
+
+
+def _work_on(item: Any) -> Any:
+    return _work[-1](item)

@@ -101,7 +101,7 @@ def test_a_plain_run_says_which_options_would_add_more(sample, cli, tmp_path):
     ("loops", "words"),
     [
         (loops_at([]), "There are no calls"),
-        (loops_at([(100, 105), (200, 201)]), "No call could be piled up"),
+        (loops_at([(100, 105), (200, 201)]), "A pile-up uses the map"),
         (loops_at([(10, 60)], "chr2"), "No call could be piled up"),
     ],
     ids=["no_calls", "only_near_the_diagonal", "on_an_empty_chromosome"],

@@ -76,8 +76,8 @@ def test_the_command_trains_by_the_papers_recipe_with_another_window(maps, tmp_p
         ({"window": 20}, "must be odd"),
         ({"recipe": "fast"}, "robust or paper"),
         ({"architecture": "blocks", "window": 15}, "for the cgloop network"),
-        ({"architecture": "cgloop", "start_from": "default"}, "leave out --architecture"),
-        ({"hold_out": ["1", "2"]}, "check the lists and --hold-out"),
+        ({"architecture": "cgloop", "start_from": "default"}, "leave out `architecture`"),
+        ({"hold_out": ["1", "2"]}, "check the lists and `hold_out`"),
     ],
 )
 def test_impossible_requests_are_refused(maps, tmp_path, options, message):

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from chromaloop.calling.caller import CALL, calls_between_sites, calls_of, survey
+from chromaloop.calling.caller import CALL, Survey, calls_between_sites, calls_of, survey
 from chromaloop.calling.cluster import Scored
 from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.junctions import Junction, find_junctions
@@ -16,7 +16,7 @@ from chromaloop.calling.searches import merge_resolutions, plan_searches
 from chromaloop.calling.table import SCORE_DIGITS, Loops, loop_columns, outside
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.depth import shallowness_advice, shortfall
-from chromaloop.contacts.scan import pieces_of, scan
+from chromaloop.contacts.scan import Piece, for_each_band, pieces_of
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import check_fdr
 from chromaloop.genome import (
@@ -41,6 +41,15 @@ log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
 NO_INTERVALS = np.zeros((0, 3), np.int64)
+
+
+class _InPiece(NamedTuple):
+    """A piece's calls, the scores of those set aside at its junctions, and its depth at the coarsest bins."""
+
+    calls: np.ndarray
+    set_aside: np.ndarray
+    junctions: list[Junction]
+    depth: float
 
 
 def call_loops(
@@ -142,12 +151,8 @@ def find_loops(
         for piece in pieces_of(opened, place, each.resolution, each.offsets)
     ]
 
-    found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
-    junctions: list[Junction] = []
-    set_aside, deepest, coarsest = 0, 0.0, max(searches)
-    for piece, band, step in scan(opened, pieces, balance, threads, progress):
-        deepest = max(deepest, band.depth * (coarsest / band.resolution) ** 2)
-        calls, explained, more = call_band(
+    def in_band(piece: Piece, band: Band, threads: int, step: Progress) -> _InPiece:
+        calls, explained, junctions = call_band(
             band,
             scorer,
             piece.offsets,
@@ -159,12 +164,22 @@ def find_loops(
             exhaustive=exhaustive,
             sites=None if anchors is None else sites.get(band.chrom, NO_INTERVALS)[:, 2],
         )
-        junctions += [each for each in more if piece.owns(*np.array(each[1:3]) // band.resolution)]
-        set_aside += int((explained["score"] >= min_score)[piece.owns(explained["row"], explained["column"])].sum())
-        calls = calls[piece.owns(calls["row"], calls["column"])]
-        found[band.chrom].setdefault(band.resolution, []).append(outside(calls, excluded.get(band.chrom)))
+        calls, explained = (each[piece.owns(each["row"], each["column"])] for each in (calls, explained))
+        return _InPiece(
+            outside(calls, excluded.get(band.chrom)),
+            explained["score"],
+            [each for each in junctions if piece.owns(*np.array(each[1:3]) // band.resolution)],
+            band.depth * (max(searches) / band.resolution) ** 2,
+        )
+
+    results = list(for_each_band(in_band, opened, pieces, balance, threads, progress, fork=device.lower() == "cpu"))
+    found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
+    for piece, result in zip(pieces, results, strict=True):
+        found[piece.region.chrom].setdefault(piece.resolution, []).append(result.calls)
+    junctions = [each for result in results for each in result.junctions]
     if junctions:
         places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in sorted(junctions)]
+        set_aside = sum(int((result.set_aside >= min_score).sum()) for result in results)
         log.warning("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
     settings = {
         "model": model.card.name,
@@ -182,7 +197,7 @@ def find_loops(
     columns["score"][fine] = checked_against_map(columns["score"][fine], columns["qvalue"][fine]).round(SCORE_DIGITS)
     loops = Loops(columns, settings, sorted(junctions))
     if not loops:
-        log.warning("no loops: %s", _why_none(loops, deepest, coarsest))
+        log.warning("no loops: %s", _why_none(loops, max((each.depth for each in results), default=0), max(searches)))
     return loops
 
 
@@ -198,15 +213,17 @@ def call_band(
     dots_only: bool = False,
     exhaustive: bool = False,
     sites: np.ndarray | None = None,
+    found: Survey | None = None,
 ) -> tuple[np.ndarray, np.ndarray, list[Junction]]:
     """A band's candidates at any score as an array of CALL, those set aside at junctions, and the junctions.
 
     `sites` are positions in bp whose pairs alone are tested. A band too shallow for any bin size has no candidates.
+    `found` is the band's survey, if the caller has made it already.
     """
     if not band.depth or shortfall(band.depth, band.resolution) > 1:
         return np.zeros(0, CALL), np.zeros(0, CALL), []
     if sites is None:
-        found = survey(band, scorer, offsets, threads, progress, peaks=not dots_only, exhaustive=exhaustive)
+        found = found or survey(band, scorer, offsets, threads, progress, peaks=not dots_only, exhaustive=exhaustive)
         calls = calls_of(band, scorer, found, fdr, searches)
     else:
         calls = calls_between_sites(band, scorer, np.unique(sites // band.resolution), offsets, threads, searches)

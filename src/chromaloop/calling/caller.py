@@ -28,9 +28,11 @@ WEAKEST_DOT = 2.0
 
 
 class Survey(NamedTuple):
-    """One pass over a band. `peaks` are the network's, and `dots` the tests of the pixels that may be dots."""
+    """One pass over a band. `peaks` are the network's, with their `tests`; `dots` tests all possible dots."""
 
+    strips: Strips
     peaks: Scored
+    tests: DotTests
     dots: DotTests
     family: Family
     prior: DotPrior
@@ -47,7 +49,7 @@ def survey(
     exhaustive: bool = False,
 ) -> Survey:
     """Screen, test and score the pixels at these distances from the diagonal. Without `peaks`, only the dots."""
-    strips = Strips(band, offsets, scorer.limits)
+    strips = scorer.strips(band, offsets)
     scored_in = scorer.for_strips(strips, exhaustive) if peaks else lambda screen: join([])
 
     def in_strip(first: int) -> tuple[Scored, DotTests, Scored]:
@@ -61,9 +63,10 @@ def survey(
         parts.append(part)
         progress(format_length(band.resolution), len(parts) / len(strips.starts))
     scored, tested, raised = zip(*parts, strict=True)
-    tests, prior = DotTests.join(tested), DotPrior(band, join(raised))
-    family = Family(prior, prior.total(offsets.stop), tests, dot_radius(band.resolution))
-    return Survey(density_peaks(join(scored), radius_in_bins(band.resolution)), tests, family, prior)
+    dots, prior = DotTests.join(tested), DotPrior(band, join(raised))
+    family = Family(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
+    summits = density_peaks(join(scored), radius_in_bins(band.resolution))
+    return Survey(strips, summits, dot_tests(band, summits.rows, summits.columns, threads=threads), dots, family, prior)
 
 
 def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, searches: int = 1) -> np.ndarray:
@@ -71,7 +74,7 @@ def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, se
 
     `searches` is the number of bin sizes that the map is searched at, which multiplies the q-values.
     """
-    fdr, tests = max(fdr, DOT_FDR), dot_tests(band, found.peaks.rows, found.peaks.columns)
+    fdr, tests = max(fdr, DOT_FDR), found.tests
     dots = DotTests.join([tests, found.dots])
     qvalues, is_peak = searches * found.family.qvalues(dots), np.arange(len(dots.rows)) < len(tests.rows)
     proven = np.flatnonzero(qvalues < fdr)
@@ -79,7 +82,9 @@ def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, se
         local_maxima(Scored(dots.rows, dots.columns, is_peak - qvalues).where(proven), dot_radius(band.resolution))
     ]
     missed = dots.where(best[~is_peak[best]])
-    pixels = join([found.peaks, Scored(missed.rows, missed.columns, scorer.score(band, missed.rows, missed.columns))])
+    pixels = join(
+        [found.peaks, Scored(missed.rows, missed.columns, scorer.score(found.strips, missed.rows, missed.columns))]
+    )
     tests = DotTests.join([tests, missed])
     calls = describe(band, scorer, found.prior, pixels, tests, (searches * found.family.qvalues(tests)).clip(max=1))
     return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < fdr))
@@ -93,7 +98,7 @@ def calls_between_sites(
     first, last = np.searchsorted(sites, [sites + offsets.start, sites + offsets.stop])
     rows = sites.repeat(last - first)
     columns = sites[np.arange(len(rows)) + (last - np.cumsum(last - first)).repeat(last - first)]
-    tests = dot_tests(band, rows, columns, slack=0)
+    tests = dot_tests(band, rows, columns, slack=0, threads=threads)
     prior = survey(band, scorer, offsets, threads, peaks=False).prior
     family, tests = Family.of_pairs(prior, tests, dot_radius(band.resolution)), tests.where(tests.over_ring > 0)
     scores = scorer.score(band, tests.rows, tests.columns, threads)

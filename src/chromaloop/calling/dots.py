@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.contacts.band import Band
+from chromaloop.parallel import in_order
 
 KERNEL = np.array([1, 8, 15, 8, 1]) / 15
 """The window's weights along each axis: about a Gaussian of 0.85 bins."""
@@ -58,11 +59,14 @@ class DotTests(NamedTuple):
         return np.array([math.erfc(z / math.sqrt(2)) / 2 for z in self.zscore.tolist()])
 
 
-def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int = 1) -> DotTests:
+def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int = 1, threads: int = 1) -> DotTests:
     """Test the pixels within `slack` bins of each of these, and return the best one's result."""
     starts = range(0, max(len(rows), 1), PIXELS_AT_ONCE)
-    parts = [_tests(band, rows[start:][:PIXELS_AT_ONCE], columns[start:][:PIXELS_AT_ONCE], slack) for start in starts]
-    tests = DotTests.join(parts)
+
+    def part(start: int) -> DotTests:
+        return _tests(band, rows[start:][:PIXELS_AT_ONCE], columns[start:][:PIXELS_AT_ONCE], slack)
+
+    tests = DotTests.join(list(in_order(part, starts, threads)))
     if band.resolution >= WHOLE_DOT_BP:
         return tests
     # Duplicates of one read pair fill one pixel, and a dot has shoulders.
@@ -78,7 +82,7 @@ def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
     (counts, inside), (expected, usual) = (
         (each[:, :3, -3:].sum((1, 2)), each[:, 3:, :-3].sum((1, 2))) for each in band.windows(rows - 1, columns - 7, 9)
     )
-    return 2 * (np.sqrt(counts) - np.sqrt(expected * (inside + 1) / (usual + 1))) > 1
+    return 2 * (np.sqrt(counts) - np.sqrt(expected * (inside + 1) / (usual + 1))) > 1.5
 
 
 def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> DotTests:

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from chromaloop.calling.caller import survey
+from chromaloop.calling.caller import Survey
 from chromaloop.calling.cluster import NEIGHBOUR_WEIGHT, Scored
 from chromaloop.calling.dots import dot_tests
 from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family, dot_radius, evidence_columns, on_stripe
 from chromaloop.calling.ranking import final_scores
 from chromaloop.calling.scorers import Scorer
+from chromaloop.calling.strip import Strips
 from chromaloop.calling.table import SCORE_DIGITS
 from chromaloop.contacts.enrichment import local_background, peak_radius
-from chromaloop.contacts.resolution import distance_range
-from chromaloop.contacts.scan import LoopsInBand, offsets_between
+from chromaloop.contacts.scan import LoopsInBand
 from chromaloop.genome import format_length
 from chromaloop.io.coordinates import match_chromosomes
 from chromaloop.loops.matching import TOLERANCE, spans
@@ -28,13 +28,13 @@ SCORE_COLUMNS = ("score", "observed", "expected", "enrichment", *EVIDENCE_COLUMN
 
 
 def scores_in(
-    stretch: LoopsInBand, scorer: Scorer, threads: int, offsets: range | None = None, independent: bool = False
+    stretch: LoopsInBand, scorer: Scorer, found: Survey, threads: int, independent: bool = False
 ) -> np.ndarray:
     """(n, 9) in the order of SCORE_COLUMNS, with 1 for a stripe as the last; NaN for a loop that is not observed.
 
     Contacts are summed over a square that the bin size alone sets. One pixel would miss a dot that sits a bin away in
-    this map, and the map's own highest pixel would show enrichment in mere noise. The q-values are over all pixels at
-    these `offsets`, by default those that calling searches, or over these loops alone if they are `independent`.
+    this map, and the map's own highest pixel would show enrichment in mere noise. The q-values are over all pixels of
+    the band's survey, `found`, or over these loops alone if they are `independent`.
     """
     band, _, rows, columns = stretch
     if not band.depth:
@@ -45,8 +45,7 @@ def scores_in(
     level = local_background(band, rows, columns)[1] / centre
     observed, expected = counts.sum((1, 2), dtype=np.float64), level * usual.sum((1, 2), dtype=np.float64)
 
-    offsets = offsets or offsets_between(*distance_range(band.resolution, None, None), band.resolution)
-    found, peaks = survey(band, scorer, offsets, threads, peaks=False), _peaks_near(stretch, radius, scorer, threads)
+    peaks = _peaks_near(stretch, radius, scorer, found.strips, threads)
     at_peaks = dot_tests(band, peaks.rows, peaks.columns)
     scores = final_scores(scorer.settings, band, peaks.scores, at_peaks, found.prior, found.family.qvalues(at_peaks))
     tests = dot_tests(band, rows, columns, slack=0 if independent else 1)
@@ -62,12 +61,12 @@ def window_radius(resolution: int) -> int:
     return int(np.clip(TOLERANCE // resolution, 1, peak_radius(resolution)))
 
 
-def _peaks_near(stretch: LoopsInBand, radius: int, scorer: Scorer, threads: int) -> Scored:
+def _peaks_near(stretch: LoopsInBand, radius: int, scorer: Scorer, strips: Strips, threads: int) -> Scored:
     """For each loop, the pixel within `radius` bins at which calling would put it, with the network's score."""
-    band, _, rows, columns = stretch
+    _, _, rows, columns = stretch
     down, across = np.mgrid[-radius - 1 : radius + 2, -radius - 1 : radius + 2]
     i, j = rows[:, None, None] + down, columns[:, None, None] + across
-    scores = scorer.score(band, i.ravel(), j.ravel(), threads).astype(np.float64).reshape(i.shape)
+    scores = scorer.score(strips, i.ravel(), j.ravel(), threads).astype(np.float64).reshape(i.shape)
     weights = NEIGHBOUR_WEIGHT ** (down**2 + across**2)[radius : radius + 3, radius : radius + 3]
     density = (sliding_window_view(np.nan_to_num(scores), (3, 3), axis=(1, 2)) * weights).sum((3, 4))
     inner = scores[:, 1:-1, 1:-1].reshape(len(rows), -1)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.calling.call import DEFAULT_MODEL
+from chromaloop.calling.caller import survey
 from chromaloop.calling.measure import SCORE_COLUMNS, explain_missing, loops_on, score_columns, scores_in
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.contacts.resolution import LONGEST_BP, choose_resolution, distance_range
@@ -81,7 +82,8 @@ def score_loops(
         values = np.full((len(table), len(SCORE_COLUMNS)), np.nan)
         step = part_of(progress, name, number / len(opened), 1 / len(opened))
         for stretch in scan_loops([each], table, size, longest, balance, threads, step):
-            values[stretch.which] = scores_in(stretch, scorer, threads, offsets, independent)
+            found = survey(stretch.band, scorer, offsets, threads, peaks=False)
+            values[stretch.which] = scores_in(stretch, scorer, found, threads, independent)
         parts.append(score_columns(name, values))
         missing |= np.isnan(values[:, 0])
     explain_missing(table, missing, longest, "lack a score")

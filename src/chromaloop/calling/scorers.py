@@ -37,18 +37,19 @@ class Scorer(ABC):
     def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
         """A function that scores a strip's pixels that pass the screen, or if `exhaustive` all that have contacts."""
 
-    def score(self, band: Band, rows: np.ndarray, columns: np.ndarray, threads: int = 1) -> np.ndarray:
+    def strips(self, band: Band, offsets: range) -> Strips:
+        return Strips(band, offsets, self.limits)
+
+    def score(self, band: Band | Strips, rows: np.ndarray, columns: np.ndarray, threads: int = 1) -> np.ndarray:
         """(n,) scores of the pixels at these bins, with no screen. NaN for those that the band does not observe."""
+        strips = band if isinstance(band, Strips) else self.strips(band, range(0))
         scores = np.full(len(rows), np.nan, np.float32)
-        observed = np.flatnonzero(band.windows(rows, columns, 1)[1].ravel() > 0)
-        if not len(observed):
-            return scores
-        strips = Strips(band, range(int((columns - rows)[observed].max()) + 1), self.limits)
+        observed = np.flatnonzero(strips.band.windows(rows, columns, 1)[1].ravel() > 0)
         owner = (rows[observed] - strips.starts.start) // strips.starts.step
 
         def fill(index: int) -> None:
             own = observed[owner == index]
-            scores[own] = self._at(strips.cut(strips.starts[index]), rows[own], columns[own])
+            scores[own] = self._at(strips.around(rows[own], columns[own]), rows[own], columns[own])
 
         list(in_order(fill, np.unique(owner).tolist(), threads))
         return scores
@@ -92,19 +93,20 @@ class BlockScorer(Scorer):
         usual = as_left.mean() + as_right.mean()
         # Without an anchor gate the anchors go unseen, and they count for more the shallower the map.
         lenience = self.settings["gate_lenience"] * (self.settings["screen_zscore"] - least)
+        gated = not exhaustive and self.settings["gate_logit"] > -np.inf
 
         def scored(screen: Screen) -> Scored:
             strip = screen.strip
             first, (height, width) = (strip.first - strips.starts.start) // BLOCK, strip.blocks
             anchors = as_left[first : first + height, None] + as_right[first : first + width]
             rows, columns = screen.blocks(least - ZSCORE_PER_LOGIT * (anchors - usual))
-            if len(rows) and not exhaustive:
+            if len(rows) and gated:
                 logits = self._gate(*local_inputs(strip, rows, columns))[0] + anchors[rows, columns]
                 passed = logits > self.settings["gate_logit"] - lenience
                 rows, columns = rows[passed], columns[passed]
             i, j = block_pixels(strip, rows, columns)
             scores = self._blocks(strip, rows, columns)
-            kept = scores > (0 if exhaustive else NEGLIGIBLE)
+            kept = scores > (NEGLIGIBLE if gated else 0)
             found = Scored(i[kept], j[kept], scores[kept])
             return found.where(strip.eligible(found.rows, found.columns))
 

@@ -14,7 +14,7 @@ BLOCK = 4
 CONTEXT = 5
 """Blocks of context on each side of a block."""
 MARGIN = BLOCK * CONTEXT
-ROWS = 192
+ROWS = 320
 
 
 class InputLimits(NamedTuple):
@@ -80,7 +80,16 @@ class Strips:
 
     def cut(self, first: int) -> Strip:
         height = _whole_blocks(min(ROWS, self.band.last - first))
-        width = _whole_blocks(min(height + self.offsets.stop, self.band.last - first))
+        return self._strip(first, height, _whole_blocks(min(height + self.offsets.stop, self.band.last - first)))
+
+    def around(self, rows: np.ndarray, columns: np.ndarray) -> Strip:
+        """The smallest strip that holds the pixels at these bins."""
+        first = int(rows.min()) // BLOCK * BLOCK
+        return self._strip(
+            first, _whole_blocks(int(rows.max()) + 1 - first), _whole_blocks(int(columns.max()) + 1 - first)
+        )
+
+    def _strip(self, first: int, height: int, width: int) -> Strip:
         pixels = np.stack(self.band.tile(first - MARGIN, first - MARGIN, height + 2 * MARGIN, width + 2 * MARGIN))
         if self._scale < 1:
             pixels *= self._scale

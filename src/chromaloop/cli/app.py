@@ -48,6 +48,8 @@ def main() -> None:
     # Imports make many objects and no garbage, and looking for it would take a tenth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Once a block this large has been freed, the C library keeps smaller ones for reuse and stops asking the system.
+    bytes(30_000_000)
     _catch_signals()
     start_logging()
     named = tuple(name for name in sys.argv[1:2] if name in COMMANDS)

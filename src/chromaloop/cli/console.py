@@ -52,26 +52,44 @@ def with_progress(function: Callable[..., Result], /, *arguments: Any, **keyword
         return function(*arguments, **keywords, progress=_plain_progress())
     from rich import console, progress
 
+    # The bar is drawn from this thread, since another would keep the work from forking.
+    due = _every(0.1)
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    with progress.Progress(*columns, console=console.Console(stderr=True, soft_wrap=True), transient=True) as bar:
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True, soft_wrap=True), transient=True, auto_refresh=False
+    ) as bar:
         task = bar.add_task("starting", total=1)
         return function(
-            *arguments, **keywords, progress=lambda doing, share: bar.update(task, description=doing, completed=share)
+            *arguments,
+            **keywords,
+            progress=lambda doing, share: bar.update(task, description=doing, completed=share, refresh=due()),
         )
 
 
-def _plain_progress() -> Progress:
+def _every(seconds: float) -> Callable[[], bool]:
+    """A function that is true at most once in so many seconds."""
     last = time.monotonic()
 
-    def report(doing: str, share: float) -> None:
+    def due() -> bool:
         nonlocal last
-        if time.monotonic() - last >= SECONDS_BETWEEN_PLAIN_LINES:
-            last = time.monotonic()
+        if time.monotonic() - last < seconds:
+            return False
+        last = time.monotonic()
+        return True
+
+    return due
+
+
+def _plain_progress() -> Progress:
+    due = _every(SECONDS_BETWEEN_PLAIN_LINES)
+
+    def report(doing: str, share: float) -> None:
+        if due():
             say(f"{share:.0%}: {doing}")
 
     return report

@@ -18,7 +18,9 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         FLAGS.clear()
-        FLAGS.update({each.name: max(each.opts, key=len) for each in self.params if each.param_type_name == "option"})
+        FLAGS.update(
+            {str(each.name): max(each.opts, key=len) for each in self.params if each.param_type_name == "option"}
+        )
         options = [each for each in self.params if each.param_type_name == "option" and not getattr(each, "is_flag", 0)]
         uses, others = _values_by_use(options, args)
         for option, values in uses:

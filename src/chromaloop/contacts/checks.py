@@ -41,9 +41,9 @@ def check_not_viewpoints(counts: np.ndarray, source: str) -> None:
     """Refuse a (bins, width) band in which most contacts touch a few bins, each far above its neighbours."""
     near = counts[:, :64]
     # The cap keeps one huge pixel from passing for two viewpoints.
-    cap = 50 * (np.median(near[:, :5]) + 1)
+    cap = 50 * (np.median(near[::8, :5]) + 1)
     coverage = Sums(near.clip(max=cap)).coverage(np.ones(len(near)))
-    usual = np.median(sliding_window_view(np.pad(coverage, 10, "reflect"), 21), axis=1)
+    usual = np.sort(sliding_window_view(np.pad(coverage.astype(np.float32), 10, "reflect"), 21), axis=1)[:, 10]
     viewpoints = coverage > VIEWPOINT_FOLD * (usual + 2)
     if coverage[viewpoints].sum() > 0.6 * coverage.sum() / 2:
         raise ChromaloopError(

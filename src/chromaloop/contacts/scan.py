@@ -1,7 +1,7 @@
 """The one way through a map: in pieces of a chromosome, each read as a band while the one before is used."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from chromaloop.contacts.load import check_band_size, load_band, stored_resoluti
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, format_length
 from chromaloop.maps import ContactMap
-from chromaloop.parallel import Progress, no_progress, one_ahead, part_of
+from chromaloop.parallel import Progress, Result, can_fork, in_processes, no_progress, one_ahead, part_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,8 @@ MARGIN_BINS = 48
 """How far a band reaches past the longest loop, for the windows around it."""
 FLANK_BP = 2_000_000
 CELLS_PER_PIECE = 50_000_000
+WORTH_FORKING = 3_000_000
+"""Cells in all; fewer take less time than starting processes does."""
 
 
 class Piece(NamedTuple):
@@ -94,21 +96,69 @@ def scan(
     as_stored: bool = False,
 ) -> Iterator[tuple[Piece, Band, Progress]]:
     """Each piece, its band in the sum of `maps`, and its part of `progress`. `as_stored` is that of `load_band`."""
+    bands = one_ahead(_reader(maps, pieces, balance, threads, as_stored), pieces, threads)
+    steps = _steps(maps, pieces, progress)
+    for piece, band in zip(pieces, bands, strict=True):
+        yield piece, band, steps(piece, band.raw)
+
+
+def for_each_band(
+    function: Callable[[Piece, Band, int, Progress], Result],
+    maps: Sequence[ContactMap],
+    pieces: Sequence[Piece],
+    balance: str = "auto",
+    threads: int = 1,
+    progress: Progress = no_progress,
+    *,
+    fork: bool = True,
+) -> Iterator[Result]:
+    """`function(piece, band, threads, progress)` over a `scan`; side by side if the pieces can keep the cores busy."""
+    sizes = [len(piece.rows) * piece.width for piece in pieces]
+    workers = min(threads, int(1.25 * sum(sizes) / max(sizes, default=1)))
+    if not (fork and workers > 1 and sum(sizes) > WORTH_FORKING and can_fork()):
+        for piece, band, step in scan(maps, pieces, balance, threads, progress):
+            yield function(piece, band, threads, step)
+        return
+    read, steps = _reader(maps, pieces, balance, threads // workers), _steps(maps, pieces, progress)
+
+    def work(piece: Piece) -> tuple[Result, bool]:
+        band = read(piece)
+        return function(piece, band, threads // workers, no_progress), band.raw
+
+    for piece, (result, raw) in zip(pieces, in_processes(work, pieces, workers), strict=True):
+        steps(piece, raw)("done", 1)
+        yield result
+
+
+def _reader(
+    maps: Sequence[ContactMap], pieces: Sequence[Piece], balance: str, threads: int, as_stored: bool = False
+) -> Callable[[Piece], Band]:
     for resolution in {piece.resolution for piece in pieces}:
         weight_choices(maps, resolution, balance)
 
-    def load(piece: Piece) -> Band:
+    def read(piece: Piece) -> Band:
         reach = (piece.width - 1) * piece.resolution
         return load_band(maps, piece.region, piece.resolution, reach, balance, threads, as_stored=as_stored)
 
+    return read
+
+
+def _steps(
+    maps: Sequence[ContactMap], pieces: Sequence[Piece], progress: Progress
+) -> Callable[[Piece, bool], Progress]:
+    """A function to call for each piece in turn, with whether its band was raw. It returns the piece's progress."""
     done, total, told = 0, sum(len(piece.rows) for piece in pieces), False
-    for piece, band in zip(pieces, one_ahead(load, pieces, threads), strict=True):
-        if not band.raw and not told:
+
+    def step(piece: Piece, raw: bool) -> Progress:
+        nonlocal done, told
+        if not raw and not told:
             names, told = " + ".join(each.path for each in maps), True
             log.warning("%s holds balanced or scaled values, so its counts are estimated from them", names)
-        progress(band.chrom, done / total)
-        yield piece, band, part_of(progress, band.chrom, done / total, len(piece.rows) / total)
-        done += len(piece.rows)
+        start, done = done / total, done + len(piece.rows)
+        progress(piece.region.chrom, start)
+        return part_of(progress, piece.region.chrom, start, len(piece.rows) / total)
+
+    return step
 
 
 def scan_loops(

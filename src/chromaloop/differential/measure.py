@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromaloop.calling.call import call_band
-from chromaloop.calling.caller import CALL
+from chromaloop.calling.caller import CALL, Survey
 from chromaloop.calling.cluster import Scored
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.scorers import Scorer
@@ -129,9 +129,11 @@ def call_and_count(bands: Bands, caller: Caller) -> Found:
     return Found(loops[kept], counts, junctions, lists[:conditions])
 
 
-def calls_in(band: Band, piece: Piece, caller: Caller, threads: int) -> tuple[np.ndarray, list[Junction]]:
+def calls_in(
+    band: Band, piece: Piece, caller: Caller, threads: int, found: Survey | None = None
+) -> tuple[np.ndarray, list[Junction]]:
     """An array of CALL, with those in the piece's flanks, and the junctions."""
-    calls, _, junctions = call_band(band, caller.scorer, piece.offsets, threads)
+    calls, _, junctions = call_band(band, caller.scorer, piece.offsets, threads, found=found)
     return calls[calls["score"] >= caller.min_score], junctions
 
 

@@ -43,7 +43,9 @@ def loops_or_links(source: LoopSource, bounds: Chromosomes, genes: Sequence[str]
             log.info("%s: kept the %d links of %s", source_of(links), len(links), listing(links.gene.unique()))
         tss = numbers(links, "tss", whole=True)
         ends = (links.chrom, links.element_start, links.element_end, links.chrom, tss, tss + 1)
-        source = links.assign(**dict(zip(ANCHOR_COLUMNS, ends, strict=True)))
+        source = links.copy()
+        for name, values in zip(ANCHOR_COLUMNS, ends, strict=True):
+            source[name] = values
     return read_loops(source, bounds, ranked=False, drop_out_of_bounds=drop)
 
 

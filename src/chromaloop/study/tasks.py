@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import chromaloop
+from chromaloop.calling.caller import survey
 from chromaloop.calling.measure import SCORE_COLUMNS, scores_in
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.contacts.scan import LoopsInBand, offsets_between, pieces_of
@@ -98,11 +99,12 @@ def _in_piece(bands: Bands, caller: Caller) -> Arrays:
     scores = np.full((len(rows), len(bands.conditions), len(SCORE_COLUMNS)), np.nan)
     for sample, (band, condition) in enumerate(zip(bands, bands.conditions, strict=True)):
         alone = (bands.conditions == condition).sum() == 1
-        own = found.by_condition[condition] if alone else calls_in(band, piece, caller, bands.threads)[0]
+        surveyed = survey(band, caller.scorer, piece.offsets, bands.threads, peaks=not alone)
+        own = found.by_condition[condition] if alone else calls_in(band, piece, caller, bands.threads, surveyed)[0]
         calls.append(own[piece.owns(own["row"], own["column"])])
         if len(rows):
             stretch = LoopsInBand(band, np.arange(len(rows)), rows, columns)
-            scores[:, sample] = scores_in(stretch, caller.scorer, bands.threads, piece.offsets)
+            scores[:, sample] = scores_in(stretch, caller.scorer, surveyed, bands.threads)
     return found.counts._asdict() | {
         "found": found.loops,
         "scores": scores,
