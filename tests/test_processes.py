@@ -1,5 +1,6 @@
 """Chromosomes are called side by side in processes, which must behave as one process does."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -40,6 +41,15 @@ def running(path, output):
 def test_processes_give_the_bytes_of_one_thread(path, cli, tmp_path):
     write_loops(call_loops(path, threads=1), tmp_path / "one.bedpe")
     assert cli("call", path, "--threads", 3, "-o", "-").stdout == (tmp_path / "one.bedpe").read_text()
+
+
+def test_a_comparison_in_processes_is_that_of_one_thread(path, cli, tmp_path):
+    other = shutil.copy(path, tmp_path / "other.cool")
+    one, three = (
+        cli("compare", "--a", path, "--b", other, "--threads", n, "--no-report", "-o", "-").stdout for n in (1, 3)
+    )
+    assert one == three
+    assert one.count("\n") > 100
 
 
 def test_a_killed_worker_gives_one_line_and_no_output(path, tmp_path):

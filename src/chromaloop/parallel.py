@@ -5,11 +5,14 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from chromaloop.errors import ChromaloopError
+
+WORTH_FORKING = 3_000_000
+"""Cells of a map; fewer take less time than starting processes does."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -71,17 +74,23 @@ def one_ahead(function: Callable[[Item], Result], items: Iterable[Item], threads
             yield pending.popleft().result()
 
 
-def can_fork() -> bool:
-    """Whether `in_processes` is safe here. A lock that another thread holds would stay locked in the copy."""
-    if sys.platform != "linux" or threading.active_count() > 1:
-        return False
+def worker_count(cells: Sequence[int], threads: int, device: str = "cpu") -> int:
+    """How many processes jobs of these sizes would keep busy; 1 where forking does not pay, or is not safe.
+
+    A lock that another thread holds would stay locked in the copy, and a GPU cannot be shared with one.
+    """
+    if sum(cells) < WORTH_FORKING or sys.platform != "linux" or threading.active_count() > 1 or device.lower() != "cpu":
+        return 1
     from multiprocessing import current_process
 
-    return not current_process().daemon
+    return 1 if current_process().daemon else min(threads, int(1.25 * sum(cells) / max(cells)))
 
 
 def in_processes(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
     """`map` in copies of this process, which unlike threads do not wait for each other's turn at the interpreter."""
+    if workers == 1:
+        yield from map(function, items)
+        return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import active_children, get_context
 

@@ -172,7 +172,7 @@ def find_loops(
             band.depth * (max(searches) / band.resolution) ** 2,
         )
 
-    results = list(for_each_band(in_band, opened, pieces, balance, threads, progress, fork=device.lower() == "cpu"))
+    results = list(for_each_band(in_band, opened, pieces, balance, threads, progress, device))
     found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
     for piece, result in zip(pieces, results, strict=True):
         found[piece.region.chrom].setdefault(piece.resolution, []).append(result.calls)

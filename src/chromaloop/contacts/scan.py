@@ -11,7 +11,7 @@ from chromaloop.contacts.load import check_band_size, load_band, stored_resoluti
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, format_length
 from chromaloop.maps import ContactMap
-from chromaloop.parallel import Progress, Result, can_fork, in_processes, no_progress, one_ahead, part_of
+from chromaloop.parallel import Progress, Result, in_processes, no_progress, one_ahead, part_of, worker_count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,8 +24,6 @@ MARGIN_BINS = 48
 """How far a band reaches past the longest loop, for the windows around it."""
 FLANK_BP = 2_000_000
 CELLS_PER_PIECE = 50_000_000
-WORTH_FORKING = 3_000_000
-"""Cells in all; fewer take less time than starting processes does."""
 
 
 class Piece(NamedTuple):
@@ -41,6 +39,10 @@ class Piece(NamedTuple):
     rows: range
     offsets: range
     end: int
+
+    @property
+    def cells(self) -> int:
+        return len(self.rows) * self.width
 
     def owns(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         inside = (rows >= self.rows.start) & (rows < self.rows.stop)
@@ -109,13 +111,11 @@ def for_each_band(
     balance: str = "auto",
     threads: int = 1,
     progress: Progress = no_progress,
-    *,
-    fork: bool = True,
+    device: str = "cpu",
 ) -> Iterator[Result]:
     """`function(piece, band, threads, progress)` over a `scan`; side by side if the pieces can keep the cores busy."""
-    sizes = [len(piece.rows) * piece.width for piece in pieces]
-    workers = min(threads, int(1.25 * sum(sizes) / max(sizes, default=1)))
-    if not (fork and workers > 1 and sum(sizes) > WORTH_FORKING and can_fork()):
+    workers = worker_count([piece.cells for piece in pieces], threads, device)
+    if workers == 1:
         for piece, band, step in scan(maps, pieces, balance, threads, progress):
             yield function(piece, band, threads, step)
         return

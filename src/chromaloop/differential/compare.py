@@ -1,7 +1,8 @@
 """`compare_maps`: from the maps of two conditions to the loops that changed."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from chromaloop.differential.changes import Comparison, comparisons
 from chromaloop.differential.contrast import Contrast
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.experiment import Experiment
-from chromaloop.differential.measure import Bands, Caller, call_and_count, count_given, mention_junctions
+from chromaloop.differential.measure import Bands, Caller, call_and_count, count_given, mention_junctions, workers_for
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length, comma_list, parse_regions
@@ -31,7 +32,7 @@ from chromaloop.loops.matching import TOLERANCE, bin_size, midpoints
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
 from chromaloop.models.file import Model, load_model
-from chromaloop.parallel import Progress, no_progress, thread_count
+from chromaloop.parallel import Progress, Result, in_processes, no_progress, thread_count
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +123,7 @@ def compare_maps(
     pieces = [piece for region in regions for piece in pieces_of(opened, region, size, offsets)]
 
     settings: dict[str, object] = {"resolution": size, "max_distance": longest, "fdr": fdr}
-    reader, tolerance = _Reader(maps, in_b, threads, progress), max(size, TOLERANCE)
+    reader, tolerance = _Reader(maps, in_b, threads, device, progress), max(size, TOLERANCE)
     if table is None:
         loaded = load_model(model, "map")
         threshold = loaded.card.settings["min_score"] if min_score is None else min_score
@@ -156,16 +157,19 @@ def compare_maps(
 class _Reader:
     """Goes through the pieces of the maps, and keeps each map's `contacts` and the `junctions` that it met."""
 
-    def __init__(self, maps: Mapping[str, ContactMap], in_b: list[int], threads: int, progress: Progress) -> None:
+    def __init__(
+        self, maps: Mapping[str, ContactMap], in_b: list[int], threads: int, device: str, progress: Progress
+    ) -> None:
         self._maps, self._in_b, self._threads, self._progress = maps, in_b, threads, progress
+        self._device = device
         self.contacts = np.zeros(len(maps))
         self.junctions: list[Junction] = []
 
     def call(self, pieces: list[Piece], caller: Caller) -> tuple[pd.DataFrame, Counts]:
         calls: dict[str, np.ndarray] = {}
         parts = [Counts.unobserved(0, len(self._maps), 2)]
-        for bands in self._bands(pieces):
-            found, chrom = call_and_count(bands, caller), bands.piece.region.chrom
+        for piece, found in self._each(pieces, lambda bands: call_and_count(bands, caller)):
+            chrom = piece.region.chrom
             calls[chrom] = np.concatenate([calls.get(chrom, np.zeros(0, CALL)), found.loops])
             parts.append(found.counts)
             self.junctions += found.junctions
@@ -176,20 +180,27 @@ class _Reader:
         counts, by_chromosome = Counts.unobserved(len(loops), len(self._maps), 2), loops.groupby("chrom1").indices
         here = {piece: np.asarray(by_chromosome.get(piece.region.chrom, ()), np.int64) for piece in pieces}
         held = {piece: own[piece.owns(rows[own], columns[own])] for piece, own in here.items()}
-        for bands in self._bands([piece for piece in pieces if len(held[piece])]):
-            own = held[bands.piece]
-            part, junctions = count_given(bands, rows[own], columns[own])
-            counts.fill(own, part)
+        for piece, (part, junctions) in self._each(
+            [piece for piece in pieces if len(held[piece])],
+            lambda bands: count_given(bands, rows[held[bands.piece]], columns[held[bands.piece]]),
+        ):
+            counts.fill(held[piece], part)
             self.junctions += junctions
         return counts
 
-    def _bands(self, pieces: list[Piece]) -> Iterator[Bands]:
-        done, total = 0, sum(len(piece.rows) for piece in pieces)
-        for piece in pieces:
-            self._progress(piece.region.chrom, 0.9 * done / total)
-            yield (bands := Bands(self._maps, self._in_b, piece, self._threads))
-            self.contacts += bands.contacts
-            done += len(piece.rows)
+    def _each(self, pieces: list[Piece], function: Callable[[Bands], Result]) -> Iterator[tuple[Piece, Result]]:
+        cells = [piece.cells for piece in pieces]
+        workers = workers_for(cells, len(self._maps), self._threads, self._device)
+
+        def work(piece: Piece) -> tuple[Result, np.ndarray]:
+            bands = Bands(self._maps, self._in_b, piece, self._threads // workers)
+            return function(bands), bands.contacts
+
+        results = in_processes(work, pieces, workers)
+        for piece, done, (result, contacts) in zip(pieces, accumulate(cells), results, strict=True):
+            self._progress(piece.region.chrom, 0.9 * done / sum(cells))
+            self.contacts += contacts
+            yield piece, result
 
 
 def _two_names(names: str | Sequence[str]) -> tuple[str, str]:

@@ -21,6 +21,7 @@ from chromaloop.differential.counts import Counts, count_loops
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region
 from chromaloop.maps import ContactMap
+from chromaloop.parallel import worker_count
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,12 @@ def blamed_on(sample: str) -> Iterator[None]:
         unusable = UnusableMap(str(error))
         unusable.sample = sample
         raise unusable from error
+
+
+def workers_for(cells: Sequence[int], samples: int, threads: int, device: str) -> int:
+    """`worker_count` for jobs with so many `cells` in each sample, but within twice the memory of one process."""
+    held = min(samples * max(cells, default=1), CELLS_HELD)
+    return min(worker_count([samples * each for each in cells], threads, device), 2 * CELLS_HELD // held)
 
 
 class Caller(NamedTuple):

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
+from chromaloop.differential.measure import workers_for
 from chromaloop.errors import ChromaloopError
 from chromaloop.maps import ContactMap
+from chromaloop.parallel import in_processes
 from chromaloop.study.checkpoints import Arrays
 from chromaloop.study.tasks import Task, run_task
 
@@ -57,8 +59,14 @@ def _attempt(task: Task, opened: Mapping[str, ContactMap], threads: int) -> Arra
 
 
 def _run_here(threads: int, opened: Mapping[str, ContactMap], tasks: Sequence[Task]) -> Outcomes:
-    """One task at a time on all threads, so that memory does not grow with the cores."""
-    return ((task, _attempt(task, opened, threads)) for task in tasks)
+    if not tasks:
+        return iter(())
+    settings, sizes = tasks[0].settings, next(iter(opened.values())).chromsizes
+    cells = [sizes.get(task.chrom, 1) * settings.max_distance // settings.resolution**2 + 1 for task in tasks]
+    workers = workers_for(cells, len(tasks[0].inputs), threads, settings.device)
+    return zip(
+        tasks, in_processes(lambda task: _attempt(task, opened, threads // workers), tasks, workers), strict=True
+    )
 
 
 def _run_on_workers(client: "Client", tasks: Sequence[Task]) -> Outcomes:
