@@ -12,6 +12,7 @@ from chromaloop.calling.call import call_band
 from chromaloop.calling.dots import dot_tests
 from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family
 from chromaloop.calling.scorers import scorer_for
+from chromaloop.contacts.band import ahead
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.maps.write import write_cool
@@ -129,3 +130,30 @@ def test_short_loops_of_a_deep_map_are_found_at_finer_bins(shared):
     calls = call_loops(shared / "data/hard/short_loops_500bp.cool")
     planted = np.array([(100, 140), (300, 440), (600, 700)]) * 500
     np.testing.assert_allclose(calls[["start1", "start2"]], planted, atol=1_000)
+
+
+def test_distances_that_only_the_finer_bins_resolve_are_left_to_them(shared):
+    calls = call_loops(shared / "data/hard/short_loops_500bp.cool", min_distance="46kb", max_distance="49kb")
+    assert calls.attrs["settings"]["resolution"] == "1kb"
+
+
+def test_one_chromosome_at_fine_bins_has_the_calls_of_a_whole_run(shared):
+    path = shared / "data/maps/other/yeast_g1_2kb.cool"
+    whole = call_loops(path)
+    for chrom in ("chr5", "chr11"):
+        own = whole[whole.chrom1 == chrom].reset_index(drop=True)
+        pd.testing.assert_frame_equal(call_loops(path, chromosomes=chrom), own)
+
+
+def test_a_looser_fdr_keeps_every_dot(shared):
+    strict, loose = (call_loops(shared / GM, fdr=fdr) for fdr in (0.1, 0.5))
+    pd.testing.assert_frame_equal(loose[loose.evidence == "dot"].reset_index(drop=True), strict)
+
+
+def test_corners_of_small_nested_domains_in_a_deep_noisy_map_are_not_dots():
+    rng = np.random.default_rng(0)
+    mean, borders = 1_000 / np.arange(200).clip(0.6) * np.ones((3_000, 1)), rng.random(3_000)
+    for length in (90, 30, 12):
+        domain = np.cumsum(borders < 1 / length) + 1
+        mean *= np.where(domain[:, None] == ahead(domain, 200), 1, 1 / rng.uniform(1.3, 2, 3_000)[domain, None])
+    assert len(dots_in(rng.poisson(mean * rng.gamma(25, 1 / 25, mean.shape)).astype(np.float32))) <= 1

@@ -1,5 +1,6 @@
 """Things that look like loops and are not, and values that are not counts."""
 
+import re
 import shutil
 
 import cooler
@@ -182,3 +183,12 @@ def test_a_deep_and_noisy_map_keeps_its_counts(tmp_path):
 
 def test_info_reads_bins_of_500_bp(shared):
     assert map_info(shared / "data/hard/short_loops_500bp.cool").depths[500] > 0
+
+
+@pytest.mark.parametrize("share", [0.001, 0.0002])
+def test_the_depth_that_a_near_empty_map_needs_follows_its_reads(shared, tmp_path, caplog, share):
+    thin = rewritten(shared / GM, tmp_path / "t.cool", lambda p: np.random.default_rng(0).binomial(p["count"], share))
+    assert call_loops(thin).empty
+    times = int(re.search(r"needs about (\d+) times", caplog.text)[1])
+    # The whole map has 20 contacts in a pixel of 20 kb, which needs 0.4.
+    assert 0.5 < times * share * 20 / 0.4 < 2

@@ -13,9 +13,9 @@ from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.ranking import checked_against_map
 from chromaloop.calling.scorers import Scorer, scorer_for
 from chromaloop.calling.searches import merge_resolutions, plan_searches
-from chromaloop.calling.table import SCORE_DIGITS, Loops, loop_columns, outside
+from chromaloop.calling.table import Loops, loop_columns, outside
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.depth import shallowness_advice, shortfall
+from chromaloop.contacts.depth import measure_depth, shallowness_advice, shortfall
 from chromaloop.contacts.scan import Piece, for_each_band, pieces_of
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import check_fdr
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
+SMALL_GENOME_BP = 50_000_000
+"""The chromosomes of a genome this small have too few calls each for `checked_against_map`."""
 NO_INTERVALS = np.zeros((0, 3), np.int64)
 
 
@@ -144,6 +146,12 @@ def find_loops(
     excluded = _intervals(exclude, opened[0], drop_out_of_bounds)
     sites = _intervals(anchors, opened[0], drop_out_of_bounds)
     searches = plan_searches(opened, resolution, min_distance, max_distance, finer=anchors is None)
+    too_fine, sizes = scorer.limits.finest / 2, opened[0].chromsizes
+    # Scores at fine bins depend on all of a small genome, so all of it is read whichever chromosomes were asked for.
+    as_one = min(searches) < too_fine and sum(sizes.values()) <= SMALL_GENOME_BP
+    wanted = {each.chrom for each in regions}
+    if as_one and region is None:
+        regions = parse_regions(sizes)
     pieces = [
         piece
         for each in searches.values()
@@ -176,10 +184,12 @@ def find_loops(
     found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
     for piece, result in zip(pieces, results, strict=True):
         found[piece.region.chrom].setdefault(piece.resolution, []).append(result.calls)
+    merged = {chrom: merge_resolutions(list(by_size.values())) for chrom, by_size in found.items() if by_size}
+    merged = _checked(merged, too_fine, as_one)
+    results = [result for piece, result in zip(pieces, results, strict=True) if piece.region.chrom in wanted]
     junctions = [each for result in results for each in result.junctions]
-    if junctions:
+    if set_aside := sum(int((result.set_aside >= min_score).sum()) for result in results):
         places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in sorted(junctions)]
-        set_aside = sum(int((result.set_aside >= min_score).sum()) for result in results)
         log.warning("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
     settings = {
         "model": model.card.name,
@@ -191,13 +201,14 @@ def find_loops(
         "max_distance": max(each.longest for each in searches.values()),
         "balance": balance,
     }
-    merged = {chrom: merge_resolutions(list(by_size.values())) for chrom, by_size in found.items() if by_size}
-    columns = loop_columns(merged, opened[0].chromsizes)
-    fine = columns["resolution"] < scorer.limits.finest / 2
-    columns["score"][fine] = checked_against_map(columns["score"][fine], columns["qvalue"][fine]).round(SCORE_DIGITS)
+    columns = loop_columns({chrom: calls for chrom, calls in merged.items() if chrom in wanted}, sizes)
     loops = Loops(columns, settings, sorted(junctions))
     if not loops:
-        log.warning("no loops: %s", _why_none(loops, max((each.depth for each in results), default=0), max(searches)))
+        depth = max((each.depth for each in results), default=0)
+        if depth and shortfall(depth, max(searches)) > 1:
+            # A band leaves out its empty bins, which in a near-empty map overstates the depth.
+            depth = min(depth, sum(measure_depth(each, max(searches)) for each in opened) or depth)
+        log.warning("no loops: %s", _why_none(loops, depth, max(searches)))
     return loops
 
 
@@ -234,6 +245,17 @@ def call_band(
 def check_min_score(min_score: float | None) -> None:
     if min_score is not None and not 0 <= min_score <= 1:
         raise ChromaloopError(f"`min_score` must be from 0 to 1, not {min_score:g}")
+
+
+def _checked(by_chromosome: dict[str, np.ndarray], too_fine: float, as_one: bool) -> dict[str, np.ndarray]:
+    """The calls with `checked_against_map` scores at bins under `too_fine` bp: by chromosome, or else all `as_one`."""
+    fine = {chrom: calls[calls["resolution"] < too_fine] for chrom, calls in by_chromosome.items()}
+    everywhere = np.concatenate([np.zeros(0), *(calls["score"] for calls in fine.values())])
+    for chrom, calls in by_chromosome.items():
+        own = fine[chrom]
+        checked = checked_against_map(own["score"], own["qvalue"], everywhere if as_one else own["score"])
+        calls["score"][calls["resolution"] < too_fine] = checked
+    return by_chromosome
 
 
 def _intervals(

@@ -28,7 +28,13 @@ WEAKEST_DOT = 2.0
 
 
 class Survey(NamedTuple):
-    """One pass over a band. `peaks` are the network's, with their `tests`; `dots` tests all possible dots."""
+    """What one pass over a band finds.
+
+    strips: the band as it was cut up for the network, for scoring further pixels.
+    peaks, tests: the network's peaks with its scores, and their dot tests.
+    dots: the tests of all pixels that could be significant, whatever the network says of them.
+    family, prior: what turns a test into a q-value.
+    """
 
     strips: Strips
     peaks: Scored
@@ -72,22 +78,22 @@ def survey(
 def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, searches: int = 1) -> np.ndarray:
     """An array of CALL: the network's peaks, and the dots under `fdr` that it missed.
 
-    `searches` is the number of bin sizes that the map is searched at, which multiplies the q-values.
+    `searches` is the number of bin sizes that the map is searched at, which multiplies the q-values. Among neighbours
+    a proven dot wins, so that a looser `fdr` loses none.
     """
     fdr, tests = max(fdr, DOT_FDR), found.tests
     dots = DotTests.join([tests, found.dots])
     qvalues, is_peak = searches * found.family.qvalues(dots), np.arange(len(dots.rows)) < len(tests.rows)
     proven = np.flatnonzero(qvalues < fdr)
-    best = proven[
-        local_maxima(Scored(dots.rows, dots.columns, is_peak - qvalues).where(proven), dot_radius(band.resolution))
-    ]
+    precedence = 2 * (qvalues < DOT_FDR) + is_peak - qvalues
+    best = proven[local_maxima(Scored(dots.rows, dots.columns, precedence).where(proven), dot_radius(band.resolution))]
     missed = dots.where(best[~is_peak[best]])
     pixels = join(
         [found.peaks, Scored(missed.rows, missed.columns, scorer.score(found.strips, missed.rows, missed.columns))]
     )
     tests = DotTests.join([tests, missed])
     calls = describe(band, scorer, found.prior, pixels, tests, (searches * found.family.qvalues(tests)).clip(max=1))
-    return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < fdr))
+    return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < fdr) + (calls["qvalue"] < DOT_FDR))
 
 
 def calls_between_sites(

@@ -32,6 +32,8 @@ PIXELS_AT_ONCE = 256
 class DotTests(NamedTuple):
     """(n,) each, for the pixel that was tested, at `rows` and `columns`.
 
+    The row and the column, and the inner half of each (towards the diagonal), are the four arms.
+
     zscore: against the least favourable background; -inf where no dot can be shown.
     over_ring, over_stripes: z-scores against the worse of the ring and the corner, and the worst of the four arms.
     along_column: whether that arm is in the column, and not in the row.
@@ -108,7 +110,8 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     crossing = _crossing(contacts, usual, levels[RING])
     factors = np.ones_like(usual[RING:])
     factors[INNER_ROW - 1 :] = crossing
-    error = MODEL_ERROR * np.clip(band.resolution / 10_000, 0.5, 2) ** 0.4
+    # A background that is off shifts the window's noise, so the two add in size and not in square.
+    error = MODEL_ERROR * np.clip(band.resolution / 10_000, 0.5, 2) ** 0.4 + math.sqrt(band.noise.allowed_extra) / 3
     zscores = _binomial_zscores(contacts, usual[WINDOW] * factors, usual[RING:], error)
     zscores[usual[RING:] == 0] = np.inf
 
@@ -130,7 +133,10 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
 
 
 def _crossing(contacts: np.ndarray, usual: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """The factor by which the weaker inner arm is shown to exceed the corner. Two stripes multiply where they meet."""
+    """What a second stripe multiplies the first by where they cross: the weaker inner arm over the corner, at least 1.
+
+    Half a standard error is taken off, so that noise alone seldom raises it.
+    """
     logs, variances = np.log((contacts + 0.5) / (usual + 0.5 / np.maximum(level, 0.01))), 1 / (contacts + 0.5)
     error = np.sqrt(variances[INNER_ROW:].max(0) + variances[CORNER])
     return np.exp((logs[INNER_ROW:].min(0) - logs[CORNER] - 0.5 * error).clip(0))
@@ -139,7 +145,11 @@ def _crossing(contacts: np.ndarray, usual: np.ndarray, level: np.ndarray) -> np.
 def _binomial_zscores(
     contacts: np.ndarray, in_window: np.ndarray, in_backgrounds: np.ndarray, error: float
 ) -> np.ndarray:
-    """(6, ...) one-sided z-scores from Barndorff-Nielsen's r*, which holds down to a few contacts."""
+    """(6, ...) one-sided z-scores from Barndorff-Nielsen's r*, which holds down to a few contacts.
+
+    `contacts` has the window and then the six backgrounds; the other two are expected counts. With many contacts, a
+    z-score tends to the log of the enrichment over `error`.
+    """
     hits, misses = contacts[WINDOW] + 1e-9, contacts[RING:] + 1e-9
     total, share = hits + misses, ((in_window + 1e-12) / (in_window + in_backgrounds + 2e-12)).clip(1e-9, 1 - 1e-9)
     deviance = 2 * (hits * np.log(hits / (total * share)) + misses * np.log(misses / (total * (1 - share))))

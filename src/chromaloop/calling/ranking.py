@@ -55,13 +55,13 @@ def final_scores(
     return np.maximum(scores, (qvalues < DOT_FDR) * (settings["min_score"] + DOT_FDR - qvalues))
 
 
-def checked_against_map(scores: np.ndarray, qvalues: np.ndarray) -> np.ndarray:
-    """A whole map's scores at bins finer than the model was trained on, where its calibration may not hold.
+def checked_against_map(scores: np.ndarray, qvalues: np.ndarray, all_scores: np.ndarray) -> np.ndarray:
+    """(n,) `scores` at bins finer than the model was trained on, where its calibration may not hold.
 
-    Noise gives many doubtful calls and few sure ones. If sure ones are rarer than usual, the odds of every call that
-    is not a proven dot fall by the same factor.
+    Noise gives many doubtful calls and few sure ones. If sure ones are rarer than usual among `all_scores`, the odds of
+    every call that is not a proven dot fall by the same factor.
     """
-    sure, doubtful = (scores > 0.8).sum() + 2, ((scores > 0.3) & (scores < 0.5)).sum() + 4
+    sure, doubtful = (all_scores > 0.8).sum() + 2, ((all_scores > 0.3) & (all_scores < 0.5)).sum() + 4
     factor = min(sure / doubtful / USUAL_SURE_PER_DOUBTFUL, 1)
     return np.where(qvalues < DOT_FDR, scores, factor * scores / (factor * scores + 1 - scores))
 

@@ -20,7 +20,7 @@ EVIDENCE = ["in_window", "predicted", "pvalue", "qvalue", "on_stripe"]
 
 
 class Search(NamedTuple):
-    """All in bp. A search that was not asked for adds only proven dots."""
+    """A bin size, and the spans of the loops sought at it, in bp. With `dots_only`, only proven dots are kept."""
 
     resolution: int
     shortest: int
@@ -50,7 +50,9 @@ def plan_searches(
         if shortest < (longest := min(longest, FINER_REACH_BINS * size)):
             searches.insert(0, Search(size, shortest, longest, dots_only=True))
     # A range of distances that only the finer bins can resolve is left to them.
-    searches = [each for each in searches if len(searches) == 1 or resolution or each.shortest <= each.longest]
+    if resolution is None:
+        fitting = [each for each in searches if each.shortest <= each.longest - each.longest % each.resolution]
+        searches = fitting or searches
     for each in searches:
         if each.offsets and (
             each.dots_only or (each.shortest, each.longest) != distance_range(5_000, min_distance, max_distance)

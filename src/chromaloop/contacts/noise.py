@@ -65,9 +65,14 @@ class Noise(NamedTuple):
     unit: float
     extra: float
 
+    @property
+    def allowed_extra(self) -> float:
+        """`extra` for a test to use: 0 if it is slight, and else more, as such noise has a longer tail than counts."""
+        return max(self.extra * (1 + 8 * self.extra) - 0.01, 0)
+
     def at(self, mean: np.ndarray) -> np.ndarray:
-        """The variance over the mean for a test to use: a little more, as extra noise has a longer tail than counts."""
-        return self.unit + max(self.extra * (1 + 8 * self.extra) - 0.01, 0) * mean
+        """The variance over the mean that a test allows for, in pixels with this mean count."""
+        return self.unit + self.allowed_extra * mean
 
 
 def measure_noise(counts: np.ndarray) -> Noise:
