@@ -1,3 +1,4 @@
+import cooler
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,7 +95,7 @@ def test_a_batch_term_uncovers_changes_that_batches_hide():
         ("~ donor", None, "names donor"),
         ("~ 0 + genotype", None, "intercept"),
         ("~ genotype + condition", None, "cannot tell the terms"),
-        ("~ genotype", "x=ko", "add or subtract these: genotype_ko_vs_wt"),
+        ("~ genotype", "x=ko", "no term 'ko'.*add or subtract these: genotype_ko_vs_wt"),
         ("~ genotype", "genotype_ko_vs_wt", "NAME=TERMS"),
         ("~ genotype", "x=genotype_ko_vs_wt + 1", "not one sum"),
         (None, "x=y", "give `design` too"),
@@ -109,6 +110,36 @@ def test_columns_are_found_in_any_case_and_a_time_in_words_is_ignored():
     sheet = sheet_of(Genotype=FACTORIAL["genotype"], Time=["early", "late"] * 4, dose=[0, 1, 2, 3] * 2)
     assert [each.name for each in planned(sheet, "~ genotype")[1]] == ["genotype_ko_vs_wt"]
     assert [each.name for each in planned(sheet, "~ C(dose)")[1]][:2] == ["dose_1_vs_0", "dose_2_vs_0"]
+
+
+@pytest.mark.parametrize("term", ["{open('ran', 'w').write('x') * dose}", "C(open('ran', 'w').name)"])
+def test_neither_a_formula_nor_a_sheet_runs_code(term, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sheet = sheet_of(dose=[1, 2, 4, 8], **{"cell type": ["a", "open('ran', 'w')"] * 2})
+    with pytest.raises(ChromaloopError, match="takes columns"):
+        planned(sheet, f"~ {term}")
+    assert planned(sheet, "~ log2(dose) + C(`cell type`)")[1][0].name == "log2_dose"
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("batch", ["Batch", "Batch ID"])
+def test_numbered_batches_and_times_keep_their_meaning_however_the_formula_spells_them(batch):
+    sheet = sheet_of(Genotype=FACTORIAL["genotype"], Time=[0, 1] * 4, **{batch: [1, 1, 2, 3, 3, 2, 2, 1]})
+    samples, contrasts = planned(sheet, f"~ `{batch}` + Genotype + Time")
+    assert [each.name for each in contrasts] == ["Genotype_ko_vs_wt", "trend", "any_change"]
+    assert contrasts[0].design.shape[1] == 5
+    assert len({each.condition for each in samples}) == 4
+
+
+def test_a_batch_that_the_formula_leaves_out_is_named(caplog):
+    planned(sheet_of(**FACTORIAL, batch=[1, 2] * 4), "~ genotype * treatment")
+    assert "'batch' not used" in caplog.text
+
+
+def test_a_sheet_can_hold_coolers(experiment):
+    files = list(experiment.maps.values())
+    sheet = sheet_of(condition=list("aabb")).assign(map=[cooler.Cooler(str(file)) for file in files])
+    assert [each.map for each in read_sample_sheet(sheet)] == [str(file) for file in files]
 
 
 def test_a_loop_too_weak_in_each_replicate_is_found_in_their_pool(tmp_path):

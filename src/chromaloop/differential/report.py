@@ -10,6 +10,7 @@ import pandas as pd
 from chromaloop import __version__
 from chromaloop.differential.changes import STABLE_WITHIN, Comparison
 from chromaloop.differential.clusters import principal_components
+from chromaloop.differential.contrast import SYSTEMATIC_ERROR
 from chromaloop.differential.experiment import Experiment
 from chromaloop.differential.figures import ma_plots, sample_plot
 from chromaloop.genome import format_length
@@ -80,16 +81,20 @@ def methods(settings: Mapping[str, Any], results: Sequence[Comparison]) -> str:
         )
     if not results:
         return " ".join(text)
-    design = f" with the design {settings['design']}" if settings.get("design") else ""
+    design = " with a term for each batch" if settings.get("batches", 1) > 1 else ""
+    design = f" with the design {settings['design']}" if settings.get("design") else design
     text.append(
         "Each map was balanced by iterative correction (Imakaev et al. 2012). Contacts in a window around each loop "
         "were tested against a surrounding ring, corrected for distance and bin biases, by a likelihood ratio test in "
-        f"a binomial generalised linear model{design}, allowing for changes of the enclosing domain."
+        f"a binomial generalised linear model{design}, allowing for changes of the enclosing domain and for a "
+        f"systematic error of {SYSTEMATIC_ERROR:.0%}."
     )
+    if any(each.contrast.name == "trend" for each in results):
+        text.append("Trends were tested as a straight line of log enrichment over time.")
     if any(each.replicated for each in results):
-        text.append("Variance between replicates was modelled by moderated quasi-likelihood (Lund et al. 2012).")
+        text.append("Variance of samples about the fit was modelled by moderated quasi-likelihood (Lund et al. 2012).")
     if not all(each.replicated for each in results):
-        text.append("Without replicates, the test covers counting noise only.")
+        text.append("Tests between conditions without replicates cover counting noise only.")
     if "model" in settings:
         text.append("For loops absent from the sum of all maps, p-values were conditioned on their being called.")
     text.append(

@@ -44,7 +44,7 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
     """
     if isinstance(source, ContactMap):
         return source
-    source = _uri(source)
+    source = uri_of(source)
     if str(source).startswith(("http:/", "https:/", "ftp:/", "s3:/", "gs:/")):
         raise ChromaloopError(f"{source} is an address; download the map and give its file")
     file, part = split_source(source)
@@ -77,7 +77,7 @@ def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
     several = list(sources.values()) if isinstance(sources, Mapping) else as_list(sources)
     if not several:
         raise ChromaloopError("give at least one map")
-    named = [split_source(_uri(each)) for each in several if not isinstance(each, ContactMap)]
+    named = [split_source(uri_of(each)) for each in several if not isinstance(each, ContactMap)]
     places = [(file.resolve(), part.strip("/")) for file, part in named]
     if twice := [file for (file, _), place in zip(named, places, strict=True) if places.count(place) > 1]:
         raise ChromaloopError(f"the map {twice[0]} is given twice, and its contacts would count twice; drop one")
@@ -99,7 +99,7 @@ def named_maps(maps: Maps) -> dict[str, MapSource]:
     if isinstance(maps, Mapping):
         return dict(maps)
     sources = as_list(maps)
-    uris = [_uri(each) for each in sources]
+    uris = [uri_of(each) for each in sources]
     # In `a.mcool::/resolutions/5000` the file names the sample, and in `all.h5::/a` the group does.
     stems = [re.sub(r"::/?resolutions/\d+$", "", uri) for uri in uris]
     return {
@@ -108,7 +108,7 @@ def named_maps(maps: Maps) -> dict[str, MapSource]:
     }
 
 
-def _uri(source: MapSource) -> str:
+def uri_of(source: MapSource) -> str:
     if isinstance(source, ContactMap):
         return source.path
     if isinstance(source, Cooler):

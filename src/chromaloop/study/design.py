@@ -9,12 +9,15 @@ import pandas as pd
 
 from chromaloop.differential.contrast import Contrast
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.study.sample_sheet import Sample, are_numbers, file_stem
+from chromaloop.study.sample_sheet import Sample, are_numbers, file_stem, role_of
 
 NamedContrasts = str | Sequence[str] | Mapping[str, str]
 TREND, ANY_CHANGE = "trend", "any_change"
 _FACTOR = re.compile(r"([^:\[]+)(?:\[(?:T\.)?(.*?)\])?(?::|$)")
 """A variable and its level, in the name that formulaic gives a column."""
+_ADVICE = "write it like '~ batch + genotype * treatment', with backticks around a name that has a space"
+_FUNCTION = re.compile(r"(?:C|log|log2|log10)\((?:([A-Za-z]\w*)|`([\w -]+)`)\)")
+"""All that a formula may do to a column. formulaic would run any other expression as Python."""
 
 
 def variables_of(formula: str | None) -> list[str]:
@@ -23,11 +26,22 @@ def variables_of(formula: str | None) -> list[str]:
         return []
     from formulaic import Formula, SimpleFormula
 
-    with _explained(f"`design` {formula!r}", "write it like '~ batch + genotype * treatment'"):
+    with _explained(f"`design` {formula!r}", _ADVICE):
         parsed = Formula(formula)
     if not isinstance(parsed, SimpleFormula):
-        raise ChromaloopError("`design` is one right-hand side; write it like '~ batch + genotype * treatment'")
-    return sorted(map(str, parsed.required_variables), key=formula.find)
+        raise ChromaloopError(f"`design` is one right-hand side; {_ADVICE}")
+    columns = set()
+    for factor in (factor for term in parsed for factor in term.factors):
+        if factor.eval_method is factor.EvalMethod.LOOKUP:
+            columns.add(factor.expr)
+        elif call := _FUNCTION.fullmatch(factor.expr):
+            columns.add(call[1] or call[2])
+        elif factor.eval_method is not factor.EvalMethod.LITERAL:
+            raise ChromaloopError(
+                f"`design` takes columns, also in C(), log(), log2() or log10(), but not {factor.expr!r}; "
+                "put those values in a column of the sheet"
+            )
+    return sorted(columns, key=formula.find)
 
 
 def contrasts_of(
@@ -45,7 +59,7 @@ def contrasts_of(
         for some in (samples, listed or samples)
     )
     for column, values in whole.items():
-        if column not in ("condition", "batch") and are_numbers(values):
+        if role_of(str(column)) not in ("condition", "batch") and are_numbers(values):
             table[column] = pd.to_numeric(table[column])
         else:
             table[column] = pd.Categorical(table[column], values.unique()).remove_unused_categories()
@@ -60,7 +74,7 @@ def contrasts_of(
         terms &= pd.DataFrame(design).groupby(table.condition, observed=True).nunique().max().to_numpy() == 1
     if table.condition.nunique() > 2 and terms.sum() > 1:
         contrasts.append(Contrast(ANY_CHANGE, "Any change", design, np.eye(len(terms))[terms]))
-    if "time" in table and table.time.dtype.kind in "if" and "time" not in variables_of(formula):
+    if wants_trend(samples[0], formula) and table.time.dtype.kind in "if":
         timed = np.column_stack([plain, table.time - table.time.mean()])
         if _full_rank(timed):
             contrasts.append(Contrast(TREND, "Trend per unit of time", timed, np.eye(timed.shape[1])[-1:]))
@@ -68,6 +82,11 @@ def contrasts_of(
     if (again := stems.str.casefold().duplicated()).any():
         raise ChromaloopError(f"two comparisons would both be called {stems[again].iloc[0]}; rename one")
     return contrasts
+
+
+def wants_trend(sample: Sample, formula: str | None) -> bool:
+    """Whether the sheet has a `time` that the formula does not already model."""
+    return "time" in dict(sample.factors) and "time" not in map(role_of, variables_of(formula))
 
 
 def _against_first(conditions: pd.Series, plain: np.ndarray) -> tuple[np.ndarray, list[Contrast]]:
@@ -92,7 +111,7 @@ def _of_formula(
     from formulaic import model_matrix
     from formulaic.utils.constraints import LinearConstraints
 
-    with _explained(f"`design` {formula!r}", "write it like '~ batch + genotype * treatment'"):
+    with _explained(f"`design` {formula!r}", _ADVICE):
         matrix = model_matrix(formula, table, context={}, na_action="raise")
         design, spec = matrix.to_numpy(float), matrix.model_spec
     if "Intercept" not in matrix or not np.isfinite(design).all():
@@ -102,15 +121,15 @@ def _of_formula(
             f"the samples cannot tell the terms of `design` apart ({listing(matrix.columns[1:])}); "
             "leave out a term that follows from others, or an interaction that lacks a combination"
         )
-    terms = np.zeros(design.shape[1], bool)
+    terms, tested = np.zeros(design.shape[1], bool), {column for column in table if role_of(str(column)) != "batch"}
     for term, columns in spec.term_indices.items():
-        terms[columns] = bool(set(spec.term_variables[term]) & set(table.columns) - {"batch"})
+        terms[columns] = bool(set(spec.term_variables[term]) & tested)
     names, titles = zip(*(_words(column, table) for column in matrix.columns), strict=True)
     rows = np.eye(len(names))[:, None]
     contrasts = [
-        Contrast(TREND if name == "time" else file_stem(name), title, design, row)
+        Contrast(TREND if role_of(name) == "time" else file_stem(name), title, design, row)
         for name, title, row, wanted in zip(names, titles, rows, terms, strict=True)
-        if wanted and (not named or name == "time")
+        if wanted and (not named or role_of(name) == "time")
     ]
     advice = f"add or subtract these: {listing(names[1:], 30)}"
     for name, text in named.items():
@@ -151,6 +170,7 @@ def _full_rank(design: np.ndarray) -> bool:
 def _explained(what: str, advice: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # A formula may hold any Python expression, and so raise anything.
-        cause = str(error).strip().partition("\n")[0].rstrip(".").replace("`", "'")
+    except Exception as error:  # formulaic lets the errors of pandas and Python through.
+        cause = re.split(r"\n|\. ", str(error).strip())[0].rstrip(".").replace("`", "'")
+        cause = f"there is no term {cause}" if isinstance(error, KeyError) else cause
         raise ChromaloopError(f"{what} cannot be used ({cause}); {advice}") from None

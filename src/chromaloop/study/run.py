@@ -26,7 +26,7 @@ from chromaloop.loops.matching import TOLERANCE, parse_tolerance
 from chromaloop.models.file import bundled_names, load_model
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
 from chromaloop.study.checkpoints import Checkpoints, digest, fingerprint
-from chromaloop.study.design import TREND, NamedContrasts, contrasts_of, variables_of
+from chromaloop.study.design import TREND, NamedContrasts, contrasts_of, variables_of, wants_trend
 from chromaloop.study.folder import INPUTS_FILE, Record, claim, describe_inputs
 from chromaloop.study.results import Results
 from chromaloop.study.runners import Runner, runner
@@ -118,8 +118,7 @@ def run_study(
     if min_samples:
         check_min_samples(min_samples, len(samples))
     planned = contrasts_of(samples, design, contrasts)
-    timed = "time" in dict(samples[0].factors) and "time" not in variables_of(design)
-    if timed and all(each.name != TREND for each in planned):
+    if wants_trend(samples[0], design) and all(each.name != TREND for each in planned):
         log.warning("no trend is tested, as the time does not vary apart from the batches or the design")
     check_output_folder(folder, study=True)
     if folder.exists():
@@ -149,7 +148,7 @@ def run_study(
             check_min_samples(min_samples, len(usable.maps))
         shown = {"model": loaded.card.name, "resolution": size, "min_score": threshold, "min_distance": shortest}
         shown |= {"max_distance": longest, "tolerance": within, "min_samples": min_samples, "fdr": fdr}
-        shown |= {"design": design}
+        shown |= {"design": design, "batches": len({each.batch for each in usable.used})}
         failed = [each.name for each in samples if each.name in usable.failed]
         problems = [f"sample {name} was left out: {usable.failed[name]}" for name in failed]
         if failed:

@@ -12,7 +12,9 @@ import pandas as pd
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
+from chromaloop.io.table_layout import column_key
 from chromaloop.io.tables import find_column, read_table, row_error, source_of
+from chromaloop.maps import Cooler, uri_of
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +58,13 @@ def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Sequence[str] =
                 f"`design` names {variable}, but {source_of(table)} has only the columns {listing(table.columns, 30)}"
             )
         found[variable] = column
-    if (column := find_column(table, "time")) and are_numbers(table[column]):
+    if variables and "batch" not in map(role_of, variables):
+        found.pop("batch", None)
+    if (column := find_column(table, "time")) and are_numbers(table[column]) and "time" not in map(role_of, found):
         found["time"] = column
     factors = [field for field in found if field not in _SPELLINGS]
-    if missing := [field for field in ("sample", "map", *(() if factors else ["condition"])) if field not in found]:
+    grouping = [field for field in factors if role_of(field) != "batch"]
+    if missing := [field for field in ("sample", "map", *(() if grouping else ["condition"])) if field not in found]:
         raise ChromaloopError(
             f"{source_of(table)} has no column {listing(missing)}; its header must name sample, condition and map"
         )
@@ -67,6 +72,7 @@ def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Sequence[str] =
         raise ChromaloopError(f"{source_of(table)} has {len(table):,} samples; give from 1 to {MAX_SAMPLES}")
     if unused := [repr(column) for column in table.columns if column not in found.values()]:
         log.warning("%s: column %s not used", source_of(table), listing(unused, len(unused)))
+    table[found["map"]] = table[found["map"]].map(lambda cell: uri_of(cell) if isinstance(cell, Cooler) else cell)
     cells = {field: table[column].astype("string").fillna("").str.strip() for field, column in found.items()}
     if "batch" in cells and (cells["batch"] == "").all():
         del cells["batch"]
@@ -76,10 +82,17 @@ def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Sequence[str] =
     cells["map"] = cells["map"].map(lambda text: _absolute(text, folder))
     _check_distinct(table, cells)
     if "condition" not in cells:
-        cells["condition"] = pd.DataFrame(cells)[factors].agg(" ".join, axis=1)
+        cells["condition"] = pd.DataFrame(cells)[grouping].agg(" ".join, axis=1)
     batches = cells.get("batch", [""] * len(table))
     own = [tuple((field, cells[field].iloc[row]) for field in factors) for row in range(len(table))]
     return [Sample(*row) for row in zip(cells["sample"], cells["condition"], cells["map"], batches, own, strict=True)]
+
+
+def role_of(variable: str) -> str:
+    """What a formula's name for a column stands for: `Batch ID` is the batch, and `Group` the condition."""
+    key = column_key(variable)
+    roles = (field for field, names in _SPELLINGS.items() if key in map(column_key, names))
+    return "batch" if "batch" in key else next(roles, key)
 
 
 def file_stem(name: str) -> str:
