@@ -14,6 +14,7 @@ from chromaloop.figures import groups
 from chromaloop.figures.groups import group_loops, site_pairs
 from chromaloop.figures.pileup import _enrichment
 from chromaloop.loops.table import ANCHOR_COLUMNS
+from chromaloop.plotting.style import folded
 
 COOLPUP = """
 import sys, cooler, cooltools, numpy, pandas
@@ -156,3 +157,7 @@ def test_too_many_pairs_are_refused_before_they_are_made(sample, monkeypatch):
     monkeypatch.setattr(groups, "MAX_PAIRS", 100)
     with pytest.raises(ChromaloopError, match="over 100 pairs"):
         pile_up_groups(sample.marks[["chrom", "start", "end"]], sample.map)
+
+
+def test_a_long_column_name_does_not_cost_a_group_its_numbers():
+    assert folded("log2_fold_change -0.148 to 0.0351", 17) == "log2_fold_change\n-0.148 to 0.0351"

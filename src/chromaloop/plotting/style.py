@@ -108,9 +108,12 @@ def label(name: object) -> str:
 
 
 def folded(name: str, letters: int) -> str:
-    """A `label` in lines of at most so many letters, broken after an underscore or a space where it has one."""
-    lines = [""]
-    for word in re.findall(rf"[^_ ]{{1,{max(letters, 1)}}}[_ ]?|[_ ]", label(name)):
+    """A `label` in lines of at most so many letters, broken after an underscore or a space where it has one.
+
+    A closing range, as in `score 0.5 to 1`, is never shortened.
+    """
+    lines, (start, *limits) = [""], re.split(r"( [-+.,\w]{1,24} to [-+.,\w]{1,24})$", str(name))
+    for word in re.findall(rf"[^_ ]{{1,{max(letters, 1)}}}[_ ]?|[_ ]", label(start) + printable("".join(limits))):
         if lines[-1] and len(lines[-1] + word.rstrip()) > letters:
             lines.append("")
         lines[-1] += word
