@@ -28,6 +28,7 @@ def test_planted_cliques_are_found_and_called_candidates(planted, cli, tmp_path)
     found = pd.read_table(tmp_path / "hubs.tsv").query("significant and kind == 'clique'")
     assert all(holds(found, clique) for clique in cliques)
     assert len(found) <= len(cliques) + 1
+    assert found.qvalue.min() == pytest.approx(2 / 201, abs=1e-6)
     assert "do not prove" in run.stderr
 
 

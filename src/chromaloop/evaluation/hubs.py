@@ -18,6 +18,9 @@ from chromaloop.parallel import Progress, no_progress
 
 DRAWS = 200
 MAX_LOOPS = 200_000
+ALLOWANCE = 2
+"""The random graphs do not keep the direction of an anchor's loops. Where anchors favour one, chance triangles are
+about a tenth more common, and several at once up to twice as common. Keeping the directions would lose most power."""
 HUB_COLUMNS = [
     "chrom", "start", "end", "kind", "n_anchors", "n_loops", "excess", "qvalue", "significant",
     "centre", "anchors",
@@ -121,7 +124,7 @@ def _qvalues(excesses: dict[str, list[np.ndarray]]) -> dict[str, np.ndarray]:
 
     The false discovery rate at an excess is the other graphs' mean number of groups that reach it, over the graph's
     own. One chance triangle can make several groups, so no q-value may be below the share of graphs whose best rate is
-    as low as the real one's.
+    as low as the real one's, times the ALLOWANCE.
     """
     best, qvalues = np.ones(DRAWS + 1), {}
     for kind, graphs in excesses.items():
@@ -133,7 +136,8 @@ def _qvalues(excesses: dict[str, list[np.ndarray]]) -> dict[str, np.ndarray]:
             best[number] = rates.min(initial=best[number])
             if number == 0:
                 qvalues[kind] = np.minimum.accumulate(rates)[np.searchsorted(ascending, own)]
-    return {kind: values.clip((best <= best[0]).mean(), 1).round(6) for kind, values in qvalues.items()}
+    least = min(ALLOWANCE * (best <= best[0]).mean(), 1)
+    return {kind: values.clip(least, 1).round(6) for kind, values in qvalues.items()}
 
 
 def _rows(groups: Groups, graph: np.ndarray, anchors: pd.DataFrame) -> pd.DataFrame:
