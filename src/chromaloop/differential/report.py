@@ -199,4 +199,4 @@ def _tiles(result: Comparison, side: int) -> Iterator[Tile]:
         if side == 0:
             yield Tile(windows[0], f"{loop.change}, log2 {loop.log2_fold_change:+.1f}", "")
         else:
-            yield Tile(windows[1], "", f"{label(loop.chrom1)}\n{loop.start1 / 1e6:.3f}–{loop.start2 / 1e6:.3f} Mb")
+            yield Tile(windows[1], "", f"{label(loop.chrom1)}\n{loop.start1 / 1e6:.3f}-{loop.start2 / 1e6:.3f} Mb")

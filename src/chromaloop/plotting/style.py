@@ -16,7 +16,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from chromaloop.errors import ChromaloopError, listing, printable
-from chromaloop.io.output import StrPath, whole_file
+from chromaloop.io.output import StrPath
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -45,6 +45,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
     "axes.formatter.useoffset": False,
+    # A sign outside Latin-1 makes a PDF embed its font twice, and that is the slowest part of saving a figure.
+    "axes.unicode_minus": False,
     "figure.constrained_layout.h_pad": 0.07,
     "figure.constrained_layout.w_pad": 0.08,
     "font.size": 8.5,
@@ -158,12 +160,6 @@ def figure_format(path: StrPath) -> str:
     if suffix not in FORMATS:
         raise ChromaloopError(f"cannot tell a figure format from {path}; end its name in one of {listing(FORMATS)}")
     return suffix
-
-
-def save_figure(figure: Figure, path: StrPath) -> None:
-    """Write PDF, SVG or PNG, by the suffix, whole or not at all."""
-    with whole_file(path) as draft:
-        render(figure, draft, figure_format(path))
 
 
 @styled
