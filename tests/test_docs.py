@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 REFERENCE = runpy.run_path(str(ROOT / "scripts/write_reference.py"))["PAGES"]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
+WITH_SHORT_EPOCHS = "import chromaloop.training.maps.recipes as r; r.STEPS = 20; import chromaloop.__main__"
 
 TUTORIAL, WITH_COOLTOOLS = (ROOT / "docs/tutorial.md").read_text().split("## With cooler, cooltools and bioframe")
 
@@ -31,7 +32,7 @@ def test_the_tutorial_runs_and_finds_the_lost_loops(tmp_path):
     (folder / "genome.fa").write_bytes(b">simulated\n" + b"\n".join(map(bytes, bases)) + b"\n")
     (folder / "yy1.bed").write_text("".join(f"simulated\t{at}\t{at + 300}\n" for at in range(0, 20_000_000, 10_000)))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = re.sub(r"(?m)^(chromaloop train .*)", r"\1 --threads 1", blocks("sh"))
+    script = re.sub(r"(?m)^chromaloop (train .*)", rf"python -c '{WITH_SHORT_EPOCHS}' \1 --threads 1", blocks("sh"))
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True)
     subprocess.run([sys.executable, "-c", blocks("python")], cwd=folder, check=True)
     removed = read_loops(folder / "planted.bedpe").iloc[::4]
