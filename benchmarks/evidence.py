@@ -21,12 +21,16 @@ import held_out
 from structured import structured_counts
 
 MAPS = {"GM12878": DATA / "maps/test/gm12878_chr22_10kb.cool", "K562": DATA / "maps/test/k562_chr22_5kb.cool"}
+SITES = {
+    "GM12878": DATA / "tracks/gm12878_rad21.hg19.narrowPeak.gz",
+    "K562": DATA / "tracks/k562_ctcf.hg38.narrowPeak.gz",
+}
 GM_LISTS = ("ctcf_chiapet", "rad21_chiapet", "smc1_hichip", "h3k27ac_hichip", "hiccups")
 
 
 def near(calls: pd.DataFrame, others: np.ndarray, slack: float) -> np.ndarray:
     """Which calls have both midpoints within `slack` bp of one of the (n, 2) `others`."""
-    gaps = np.abs(np.array(midpoints(calls)).T[:, None] - others).max(2)
+    gaps = np.abs(np.array(midpoints(calls)).T[:, None] - others).max(2).astype(float)
     return gaps.min(1, initial=np.inf) <= slack
 
 
@@ -85,11 +89,9 @@ def peer_validity(scratch: Path) -> None:
 
 
 def power(scratch: Path) -> None:
-    rad21 = DATA / "tracks/gm12878_rad21.hg19.narrowPeak.gz"
-    sites = {"GM12878": rad21, "K562": DATA / "tracks/k562_ctcf.hg38.narrowPeak.gz"}
     rows = [
         {"Map": name, **call_loops(path).evidence.value_counts()}
-        | {"Dots between sites": len(call_loops(path, fdr=0.1, anchors=sites[name]))}
+        | {"Dots between sites": len(call_loops(path, fdr=0.1, anchors=SITES[name]))}
         for name, path in MAPS.items()
     ]
     show("Default calls by evidence", rows)
@@ -119,13 +121,15 @@ def honesty(scratch: Path) -> None:
     )
     rows, pixels = [], whole.pixels()[:]
     for share in (1, 0.3, 0.1, 0.03, 0.01):
-        calls = []
+        calls, between = [], 0
         for seed in range(3):
             thin = pixels.assign(count=np.random.default_rng(seed).binomial(pixels["count"], share))
             cooler.create_cooler(str(path), whole.bins()[["chrom", "start", "end"]][:], thin[thin["count"] > 0])
             calls.append(call_loops(path))
+            between += len(call_loops(path, fdr=0.1, anchors=SITES["GM12878"]))
         pooled = pd.concat(calls)
         row = {"Reads": f"{share:.0%}", "Calls": [len(each) for each in calls]}
+        row |= {"Dots": f"{(pooled.evidence == 'dot').sum() / 3:.0f}", "Between sites": f"{between / 3:.0f}"}
         if len(pooled):
             row |= {"Mean score": f"{pooled.score.mean():.2f}", "Listed": f"{near(pooled, known, 10_000).mean():.2f}"}
         rows.append(row)

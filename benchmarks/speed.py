@@ -91,7 +91,7 @@ def measure(steps: Steps, planted: str = "", *, quiet: bool = True) -> Timing:
         while process.returncode is None:
             with suppress(psutil.Error):
                 # Listing children reads every process of the machine, which would take a share of the cores.
-                if time.monotonic() > listed + 0.5:
+                if time.monotonic() > listed + 0.2:
                     children, listed = process.children(recursive=True), time.monotonic()
                 peak = max(peak, sum(each.memory_info().rss for each in [process, *children]))
             time.sleep(0.02)
