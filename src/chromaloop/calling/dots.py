@@ -23,6 +23,8 @@ SHORTEST = 5
 MODEL_ERROR = 0.085
 """How far, as a natural log, a background may be off where domains meet, at 10 kb; finer bins see less far around.
 However deep the map, a dot must beat it."""
+DEEP = 6.0
+"""The depth from which a background's bias matters more than its noise."""
 WHOLE_DOT_BP = 20_000
 """A pixel this wide can hold a whole dot."""
 WINDOW, RING, CORNER, ROW, COLUMN, INNER_ROW, INNER_COLUMN = range(7)
@@ -94,9 +96,11 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     in_box, usual_in_box = counts @ boxes, expected @ boxes
     centres = expected[:, (steps[0] + reach) * size + steps[1] + reach]
     # Inside a domain contacts fall more slowly than on average, so the many near the diagonal must not set the level.
-    roots = np.sqrt(np.arange(-2 * reach, band.width + 2 * reach, dtype=np.float32).clip(1))
+    # The deeper the map, the more of them a background can spare.
+    power = np.float32(0.5 + np.clip(math.log2(max(band.depth, 1) / DEEP), 0, 1))
+    by_distance = np.arange(-2 * reach, band.width + 2 * reach, dtype=np.float32).clip(1) ** power
     first = (columns - rows).clip(0, band.width - 1)[:, None] + 2 * reach - np.arange(size)
-    weights = sliding_window_view(roots, size)[first].reshape(-1, size**2)
+    weights = sliding_window_view(by_distance, size)[first].reshape(-1, size**2)
     counts *= weights
     expected *= weights
     contacts, usual, variance = (
