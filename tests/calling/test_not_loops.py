@@ -117,6 +117,15 @@ def test_a_map_too_shallow_for_any_bins_is_told_what_it_needs(shared, tmp_path, 
         assert "too shallow for any bin size: it needs about" in caplog.text
 
 
+def test_a_comparison_of_maps_too_shallow_is_told_so_too(shared, tmp_path, caplog):
+    def thinned(seed):
+        rng = np.random.default_rng(seed)
+        return rewritten(shared / GM, tmp_path / f"{seed}.cool", lambda pixels: rng.binomial(pixels["count"], 0.002))
+
+    assert compare_maps(thinned(0), thinned(1)).table.empty
+    assert "too shallow for any bin size" in caplog.text
+
+
 def test_every_call_has_contacts_in_its_window(shared, tmp_path):
     thin = rewritten(shared / GM, tmp_path / "thin.cool", lambda p: np.random.default_rng(0).binomial(p["count"], 0.03))
     calls, matrix = call_loops(thin, resolution="10kb", min_score=0), cooler.Cooler(str(thin)).matrix(balance=False)

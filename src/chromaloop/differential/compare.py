@@ -14,7 +14,7 @@ from chromaloop.calling.junctions import Junction
 from chromaloop.calling.measure import explain_missing, loops_on
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import loop_columns
-from chromaloop.contacts.depth import require_depth
+from chromaloop.contacts.depth import require_depth, shallowness_advice
 from chromaloop.contacts.resolution import choose_resolution, distance_range
 from chromaloop.contacts.scan import Piece, offsets_between, pieces_of
 from chromaloop.differential.changes import Comparison, comparisons
@@ -116,8 +116,7 @@ def compare_maps(
     table = None if loops is None else loops_on(loops, opened[0], drop_out_of_bounds)
     called_at = None if table is None else bin_size(table)
     size = choose_resolution([list(side.values()) for side in sides], resolution, called_at=called_at)
-    for each in opened:
-        require_depth(each, size, wanted)
+    depth = sum(require_depth(each, size, wanted) for each in opened)
     shortest, longest = distance_range(size, min_distance, max_distance)
     offsets = offsets_between(shortest if table is None else 0, longest, size)
     pieces = [piece for region in regions for piece in pieces_of(opened, region, size, offsets)]
@@ -130,7 +129,7 @@ def compare_maps(
         settings |= {"model": loaded.card.name, "min_score": threshold, "min_distance": shortest}
         table, counts = reader.call(pieces, Caller(scorer_for(loaded, device), threshold, tolerance))
         if table.empty:
-            log.warning("no loops to compare; lower `min_score`, or try a coarser `resolution`")
+            log.warning("no loops to compare: %s", shallowness_advice(depth, size) or "lower `min_score`")
     else:
         table = table if chromosomes is None else table[table.chrom1.isin(wanted)].reset_index(drop=True)
         counts = reader.count(pieces, table, size)
