@@ -18,6 +18,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -33,11 +34,11 @@ from chromaloop.parallel import thread_count
 
 INPUT = re.compile(r"@([\w.-]+)")
 MOST_FOR_TENFOLD = 11
-TIMED_CALL = """import chromaloop, time
+TIMED_CALL = """import chromaloop, os, time
 {function} = chromaloop.{function}
-wall, cpu = time.perf_counter(), time.process_time()
+wall, cpu = time.perf_counter(), sum(os.times()[:4])
 {call}
-print(time.perf_counter() - wall, time.process_time() - cpu, file=open("seconds", "w"))"""
+print(time.perf_counter() - wall, sum(os.times()[:4]) - cpu, file=open("seconds", "w"))"""
 PROFILED_CALL = """import chromaloop, cProfile, pstats
 {function} = chromaloop.{function}
 with cProfile.Profile() as profile:
@@ -130,8 +131,9 @@ def run(names: Sequence[str], rounds: int, threads: int, parts: Sequence[str]) -
                 wanted.setdefault(steps, (f"{name}, {part}", ""))
     for (name, count), steps in scaled.items():
         wanted.setdefault(steps, (f"{name}, threads: {count}", ""))
-    for steps in wanted:
-        inputs_of(steps)
+    # Made elsewhere, since hictkpy keeps a core busy for as long as the process that imported it lives.
+    with ProcessPoolExecutor(1) as maker:
+        list(maker.map(inputs_of, wanted))
 
     runs: dict[Steps, list[Timing]] = defaultdict(list)
     for _ in range(rounds):

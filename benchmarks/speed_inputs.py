@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import cooler
-import hictkpy
 import numpy as np
 import pandas as pd
 from common import DATA, ROOT, SHARED
@@ -57,6 +56,8 @@ def tenth(path: Path) -> None:
 
 def as_hic(path: Path) -> None:
     """The contacts of the `.cool` of the same name. hictkpy stores no weights."""
+    import hictkpy
+
     source = cooler.Cooler(str(input_file(f"{path.stem}.cool")))
     sizes = source.chromsizes.to_dict()
     writer = hictkpy.hic.FileWriter(path, sizes, source.binsize, tmpdir=path.parent, compression_lvl=6)
