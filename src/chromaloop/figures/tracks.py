@@ -42,10 +42,8 @@ def loops_or_links(source: LoopSource, bounds: Chromosomes, genes: Sequence[str]
             links = links[chosen]
             log.info("%s: kept the %d links of %s", source_of(links), len(links), listing(links.gene.unique()))
         tss = numbers(links, "tss", whole=True)
-        ends = (links.chrom, links.element_start, links.element_end, links.chrom, tss, tss + 1)
-        source = links.copy()
-        for name, values in zip(ANCHOR_COLUMNS, ends, strict=True):
-            source[name] = values
+        source = links.assign(chrom1=links.chrom, start1=links.element_start, end1=links.element_end)
+        source = source.assign(chrom2=links.chrom, start2=tss, end2=tss + 1)
     return read_loops(source, bounds, ranked=False, drop_out_of_bounds=drop)
 
 
