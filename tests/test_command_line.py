@@ -141,5 +141,5 @@ def test_the_methods_claim_no_replicates_that_were_not_there(path, tmp_path):
     (tmp_path / "b.cool").write_bytes(Path(path).read_bytes())
     compare_maps(path, tmp_path / "b.cool", tmp_path / "changes.tsv", report=True, threads=1)
     page = (tmp_path / "changes_report/report.html").read_text()
-    assert "Without replicates, the test" in page
+    assert "without replicates cover counting noise only" in page
     assert "Variance between replicates" not in page

@@ -50,8 +50,8 @@ def blamed_on(sample: str) -> Iterator[None]:
 
 def workers_for(cells: Sequence[int], samples: int, threads: int, device: str) -> int:
     """`worker_count` for jobs with so many `cells` in each sample, but within twice the memory of one process."""
-    held = min(samples * max(cells, default=1), CELLS_HELD)
-    return min(worker_count([samples * each for each in cells], threads, device), 2 * CELLS_HELD // held)
+    held = max(min(samples * max(cells, default=0), CELLS_HELD), 1)
+    return min(worker_count([samples * each for each in cells], threads, device), max(2 * CELLS_HELD // held, 1))
 
 
 class Caller(NamedTuple):
