@@ -142,4 +142,4 @@ def test_the_methods_claim_no_replicates_that_were_not_there(path, tmp_path):
     compare_maps(path, tmp_path / "b.cool", tmp_path / "changes.tsv", report=True, threads=1)
     page = (tmp_path / "changes_report/report.html").read_text()
     assert "without replicates cover counting noise only" in page
-    assert "Variance between replicates" not in page
+    assert "quasi-likelihood" not in page
