@@ -173,16 +173,24 @@ def scan_loops(
     as_stored: bool = False,
 ) -> Iterator[LoopsInBand]:
     """`scan`, for the bands that hold any of the `loops`. Calling reads the same, so a call keeps its score."""
-    rows, columns = (
-        (loops[f"start{side}"] + loops[f"end{side}"]).to_numpy(np.int64) // 2 // resolution for side in "12"
-    )
-    offsets, by_chromosome = offsets_between(0, max_distance, resolution), loops.groupby("chrom1").indices
-    held = {
-        piece: own
-        for chrom, size in maps[0].chromsizes.items()
-        if len(here := np.asarray(by_chromosome.get(chrom, ())))
-        for piece in pieces_of(maps, Region(chrom, 0, size), resolution, offsets)
-        if len(own := here[piece.owns(rows[here], columns[here])])
-    }
+    offsets, named = offsets_between(0, max_distance, resolution), set(loops.chrom1.unique())
+    regions = [Region(chrom, 0, size) for chrom, size in maps[0].chromsizes.items() if chrom in named]
+    pieces = [piece for region in regions for piece in pieces_of(maps, region, resolution, offsets)]
+    held = loops_by_piece(loops, pieces, resolution)
     for piece, band, _ in scan(maps, list(held), balance, threads, progress, as_stored=as_stored):
-        yield LoopsInBand(band, held[piece], rows[held[piece]], columns[held[piece]])
+        yield LoopsInBand(band, *held[piece])
+
+
+def loops_by_piece(
+    loops: "pd.DataFrame", pieces: Sequence[Piece], resolution: int
+) -> dict[Piece, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each piece that owns any of the `loops`: their positions in the list, and their row and column bins."""
+    from chromaloop.loops.matching import midpoints
+
+    rows, columns = np.array(midpoints(loops)) // resolution
+    by_chromosome, held = loops.groupby("chrom1").indices, {}
+    for piece in pieces:
+        here = np.asarray(by_chromosome.get(piece.region.chrom, ()), np.int64)
+        if len(own := here[piece.owns(rows[here], columns[here])]):
+            held[piece] = own, rows[own], columns[own]
+    return held

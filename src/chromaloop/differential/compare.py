@@ -16,7 +16,7 @@ from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import loop_columns
 from chromaloop.contacts.depth import require_depth, shallowness_advice
 from chromaloop.contacts.resolution import choose_resolution, distance_range
-from chromaloop.contacts.scan import Piece, offsets_between, pieces_of
+from chromaloop.contacts.scan import Piece, loops_by_piece, offsets_between, pieces_of
 from chromaloop.differential.changes import Comparison, comparisons
 from chromaloop.differential.contrast import Contrast
 from chromaloop.differential.counts import Counts
@@ -28,7 +28,7 @@ from chromaloop.genome import Length, comma_list, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
-from chromaloop.loops.matching import TOLERANCE, bin_size, midpoints
+from chromaloop.loops.matching import TOLERANCE, bin_size
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
 from chromaloop.models.file import Model, load_model
@@ -175,15 +175,11 @@ class _Reader:
         return pd.DataFrame(loop_columns(calls, next(iter(self._maps.values())).chromsizes)), Counts.join(parts)
 
     def count(self, pieces: list[Piece], loops: pd.DataFrame, resolution: int) -> Counts:
-        rows, columns = np.array(midpoints(loops)) // resolution
-        counts, by_chromosome = Counts.unobserved(len(loops), len(self._maps), 2), loops.groupby("chrom1").indices
-        here = {piece: np.asarray(by_chromosome.get(piece.region.chrom, ()), np.int64) for piece in pieces}
-        held = {piece: own[piece.owns(rows[own], columns[own])] for piece, own in here.items()}
+        counts, held = Counts.unobserved(len(loops), len(self._maps), 2), loops_by_piece(loops, pieces, resolution)
         for piece, (part, junctions) in self._each(
-            [piece for piece in pieces if len(held[piece])],
-            lambda bands: count_given(bands, rows[held[bands.piece]], columns[held[bands.piece]]),
+            list(held), lambda bands: count_given(bands, *held[bands.piece][1:])
         ):
-            counts.fill(held[piece], part)
+            counts.fill(held[piece][0], part)
             self.junctions += junctions
         return counts
 
