@@ -50,8 +50,9 @@ def blamed_on(sample: str) -> Iterator[None]:
 
 def workers_for(cells: Sequence[int], samples: int, threads: int, device: str) -> int:
     """`worker_count` for jobs with so many `cells` in each sample, but within twice the memory of one process."""
-    held = max(min(samples * max(cells, default=0), CELLS_HELD), 1)
-    return min(worker_count([samples * each for each in cells], threads, device), max(2 * CELLS_HELD // held, 1))
+    sizes = [samples * each for each in cells]
+    # A process holds at most CELLS_HELD, so two always fit.
+    return min(worker_count(sizes, threads, device), max(2 * CELLS_HELD // max(sizes, default=1), 2))
 
 
 class Caller(NamedTuple):
