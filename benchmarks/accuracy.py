@@ -1,15 +1,13 @@
 """Support for our calls on the held-out chromosome, beside other callers'. Name parts, or none for all."""
 
-import argparse
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import cooler
 import numpy as np
 import pandas as pd
-from common import DATA, ROOT, peer, show, supported
+from common import DATA, ROOT, peer, run_parts, show, supported
 
 from chromaloop import call_loops, write_loops
 from chromaloop.contacts.simulate import simulate_counts
@@ -152,12 +150,7 @@ def _shared(calls: pd.DataFrame, others: pd.DataFrame, slack: float) -> int:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (ranking, defaults, screen, resolutions, nulls, thinning)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    for name in parser.parse_args().parts or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+    run_parts([ranking, defaults, screen, resolutions, nulls, thinning], __doc__)
 
 
 if __name__ == "__main__":

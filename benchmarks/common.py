@@ -1,8 +1,11 @@
 """The data, the yardstick and the other callers, as the calling benchmarks share them."""
 
+import argparse
 import os
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -31,3 +34,13 @@ def show(title: str, rows: list[dict[str, object]]) -> None:
     table = pd.DataFrame(rows, dtype=object).fillna("")
     lines = [list(table.columns), ["---"] * table.shape[1], *table.to_numpy().tolist()]
     print(f"\n{title}\n", *("| " + " | ".join(map(str, line)) + " |" for line in lines), sep="\n", flush=True)
+
+
+def run_parts(parts: Sequence[Callable[[Path], None]], description: str) -> None:
+    """Run the parts that the command line names, or all of them, each with an empty folder of its own."""
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", metavar="|".join(named))
+    for name in parser.parse_args().parts or named:
+        with tempfile.TemporaryDirectory() as scratch:
+            named[name](Path(scratch))

@@ -27,13 +27,6 @@ def write_bands(path: Path, bands: dict[str, np.ndarray], resolution: int = RESO
     return path
 
 
-def write_like(path: Path, source: cooler.Cooler, counts: np.ndarray) -> Path:
-    """A cooler with the pixels of `source`, other counts and no weights."""
-    pixels = source.pixels()[:].assign(count=counts)[counts > 0]
-    cooler.create_cooler(str(path), source.bins()[["chrom", "start", "end"]][:], pixels, ordered=True)
-    return path
-
-
 def band_map(band: np.ndarray, name: str = "band", chrom: str = "chr1", resolution: int = RESOLUTION) -> MemoryMap:
     """A map in memory, from a (bins, width) band."""
     rows, offsets = np.nonzero(band * (np.add.outer(*map(np.arange, band.shape)) < len(band)))

@@ -1,16 +1,14 @@
 """Are the q-values valid, how many loops do they prove, and is the score honest? Name parts, or none for all."""
 
-import argparse
 import logging
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import cooler
 import numpy as np
 import pandas as pd
-from common import DATA, ROOT, SHARED, peer, show
+from common import DATA, ROOT, SHARED, peer, run_parts, show
 
 from chromaloop import call_loops, read_loops
 from chromaloop.loops.matching import midpoints
@@ -150,12 +148,7 @@ def yeast(scratch: Path) -> None:
 
 def main() -> None:
     logging.disable(logging.WARNING)
-    parts = {part.__name__: part for part in (power, unseen_reads, honesty, yeast, validity, peer_validity)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    for name in parser.parse_args().parts or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+    run_parts([power, unseen_reads, honesty, yeast, validity, peer_validity], __doc__)
 
 
 if __name__ == "__main__":
