@@ -7,6 +7,8 @@ import pytest
 from hypothesis import settings
 from two_conditions import experiment, plain_map  # noqa: F401
 
+import chromaloop  # noqa: F401  It turns telemetry off before any test imports ONNX Runtime.
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

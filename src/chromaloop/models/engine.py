@@ -6,6 +6,8 @@ import onnxruntime
 from chromaloop.errors import ChromaloopError
 from chromaloop.models.file import Model
 
+# The package turns telemetry off as it is imported. That is too late if the user's program loaded ONNX Runtime first,
+# and then this call at least keeps our models' runs from being reported.
 onnxruntime.disable_telemetry_events()
 
 _CUDA = "CUDAExecutionProvider"
