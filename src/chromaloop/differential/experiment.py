@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.differential.counts import Counts
+from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.pileup import ratio
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
@@ -54,6 +55,8 @@ class Experiment:
     def count_tables(self) -> dict[str, pd.DataFrame]:
         """`counts` and `expected`: the loops' positions and a column for each sample, missing where unobserved."""
         unobserved, names = self.counts.predicted <= 0, list(self.samples["sample"])
+        if taken := [name for name in names if name in self.positions]:
+            raise ChromaloopError(f"the table of counts uses {taken[0]!r} for a column; give that sample another name")
         counts = pd.DataFrame(np.rint(self.observed), columns=names).mask(unobserved).astype("Int64")
         expected = pd.DataFrame(self.counts.predicted.round(4).clip(1e-4), columns=names).mask(unobserved)
         tables = {"counts": counts, "expected": expected}

@@ -115,9 +115,11 @@ def samples_apart(experiment: Experiment) -> Iterator[Block]:
             "Counting noise pushes a shallow map outwards.",
         )
     if len(values) >= FEWEST_FOR_PCA and len(names) > 1:
-        frame = pd.DataFrame(values, columns=names).corr().round(4).rename_axis("sample")
+        frame = (
+            pd.DataFrame(values, columns=names).corr().round(4).rename_axis("name" if "sample" in names else "sample")
+        )
         caption = "Pearson's correlation of log2 enrichment between the maps."
-        yield Table("agreement", frame.reset_index(allow_duplicates=True), caption, shown=False)
+        yield Table("agreement", frame.reset_index(), caption, shown=False)
 
 
 def changes_by_contacts(results: Sequence[Comparison]) -> Iterator[Block]:

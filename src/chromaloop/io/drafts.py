@@ -20,7 +20,7 @@ def locked(file: Path) -> Iterator[bool]:
     with ExitStack() as stack:
         free = True
         try:
-            stack.enter_context(FileLock(file, timeout=0))
+            stack.enter_context(FileLock(file, timeout=0, fallback_to_soft=False))
         except Timeout:
             free = False
         except (OSError, NotImplementedError):
