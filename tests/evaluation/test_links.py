@@ -99,7 +99,7 @@ def test_variants_count_from_one_and_cover_their_reference_allele(tmp_path):
         [
             'gene 300001 600000 gene_id "g"; gene_name "A";',
             'transcript 505001 600000 gene_id "g"; transcript_id "t"; gene_name "A";',
-            'exon 501001 600000 gene_id "g"; transcript_id "u"; gene_name "A";',
+            'exon 507001 600000 gene_id "g"; transcript_id "t"; gene_name "A";',
         ],
         ["gene 300001 600000 ID=gene:g;Name=A;gene_id=g", "mRNA 505001 600000 ID=t;Parent=gene:g;Name=A-201"],
         ['exon 300001 600000 gene_id "A"; transcript_id "s";', 'exon 505001 600000 gene_id "A"; transcript_id "t";'],
@@ -111,6 +111,14 @@ def test_an_alternative_promoter_counts(tmp_path, rows):
     (tmp_path / "genes").write_text("".join(lines))
     (link,) = find_links(LOOP, genes=tmp_path / "genes").itertuples()
     assert (link.gene, link.tss, link.nearest, link.skipped) == ("A", 505_000, True, 0)
+
+
+def test_plinks_23_reaches_genes_on_x_and_other_chromosomes_are_counted(caplog):
+    caplog.set_level("INFO", "chromaloop")
+    hits = pd.DataFrame({"SNP": ["rs1", "rs2"], "CHR": [23, 5], "BP": 100_001})
+    links = find_links(LOOP.assign(chrom1="chrX", chrom2="chrX"), genes=GENES.assign(chrom="chrX"), elements=hits)
+    assert links[["element", "chrom", "gene"]].to_numpy().tolist() == [["rs1", "chrX", "far"]]
+    assert "1 elements are on chromosomes without loops (5)" in caplog.text
 
 
 def test_two_genes_of_one_name_stay_apart(tmp_path):

@@ -113,6 +113,13 @@ def test_neighbours_are_those_of_a_brute_force_search(tolerance):
     assert sorted(found) == list(zip(*near, gaps[near], strict=True))
 
 
+def test_hicdcs_two_tables_give_the_same_loops(shared):
+    significant, differential = (read_loops(shared / f"data/hard/hicdc_{name}") for name in ("all.txt.gz", "diff.txt"))
+    assert len(significant) == 20
+    assert significant.iloc[:, :6].equals(differential.iloc[:, :6])
+    assert differential.attrs["ranked_by"] == "-log10 of padj"
+
+
 def test_real_lists_of_sip_and_washu(shared):
     sip, washu = (shared / f"data/hard/{name}_loops.txt" for name in ("sip", "washu"))
     assert read_loops(sip).score.tolist() == pytest.approx(pd.read_table(sip).APScoreAvg.tolist())

@@ -43,7 +43,7 @@ def find_links(
     loops, output
         The loops, such as the table of `compare_maps`, and optionally a TSV file to write.
     genes : path or DataFrame
-        GTF, GFF3, or BED with names and strands. Every transcript's start counts as a promoter of its gene.
+        GTF, GFF3, a BioMart table, or BED with names and strands. Every transcript's start is a promoter.
     elements : path or DataFrame, optional
         Peaks or variants: BED, VCF, or a table with `chrom` and a one-based `pos`. Default: the anchors themselves.
     promoter : int or str
@@ -70,8 +70,13 @@ def find_links(
     if output is not None:
         check_output(output, files_among(loops, genes, elements))
     table, promoters = read_loops(loops, ranked=False), read_promoters(genes)
-    sites = _anchors(table).drop_duplicates() if elements is None else read_elements(elements)
-    shared_names(sites.chrom.unique(), table.chrom1.unique(), source_of(sites), source_of(table))
+    genome = {*table.chrom1.unique(), *promoters.chrom.unique()}
+    sites = _anchors(table).drop_duplicates() if elements is None else read_elements(elements, genome)
+    per_chromosome = sites.chrom.value_counts(sort=False)
+    with_loops = shared_names(per_chromosome.index, table.chrom1.unique(), source_of(sites), source_of(table))
+    if len(others := per_chromosome.drop(list(with_loops))):
+        message = "%s: %s elements are on chromosomes without loops (%s)"
+        log.info(message, source_of(sites), f"{others.sum():,}", listing(others.index))
     if len(bare := table.chrom1[own_names(table, promoters).isna()]):
         log.info("%s has no genes on %s (%s loops)", source_of(promoters), listing(bare.unique()), f"{len(bare):,}")
     links = link_table(table, promoters, sites, reach, padding, own_anchor_only=elements is None)

@@ -1,56 +1,67 @@
-"""Regulatory elements and variants: intervals as BED, or positions as VCF or a table with `chrom` and `pos`."""
+"""The elements that `links` connects to genes: intervals from a BED file, or variants."""
 
+import logging
+from collections.abc import Collection
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from chromaloop.io.coordinates import read_intervals
-from chromaloop.io.tables import find_column, parse_numbers, read_chunks, row_error, source_of
+from chromaloop.errors import listing
+from chromaloop.genome import chromosome_key
+from chromaloop.io.tables import find_column, read_chunks, source_of
 from chromaloop.io.tracks import SPELLINGS, TrackSource, bed_from_table, refuse_bigwig
+from chromaloop.io.variants import POSITION_NAMES, read_variants, variant_columns
 
-_POSITION = ("pos", "position", "bp", "chr_pos", "base_pair_location")
-_CHROMOSOME = (*SPELLINGS["chrom"], "chr_id")
-_VARIANT_NAME = ("rsid", "id", "snp", "snps", "variant_id", "name")
+log = logging.getLogger(__name__)
+
+# PLINK's 25 and XY are the pseudoautosomal regions, in the coordinates of X. GWAS-SSF's 25 is the mitochondrion.
+_PLINK_CODES = {"23": "X", "24": "Y", "25": "X", "26": "MT", "xy": "X", "par1": "X", "par2": "X"}
+_GWAS_SSF_CODES = {"23": "X", "24": "Y", "25": "MT"}
 
 
-def read_elements(source: TrackSource) -> pd.DataFrame:
-    """`chrom start end name`, zero-based and at least one base long. One without a name is called by its place."""
+def read_elements(source: TrackSource, genome: Collection[str]) -> pd.DataFrame:
+    """The distinct elements as `chrom start end name`, zero-based and at least one base long.
+
+    `genome` holds the chromosome names of the other inputs, which show whether a chromosome 23 stands for X.
+    """
     refuse_bigwig(source)
-    chunks = read_chunks(source, [*SPELLINGS["start"], *_POSITION])
+    chunks = read_chunks(source, [*SPELLINGS["start"], *POSITION_NAMES])
     first = next(chunks)
     chunks = chain([first], chunks)
-    chrom, position = find_column(first, *_CHROMOSOME), find_column(first, *_POSITION)
-    if len(first) and chrom and position and not find_column(first, *SPELLINGS["start"]):
-        table = pd.concat(_variants(chunk, chrom, position) for chunk in chunks)
-    else:
-        table = bed_from_table(pd.concat(chunks))
-    elements = named_by_place(table[["chrom", "start", "end", "name"]]).drop_duplicates(ignore_index=True)
-    elements.attrs["source"] = source_of(first)
+    columns, file = variant_columns(first), source_of(first)
+    elements = read_variants(chunks, columns) if columns else named_by_place(bed_from_table(pd.concat(chunks)))
+    elements = elements[["chrom", "start", "end", "name"]]
+
+    codes = _GWAS_SSF_CODES if find_column(first, "base_pair_location") else _PLINK_CODES
+    if decoded := _coded_chromosomes(elements.chrom.unique(), genome, codes):
+        log.info("%s: read chromosome %s", file, listing(f"{code} as {name}" for code, name in decoded.items()))
+        elements = elements.assign(chrom=elements.chrom.replace(decoded))
+    # Comparing names is slow, so only the rows that share a start are compared.
+    repeated = elements[elements.start.duplicated(keep=False)].duplicated()
+    if repeated.any():
+        log.info("%s: dropped %s duplicates", file, f"{repeated.sum():,}")
+        elements = elements.drop(repeated.index[repeated]).reset_index(drop=True)
+    elements.attrs["source"] = file
     return elements
 
 
 def named_by_place(intervals: pd.DataFrame) -> pd.DataFrame:
-    """The intervals, at least one base long, with `chrom:start-end` where the `name` was `.`."""
+    """The intervals, made at least one base long. Those whose `name` is `.` are named `chrom:start-end`."""
     intervals = intervals.assign(end=np.maximum(intervals.end, intervals.start + 1)).reset_index(drop=True)
     unnamed = intervals[intervals.name == "."]
     places = unnamed.chrom.astype(str) + ":" + unnamed.start.astype(str) + "-" + unnamed.end.astype(str)
     return intervals.assign(name=intervals.name.mask(intervals.name == ".", places))
 
 
-def _variants(rows: pd.DataFrame, chrom: str, position: str) -> pd.DataFrame:
-    """Positions count from 1. A variant covers its reference allele, or reaches the `END` in its `INFO`."""
-    names, first, _ = read_intervals(rows, chrom, position, position)
-    if (first == 0).any():
-        raise row_error(rows, first == 0, f"{position} is 0; positions count from 1, or else give a BED file")
+def _coded_chromosomes(names: Collection[str], genome: Collection[str], codes: dict[str, str]) -> dict[str, str]:
+    """The chromosome of `genome` that each code among `names` stands for.
 
-    def text(*spellings: str) -> pd.Series:
-        column = find_column(rows, *spellings)
-        return rows[column].astype(object).fillna(".").astype(str) if column else pd.Series(".", rows.index)
-
-    stated_end = parse_numbers(text("info").str.extract(r"(?:^|;)END=(\d{1,12})\b")[0])[0]
-    end = np.fmax(first - 1 + text("ref").str.len(), stated_end).astype(np.int64)
-    alleles = (":" + text("ref") + ":" + text("alt")).replace(":.:.", "")
-    name = text(*_VARIANT_NAME)
-    name = name.mask(name == ".", names + ":" + first.astype(str) + alleles)
-    return pd.DataFrame({"chrom": names, "start": first - 1, "end": end, "name": name})
+    A species with more than 22 autosomes has a real chromosome 23, so nothing is decoded if either input shows one.
+    """
+    known = {chromosome_key(name) for name in genome}
+    keys = {name: chromosome_key(name) for name in names}
+    autosomes = known | (set(keys.values()) - codes.keys())
+    if any(key.isdecimal() and 22 < int(key) < 100 for key in autosomes):
+        return {}
+    return {name: codes[key] for name, key in keys.items() if key in codes and chromosome_key(codes[key]) in known}

@@ -7,7 +7,7 @@ import logging
 import re
 import zlib
 from collections.abc import Collection, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -97,6 +97,11 @@ def parse_numbers(cells: pd.Series, *, whole: bool = False) -> tuple[np.ndarray,
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
     text = cells.astype("string").fillna("")
+    plain_text = text.to_numpy(object)
+    # Python would read `1_000` as a number, but in a table it is a name.
+    with suppress(ValueError):
+        if "_" not in "".join(plain_text):
+            return plain_text.astype(np.float64), np.zeros(len(text), bool)
     values, bad = np.full(len(text), np.nan), np.zeros(len(text), bool)
     plain = text.str.fullmatch(_NUMBER).to_numpy(bool)
     values[plain] = text[plain].to_numpy(object).astype(np.float64)
@@ -251,7 +256,9 @@ def _parse(path: StrPath, block: str, line: int, layout: Layout, numeric: bool) 
         odd = next((number for number, text in enumerate(block.split("\n")) if text.count('"') % 2), 0)
         raise ChromaloopError(f"{path}, line {line + odd}: a quote is not closed; keep each row on one line")
     table.index = pd.RangeIndex(line, line + len(table), name="line")
-    if " " in block and layout.separator != " ":
+    # Stripping every cell takes longer than parsing, so it is done only if a space touches the edge of a cell.
+    edges = (f" {layout.separator}", " \n", '" ', f' "{layout.separator}', ' "\n')
+    if layout.separator != " " and " " in block and any(edge in block for edge in edges):
         table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else cells.str.strip().replace("", None))
     if re.search("'[-=+@' ]", block):
         table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else _unguarded(cells))

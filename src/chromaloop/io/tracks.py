@@ -11,6 +11,7 @@ import pandas as pd
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.io.bigwig import BigWig, is_bigwig, open_bigwig
+from chromaloop.io.biomart import CHROMOSOME_NAMES, biomart_as_bed
 from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals, sizes_or_names
 from chromaloop.io.gtf import gtf_genes, is_gtf
 from chromaloop.io.output import StrPath
@@ -111,7 +112,7 @@ def read_genes(
     Parameters
     ----------
     source : path or DataFrame
-        GTF, GFF3, or BED with names.
+        GTF, GFF3, a BioMart table, or BED with names.
     chromosomes, other, drop_out_of_bounds
         As in `read_loops`.
 
@@ -163,10 +164,15 @@ def bed_from_table(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _genes(source: TrackSource, with_transcripts: bool) -> pd.DataFrame:
-    chunks = read_chunks(source, SPELLINGS["start"])
+    chunks = read_chunks(source, [*SPELLINGS["start"], *CHROMOSOME_NAMES])
     first = next(chunks)
     chunks = chain([first], chunks)
-    genes = gtf_genes(chunks, with_transcripts) if is_gtf(first) else _bed(pd.concat(chunks))
+    if is_gtf(first) and not find_column(first, *CHROMOSOME_NAMES):
+        genes = gtf_genes(chunks, with_transcripts)
+    elif (biomart := biomart_as_bed(table := pd.concat(chunks), with_transcripts)) is not None:
+        genes = _bed(biomart).assign(gene_id=biomart.gene_id.astype(str)).drop_duplicates()
+    else:
+        genes = _bed(table)
     if (genes.name == ".").all():
         raise ChromaloopError(f"{source_of(first)} names no genes; give a GTF, or a BED with names in column 4")
     genes = genes[["chrom", "start", "end", "name", "strand"]].assign(
@@ -201,13 +207,23 @@ def _bed(table: pd.DataFrame) -> pd.DataFrame:
             bed[key] = table[columns[key]].astype(object).fillna(".").astype(str) if key in columns else "."
         else:
             bed[key] = parse_numbers(table[columns[key]])[0] if key in columns else np.nan
-    bed["strand"] = bed.strand.where(bed.strand.isin(["+", "-"]), ".")
+    bed["strand"] = _strands(bed.strand)
     offset = bed.pop("peak")
     if "summit" in table and "peak" not in columns:
         offset = parse_numbers(table["summit"])[0] - start
     bed["summit"] = start + offset.where((offset >= 0) & (offset < end - start), (end - start) // 2).astype(np.int64)
     bed.attrs["source"] = source_of(table)
     return bed
+
+
+def _strands(cells: pd.Series) -> pd.Series:
+    """Each cell as `+`, `-` or `.`. Ensembl's 1 and -1 are strands only if the column holds no other numbers."""
+    spellings = pd.Series(cells.unique())
+    values = parse_numbers(spellings)[0]
+    strands = {"+": "+", "-": "-", "−": "-", "–": "-"}
+    if np.isin(values[~np.isnan(values)], [-1, 0, 1]).all():
+        strands |= dict.fromkeys(spellings[values == 1], "+") | dict.fromkeys(spellings[values == -1], "-")
+    return cells.map({spelling: strands.get(spelling, ".") for spelling in spellings})
 
 
 def _has_summits(table: pd.DataFrame) -> bool:

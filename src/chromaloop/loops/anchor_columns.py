@@ -1,18 +1,23 @@
 """Loop lists that do not give each anchor three columns, rewritten so that they do."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 
-from chromaloop.io.tables import find_column, numbers, row_error
+from chromaloop.io.tables import find_column, numbers, row_error, source_of
+
+log = logging.getLogger(__name__)
 
 ANCHOR_COLUMNS = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
 
 _FITHIC_COLUMNS = ["chr1", "fragmentMid1", "chr2", "fragmentMid2", "contactCount", "p-value", "q-value"]
+_HICDC_COLUMNS = ["chr", "startI", "startJ"]
 _REGION = r"^([^:,\s]+)[:,](\d+)[-,](\d+)"
 
 
 def with_six_anchor_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Fit-Hi-C's and WashU's lists with the anchors in their first six columns; any other table as it is."""
+    """Fit-Hi-C's, HiC-DC+'s and WashU's lists with the anchors in their first six columns; any other table as it is."""
     if table.empty or table.shape[1] < 2 or set(ANCHOR_COLUMNS) <= set(table.columns):
         return table
     has_header = isinstance(table.columns[0], str)
@@ -21,6 +26,8 @@ def with_six_anchor_columns(table: pd.DataFrame) -> pd.DataFrame:
         return _from_midpoints(table.rename(columns=lambda n: (_FITHIC_COLUMNS[n:] or [f"column{n + 1}"])[0]))
     if table.shape[1] >= 4 and table.columns[1] == find_column(table, "fragmentMid1", "mid1"):
         return _from_midpoints(table)
+    if find_column(table, "endI") is None and all(found := [find_column(table, name) for name in _HICDC_COLUMNS]):
+        return _from_starts(table, [str(column) for column in found])
     # A list may name each loop after its anchors and still have the six columns.
     if find_column(table, "start1", "x1") is None:
         is_region = cells.iloc[:, :4].apply(lambda column: column.str.match(_REGION, na=False).any()).tolist()
@@ -42,6 +49,17 @@ def _from_midpoints(table: pd.DataFrame) -> pd.DataFrame:
         for side in (0, 1)
     ]
     return _joined(table, [*sides, table.iloc[:, 4:]], [*ANCHOR_COLUMNS, *table.columns[4:]])
+
+
+def _from_starts(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """HiC-DC+'s differential table gives only the starts of its bins, so their size is the widest that fits them."""
+    chrom, *starts = columns
+    left, right = (numbers(table, column, whole=True) for column in starts)
+    width = np.gcd.reduce(np.concatenate([left, right]))
+    log.info("%s gives no ends; took bins of %s bp from the spacing of its starts", source_of(table), f"{width:,}")
+    anchors = pd.DataFrame(dict(enumerate([table[chrom], left, left + width, table[chrom], right, right + width])))
+    rest = table.drop(columns=columns)
+    return _joined(table, [anchors, rest], [*ANCHOR_COLUMNS, *rest.columns])
 
 
 def _regions(table: pd.DataFrame, place: int, ending: str) -> pd.DataFrame:

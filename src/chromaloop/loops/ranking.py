@@ -27,6 +27,8 @@ _RANKINGS = (
     ("p|pval|pvalue|pvaluebias", True),
     ("pets?|petcounts?|(contact)?counts?|cc", False),
 )
+# The columns by which FitHiChIP's, Fit-Hi-C's and HiC-DC+'s tables are known. The first holds the q-value.
+_TABLES_OF_ALL_CONTACTS = (("Q-Value_Bias",), ("q-value", "contactCount"), ("qvalue", "counts", "D"))
 _MANGLED_NUMBER = r"\([\d.,]+\)|[\d.,]+ ?[-%]|[1-9]\d{0,2},\d{3}"
 
 
@@ -58,13 +60,12 @@ def score_by_header(table: pd.DataFrame) -> tuple[np.ndarray, str | None]:
 
 
 def only_significant(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows at q < 0.05 of Fit-Hi-C's or FitHiChIP's table of all contacts; any other table as it is.
+    """The rows at q < 0.05 of a table of all contacts from Fit-Hi-C, FitHiChIP or HiC-DC+; any other table as it is.
 
     A table that has been filtered, at whatever threshold, is known by having no q-value above 0.5.
     """
-    column = find_column(table, "Q-Value_Bias") or (
-        find_column(table, "contactCount") and find_column(table, "q-value")
-    )
+    layouts = ([find_column(table, name) for name in names] for names in _TABLES_OF_ALL_CONTACTS)
+    column = next((columns[0] for columns in layouts if all(columns)), None)
     if not column:
         return table
     qvalues = parse_numbers(table[column])[0]

@@ -20,12 +20,12 @@ log = logging.getLogger(__name__)
 LoopSource = StrPath | pd.DataFrame
 
 _SPELLINGS = {
-    "chrom1": ("chrom1", "chr1", "chromosome1", "seqnames1", "bin1_chr", "chromA", "chrA"),
-    "start1": ("start1", "x1", "s1", "bin1_start", "startA"),
-    "end1": ("end1", "x2", "e1", "bin1_end", "endA", "stop1"),
-    "chrom2": ("chrom2", "chr2", "chromosome2", "seqnames2", "bin2_chromosome", "bin2_chr", "chromB", "chrB"),
-    "start2": ("start2", "y1", "s2", "bin2_start", "startB"),
-    "end2": ("end2", "y2", "e2", "bin2_end", "endB", "stop2"),
+    "chrom1": ("chrom1", "chr1", "chromosome1", "seqnames1", "bin1_chr", "chromA", "chrA", "chrI"),
+    "start1": ("start1", "x1", "s1", "bin1_start", "startA", "startI"),
+    "end1": ("end1", "x2", "e1", "bin1_end", "endA", "stop1", "endI"),
+    "chrom2": ("chrom2", "chr2", "chromosome2", "seqnames2", "bin2_chromosome", "bin2_chr", "chromB", "chrB", "chrJ"),
+    "start2": ("start2", "y1", "s2", "bin2_start", "startB", "startJ"),
+    "end2": ("end2", "y2", "e2", "bin2_end", "endB", "stop2", "endJ"),
 }
 
 
