@@ -32,13 +32,18 @@ def advice(path):
     return str(caught.value).split("`")[1]
 
 
-def follow_advice(path, text):
+def save(path, text):
     path.write_bytes(gzip.compress(text.encode()) if path.suffix == ".gz" else text.encode())
+
+
+def follow_advice(path, text):
+    save(path, text)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(advice(path), shell=True, cwd=path.parent, env=environment, check=True, capture_output=True)
 
 
 DENSE = {
+    "chr1.txt": SQUARE.replace(0, np.nan).to_csv(sep="\t", header=False, index=False),
     "plain matrix.txt": SQUARE.to_csv(sep=" ", header=False, index=False),
     "windows.txt.gz": SQUARE.to_csv(sep="\t", header=False, index=False, lineterminator="\r\n"),
     "numbered.csv": SQUARE.to_csv(),
@@ -50,9 +55,27 @@ DENSE = {
 
 
 @pytest.mark.parametrize("name", DENSE)
-def test_a_dense_matrix_converts_to_its_own_counts(name, tmp_path):
-    follow_advice(tmp_path / name, DENSE[name])
-    assert np.array_equal(read_counts(as_map(tmp_path / "chr1.txt"), "chr1", 10_000, range(40), 40)[0], BAND)
+def test_a_dense_matrix_is_refused_with_a_tool_and_no_shell_line(name, tmp_path):
+    save(tmp_path / name, DENSE[name])
+    assert advice(tmp_path / name) == "cooler.create.ArrayLoader"
+
+
+def test_the_manuals_recipe_converts_a_dense_matrix_with_empty_cells(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "chr1.txt", DENSE["chr1.txt"])
+    manual = (Path(__file__).parents[2] / "docs/maps.md").read_text()
+    exec(next(block for block in manual.split("```") if "ArrayLoader(" in block).removeprefix("python"), {})
+    assert np.array_equal(read_counts(as_map("chr1.cool"), "chr1", 10_000, range(40), 40)[0], BAND)
+
+
+def test_advice_never_writes_to_a_file_that_exists(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, groups in {"map.cool": ["matrix", "intervals"], "map2.cool": ["meta_information", "edges"]}.items():
+        with h5py.File(name, "w") as file:
+            for group in groups:
+                file.create_group(group)
+    save(tmp_path / "s.pairs", "r\tchr1\t7000\tchr1\t31000\t+\t-\n")
+    assert {advice(name).split()[-1] for name in ("map.cool", "map2.cool", "s.pairs")} == {"map3.cool"}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from maps.map_files import write_hicpro
+from maps.map_files import from_bands, planted, write_hicpro, write_text
 
 from chromaloop.contacts.load import read_counts
 from chromaloop.errors import ChromaloopError
@@ -59,6 +59,7 @@ def test_a_dumps_chromosome(file, part, asked, name, tmp_path):
         ("dump.txt", DUMP, r"which chromosome.*dump\.txt::chr1"),
         ("chr1_chr2.txt", DUMP, "which chromosome"),
         ("chr1.txt", DUMP + "115000\t110000\t3.0\n", "two values for the pixel at 110000 and 115000"),
+        ("chr1.txt", DUMP + "110000\t115000\t7.0\n", "two values for the pixel at 110000 and 115000"),
         ("chr1.txt", DUMP + "115000\t12", "truncated"),
         ("chr1.txt", DUMP + "115000\tx\t1\n", "line 6: column 2 holds 'x'"),
         ("chr1.txt", DUMP + "115000\t120000\t-0.3\n", "line 6: a number is negative"),
@@ -81,6 +82,51 @@ def test_the_bins_of_an_iced_matrix_are_found_in_hicpros_folders(small, tmp_path
         (tmp_path / folder / "10000").mkdir(parents=True)
     path = write_hicpro(small, tmp_path / "iced/10000/s_10000_iced.matrix", tmp_path / "raw/10000/s_10000_abs.bed")
     assert as_map(path).chromsizes == small.sizes
+
+
+def write_iced(folder, first, empty_bins=slice(0, 0), name="s_iced.matrix"):
+    """Writes a raw matrix, its bins, and a balanced one numbered from `first`. Returns the last, and its pixels."""
+    contacts = from_bands({"chr1": planted(200, depth=3.0)})
+    write_hicpro(contacts, folder / "s.matrix", folder / "s_abs.bed")
+    weights = np.linspace(0.5, 1.5, 200)
+    weights[empty_bins] = np.nan
+    pixels = contacts.balanced(weights).pixels.dropna()
+    path = write_text(pixels.assign(bin1_id=pixels.bin1_id + first, bin2_id=pixels.bin2_id + first), folder / name)
+    return path, set(zip(pixels.bin1_id, pixels.bin2_id, strict=True))
+
+
+def places(source):
+    rows, columns, _ = as_map(source).pixels("chr1", 10_000, 0, 800, 800)
+    return set(zip(rows, columns, strict=True))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_raw_matrix_settles_how_an_iced_one_is_numbered(first, tmp_path, monkeypatch):
+    monkeypatch.setattr("chromaloop.io.tables.CHUNK_BYTES", 20_000)
+    path, expected = write_iced(tmp_path, first, empty_bins=[0, 1, 198, 199])
+    assert places(path) == expected
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_first_or_last_bin_with_contacts_settles_it_too(first, tmp_path):
+    path, expected = write_iced(tmp_path, first)
+    (tmp_path / "s.matrix").unlink()
+    assert places(path) == expected
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("name", ["s_iced.matrix", "s.matrix.gz"])
+def test_a_numbering_that_nothing_settles_must_be_stated(first, name, tmp_path):
+    path, expected = write_iced(tmp_path, first, empty_bins=[0, 199], name=name)
+    (tmp_path / "s.matrix").unlink()
+    with pytest.raises(ChromaloopError, match=r"numbered from 0 or from 1.*::from1"):
+        as_map(path)
+    assert places(f"{path}::from{first}") == places(f"{path}::s_abs.bed::from{first}") == expected
+
+
+def test_the_iced_example_lies_on_the_pixels_of_its_raw_matrix(shared):
+    folder = shared / "data/hard/hicpro"
+    assert places(folder / "iced/10000/s_10000_iced.matrix") == places(folder / "raw/10000/s_10000.matrix")
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def _read_values(
         i, j, values = contact_map.pixels(chrom, stored, start * factor, stop * factor, width * factor)
         if not len(values):
             return True
-        if values.dtype.kind == "f":
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
             values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
         if values.min() < 0:
             raise ChromaloopError(f"{contact_map.path} has negative values, as a ratio map does; give the raw counts")
@@ -166,10 +166,8 @@ def _read_values(
             i, j, values = i[keep], j[keep], values[keep]
         cells = counts[start - rows.start : stop - rows.start].ravel()
         index = (i - start) * (width - 1) + (j - start)
-        if factor > 1:
-            cells[:] = np.bincount(index, values, len(cells))
-        else:
-            cells[index] = values.astype(np.float32)
+        # Values are added, because merged bins share a cell and some files store one pixel in several parts.
+        np.add.at(cells, index, values.astype(np.float32, copy=False))
         return values.dtype.kind != "f" or bool((values == np.rint(values)).all())
 
     occupied = contact_map.occupied(chrom, stored)

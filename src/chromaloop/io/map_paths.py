@@ -11,8 +11,15 @@ def split_source(source: object) -> tuple[Path, str]:
     return _at_home(file), part
 
 
+def split_numbering(part: str) -> tuple[str, int | None]:
+    """`part` without a closing `::from0` or `::from1`, and that number: the one a matrix gives its first bin."""
+    stated = re.fullmatch(r"(?:(.*)::)?from([01])", part, re.IGNORECASE)
+    return (stated[1] or "", int(stated[2])) if stated else (part, None)
+
+
 def bins_file(matrix: Path, part: str) -> Path | None:
     """The bins of a HiC-Pro matrix: the file that `part` names or, without one, the file where HiC-Pro puts them."""
+    part, _ = split_numbering(part)
     if part:
         named = _at_home(part)
         places = [named, matrix.parent / named]
@@ -23,6 +30,16 @@ def bins_file(matrix: Path, part: str) -> Path | None:
     folders = [matrix.parent, *([folder.parents[1] / "raw" / folder.name] if folder.parent.name == "iced" else [])]
     places = [each / f"{name}{suffix}" for each in folders for suffix in ("", ".gz")]
     return next((place for place in places if place.is_file()), None)
+
+
+def raw_matrix(balanced: Path, bins: Path) -> Path | None:
+    """The raw matrix from which a balanced one was made, if it lies beside that one or beside the bins file."""
+    name = balanced.name.removesuffix(".gz").replace("_iced", "")
+    beside_bins = bins.with_name(re.sub(r"(_abs|_ord)?\.bed(\.gz)?$", "", bins.name) + ".matrix")
+    places = [Path(f"{each}{suffix}") for each in (balanced.with_name(name), beside_bins) for suffix in ("", ".gz")]
+    # A balanced matrix and its gzipped copy would always agree, which proves nothing.
+    itself = str(balanced.resolve()).removesuffix(".gz")
+    return next((each for each in places if each.is_file() and str(each.resolve()).removesuffix(".gz") != itself), None)
 
 
 def _at_home(path: str) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.map_paths import split_source
+from chromaloop.io.map_paths import bins_file, split_numbering, split_source
 from chromaloop.io.named import as_list, named_files
 from chromaloop.io.output import StrPath
 from chromaloop.maps.aligned import align
@@ -67,9 +67,12 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
     if b"\0" in start and not gzipped and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise foreign(path, "it is a binary file of another kind")
     refuse_other_text(path, gzipped)
-    from chromaloop.maps.text import open_text_map
+    from chromaloop.maps.hicpro import read_matrix
+    from chromaloop.maps.text import read_dump
 
-    return open_text_map(path, part, chromosome)
+    if bins := bins_file(file, part):
+        return read_matrix(path, bins, split_numbering(part)[1])
+    return read_dump(path, split_numbering(part)[0], chromosome)
 
 
 def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:

@@ -1,5 +1,6 @@
 """What every kind of map file provides."""
 
+import os
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -37,7 +38,10 @@ class ContactMap(ABC):
 
     @abstractmethod
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
-        """Every pixel with first <= row < last and 0 <= column - row < width, each once, in any order."""
+        """Every pixel with first <= row < last and 0 <= column - row < width, in any order.
+
+        A pixel that the file stores in several parts may appear several times. Its value is their sum.
+        """
 
     def weight_names(self, resolution: int) -> list[str]:
         """The stored balancing vectors."""
@@ -64,7 +68,10 @@ def foreign(path: str, reason: str) -> ChromaloopError:
     )
 
 
-def damaged(path: str) -> ChromaloopError:
+def unreadable(path: str, cause: Exception) -> ChromaloopError:
+    """The error for a read that failed. The file is blamed only if the operating system reported no fault."""
+    if isinstance(cause, OSError) and cause.errno:
+        return ChromaloopError(f"cannot read the map {path}: {os.strerror(cause.errno)}")
     return ChromaloopError(f"{path} is truncated or damaged; copy or download it again")
 
 

@@ -1,83 +1,68 @@
-"""Forms of contacts that we do not read, each refused with the command that converts it."""
+"""Forms of contacts that are not read. Each is refused with the name of a tool that converts it."""
 
 import gzip
 import re
 import shlex
 import zlib
 from collections.abc import Container
+from itertools import count
+from os.path import lexists
 from pathlib import Path
 
 from chromaloop.errors import ChromaloopError
 
 FEWEST_DENSE_COLUMNS = 20
 MOST_LABEL_COLUMNS = 4
-_HEAD_BYTES = 65_536
-_NUMBER = re.compile(rb"[-+.\d][-+.\de]*|nan?", re.IGNORECASE)
+_SAMPLE_LINES = 10
+_SAMPLE_LINE_BYTES = 16_000_000
+_VALUE = re.compile(rb"[-+]?\.?\d[-+.\de]*|nan?|", re.IGNORECASE)
 
 
 def other_hdf5(path: str, groups: Container[str]) -> ChromaloopError:
-    """The error for an HDF5 file that holds no cooler; its top-level `groups` tell which tool can convert it."""
+    """The error for an HDF5 file that holds no cooler. Its top-level `groups` tell which tool can convert it."""
     file = shlex.quote(path)
     if "matrix" in groups and "intervals" in groups:
-        command = f"hicConvertFormat -m {file} --inputFormat h5 --outputFormat cool -o map.cool"
+        command = f"hicConvertFormat -m {file} --inputFormat h5 --outputFormat cool -o {_unused_name()}"
         return ChromaloopError(f"{path} is HiCExplorer's matrix; convert it with `{command}`")
     if "meta_information" in groups and "edges" in groups:
-        command = f"fanc to-cooler --uncorrected --no-multi {file} map.cool"
+        command = f"fanc to-cooler --uncorrected --no-multi {file} {_unused_name()}"
         return ChromaloopError(f"{path} is FAN-C's format, not Juicer's .hic; convert it with `{command}`")
     return ChromaloopError(f"{path} is an HDF5 file with no cooler in it; convert it to .cool")
 
 
 def refuse_other_text(path: str, gzipped: bool) -> None:
-    """Raise if the file holds read pairs or a dense matrix."""
+    """Raise an error if the file holds read pairs or a dense matrix."""
     try:
         with gzip.open(path) if gzipped else Path(path).open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-            name = path.lower().removesuffix(".gz")
-            if head.startswith(b"## pairs format") or name.endswith((".pairs", ".pairsam")):
-                raise _pairs(path, "-c1 2 -p1 3 -c2 4 -p2 5")
-            if name.endswith("validpairs"):
-                raise _pairs(path, "-c1 2 -p1 3 -c2 5 -p2 6")
-            lines = head.rstrip().splitlines()[-2:]
-            separator = b"," if b"," in b"".join(lines) else None
-            if all(len(line.split(separator)) < FEWEST_DENSE_COLUMNS for line in lines):
-                return
-            file.seek(0)
-            above, rows, last = 0, 0, b""
-            for line in file:
-                if not rows and not _is_row(line, separator):
-                    above += 1
-                elif line.strip():
-                    rows, last = rows + 1, line
-                    if rows > len(line):
-                        return
+            lines = [file.readline(_SAMPLE_LINE_BYTES) for _ in range(_SAMPLE_LINES)]
     except (OSError, EOFError, zlib.error):
         return  # The reader of text maps names the damage.
-    labels = len(last.split(separator)) - rows
-    if rows and 0 <= labels <= MOST_LABEL_COLUMNS:
-        raise _dense(path, gzipped, above, labels, separator)
+    name = path.lower().removesuffix(".gz")
+    if lines[0].startswith(b"## pairs format") or name.endswith((".pairs", ".pairsam")):
+        raise _pairs(path, "-c1 2 -p1 3 -c2 4 -p2 5")
+    if name.endswith("validpairs"):
+        raise _pairs(path, "-c1 2 -p1 3 -c2 5 -p2 6")
+    if _is_dense_row(lines[-1]):
+        raise ChromaloopError(
+            f"{path} looks like a dense matrix, which records no bin size; "
+            "convert it to .cool with the cooler package, whose `cooler.create.ArrayLoader` takes such a matrix"
+        )
 
 
-def _is_row(line: bytes, separator: bytes | None) -> bool:
-    """False for a comment, and for a header, which ends in a name or starts with an empty corner."""
-    cells = line.split(separator)
-    return bool(cells and not line.startswith((b"#", b",", b"\t")) and _NUMBER.fullmatch(cells[-1].strip()))
+def _is_dense_row(line: bytes) -> bool:
+    cells = re.split(rb"[\t,;]| +", line.rstrip(b"\r\n"), maxsplit=1_000)[:1_000]
+    values = cells[MOST_LABEL_COLUMNS:]
+    return len(cells) >= FEWEST_DENSE_COLUMNS and all(_VALUE.fullmatch(cell) for cell in values)
 
 
 def _pairs(path: str, columns: str) -> ChromaloopError:
     return ChromaloopError(
         f"{path} holds read pairs, not a map; bin them with "
-        f"`cooler cload pairs {columns} genome.chrom.sizes:5000 {shlex.quote(path)} map.cool`"
+        f"`cooler cload pairs {columns} genome.chrom.sizes:5000 {shlex.quote(path)} {_unused_name()}`"
     )
 
 
-def _dense(path: str, gzipped: bool, above: int, labels: int, separator: bytes | None) -> ChromaloopError:
-    """The matrix starts below `above` lines and after `labels` columns."""
-    program = (
-        f"NR > {above} {{for (j = {labels + 1}; j <= NF; j++) if ($j + 0 != 0) "
-        f'printf "%.0f %.0f %.9g\\n", (NR - {above + 1}) * bin, (j - {labels + 1}) * bin, $j}}'
-    )
-    source = f"{'gunzip -c' if gzipped else 'cat'} {shlex.quote(path)}"
-    return ChromaloopError(
-        f"{path} is a dense matrix; with your bin size and chromosome for 10000 and chr1, convert it with "
-        f"`{source} | awk {'-F, ' if separator else ''}-v bin=10000 '{program}' > chr1.txt`"
-    )
+def _unused_name() -> str:
+    """A name for the converted map that no file in the current folder has, since converters overwrite unasked."""
+    names = (f"map{number if number > 1 else ''}.cool" for number in count(1))
+    return next(name for name in names if not lexists(name))

@@ -8,14 +8,14 @@ import h5py
 import numpy as np
 from zlib_ng import zlib_ng
 
-from chromaloop.errors import ChromaloopError, listing
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, damaged, grid_size
-from chromaloop.maps.convert import other_hdf5
-from chromaloop.maps.hdf5 import Column
+from chromaloop.errors import ChromaloopError
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
+from chromaloop.maps.cool_groups import find_coolers, measure_bins
+from chromaloop.maps.hdf5 import Column, open_hdf5
 
 PIXELS_PER_READ = 1_000_000
 SQUARE_SAMPLE = 100_000
-_TABLES = ("chroms", "bins", "pixels", "indexes")
+_READ_ERRORS = (OSError, KeyError, ValueError, IndexError, TypeError, RuntimeError, zlib_ng.error)
 
 
 class CoolMap(ContactMap):
@@ -24,8 +24,8 @@ class CoolMap(ContactMap):
     def __init__(self, path: str, group: str = "") -> None:
         self.path = path
         with self._reading(), ExitStack() as on_failure:
-            file = on_failure.enter_context(_open(path))
-            groups = _by_bin_size(_choose_coolers(file, group, path), path)
+            file = on_failure.enter_context(open_hdf5(path))
+            groups = find_coolers(file, group, path)
             self._coolers = {size: _Cooler(each, size) for size, each in groups.items()}
             first = groups[min(groups)]
             names = first["chroms/name"].asstr("utf-8")[:].tolist()
@@ -81,8 +81,8 @@ class CoolMap(ContactMap):
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, KeyError, ValueError, IndexError, RuntimeError, zlib_ng.error) as error:  # type: ignore[misc]
-            raise damaged(self.path) from error
+        except _READ_ERRORS as error:  # type: ignore[misc]
+            raise unreadable(self.path, error) from error
 
 
 class _Cooler:
@@ -111,7 +111,7 @@ class _Cooler:
 
     @cached_property
     def _regular_starts(self) -> np.ndarray:
-        if _measure_bins(self._group, self._group.file.filename) % self._size:
+        if measure_bins(self._group, self._group.file.filename) % self._size:
             raise ValueError("the bins contradict the stated bin size")
         return self._group["bins/start"][:].astype(np.int64)
 
@@ -162,55 +162,3 @@ def _batches(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
         stop = max(int(np.searchsorted(offsets, offsets[start] + PIXELS_PER_READ, "right")) - 1, start + 1)
         yield start, stop
         start = stop
-
-
-def _open(path: str) -> h5py.File:
-    """HDF5 refuses a file that this process has open with other flags, so the usual ones come first."""
-    try:
-        return h5py.File(path, "r")
-    except OSError:
-        # Some network file systems have no locks.
-        return h5py.File(path, "r", locking=False)
-
-
-def _choose_coolers(file: h5py.File, name: str, path: str) -> list[h5py.Group]:
-    """The coolers of one map: a single one, or siblings that are each named after their resolution."""
-    found = _coolers_in(file[name or "/"]) if (name or "/") in file else []
-    if not found:
-        held = [each.name for each in _coolers_in(file)]
-        if not held:
-            raise other_hdf5(path, file)
-        raise ChromaloopError(f"{path} has no cooler at ::{name}; it holds {listing(held)}")
-    siblings = len({each.parent.name for each in found}) == 1
-    sizes = {str(each.attrs.get("bin-size")) for each in found}
-    if len(found) > 1 and not (siblings and len(sizes) == len(found) and all(_numbered(each) for each in found)):
-        held = [each.name for each in found]
-        raise ChromaloopError(f"{path} holds several maps ({listing(held)}); name one, as in {path}::{held[0]}")
-    return found
-
-
-def _numbered(group: h5py.Group) -> bool:
-    return group.name.rpartition("/")[2].isdigit()
-
-
-def _coolers_in(group: object) -> list[h5py.Group]:
-    if not isinstance(group, h5py.Group):
-        return []
-    if all(table in group for table in _TABLES):
-        return [group]
-    return [cooler for child in group.values() for cooler in _coolers_in(child)]
-
-
-def _by_bin_size(groups: list[h5py.Group], path: str) -> dict[int, h5py.Group]:
-    """An `.mcool` may keep the restriction fragments from which its regular bins were made; those are left out."""
-    stated = {str(each.attrs.get("bin-size")): each for each in groups}
-    regular = {int(size): each for size, each in stated.items() if size.isdigit() and int(size) > 0}
-    # Some writers leave the attribute out although their bins are regular.
-    return regular or {_measure_bins(each, path): each for each in groups}
-
-
-def _measure_bins(group: h5py.Group, path: str) -> int:
-    starts, ends = (group["bins"][column][:].astype(np.int64) for column in ("start", "end"))
-    last = np.zeros(len(starts), bool)
-    last[group["indexes/chrom_offset"][1:] - 1] = True
-    return grid_size(path, starts, ends, last)

@@ -8,7 +8,7 @@ import numpy as np
 from isal import isal_zlib
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, damaged
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
 from chromaloop.maps.hic_blocks import read_blocks
 from chromaloop.maps.hic_index import HicIndex, Matrix
 
@@ -56,4 +56,4 @@ class HicMap(ContactMap):
         try:
             yield
         except (ValueError, IndexError, OverflowError, OSError, struct.error, isal_zlib.error) as error:  # type: ignore[misc]
-            raise damaged(self.path) from error
+            raise unreadable(self.path, error) from error

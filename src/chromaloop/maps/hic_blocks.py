@@ -61,7 +61,7 @@ def read_blocks(index: HicIndex, blocks: np.ndarray, width: int, bins: int) -> l
     def read(key: tuple[object, int, int, int], slot: _Slot) -> Pixels:
         with slot.lock:
             if slot.pixels is None:
-                whole = decode(index.content(*key[-2:]), index.version)
+                whole = decode(index.file.read(*key[-2:]), index.version)
                 # Read as unsigned, the lower triangle is far outside the band.
                 near = ((whole.columns - whole.rows).view(np.uint32) < width) & (whole.columns < bins)
                 slot.pixels = whole.where(near)
@@ -77,7 +77,7 @@ def read_blocks(index: HicIndex, blocks: np.ndarray, width: int, bins: int) -> l
     return [read(key, slot) for key, slot in slots]
 
 
-def decode(block: memoryview, version: int) -> Pixels:
+def decode(block: bytes, version: int) -> Pixels:
     """A compressed block's pixels, as int32, int32 and float32. The format calls our rows x and our columns y."""
     data = isal_zlib.decompress(block, bufsize=4 * len(block))
     if version < 7:

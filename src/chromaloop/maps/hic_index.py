@@ -1,15 +1,13 @@
 """A `.hic` file's header, its table of contents and its normalisation vectors. Damage raises ValueError."""
 
-import mmap
 import re
-import struct
 from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.maps.binary import BinaryFile, Cursor
 
 VERSIONS = range(6, 10)
 MOST_FRAGMENT_RESOLUTIONS = 100
@@ -49,11 +47,10 @@ class HicIndex:
     """Chromosomes are numbered as in the header, where `All` counts too. Any thread may call any method."""
 
     def __init__(self, path: str) -> None:
-        with Path(path).open("rb") as file:
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self.file = BinaryFile(path)
         self.identity = object()
         """Stands for this opening of the file in a cache, without keeping it open."""
-        header = _Cursor(self._data, 4)
+        header = Cursor(self.file, 4)
         self.version, footer = header.read("iq")
         if self.version < 1:
             raise ValueError("the version is blank")
@@ -81,9 +78,6 @@ class HicIndex:
             self._matrices[chromosome, resolution] = self._locate(*self._list_blocks(chromosome, resolution))
         return self._matrices[chromosome, resolution]
 
-    def content(self, position: int, size: int) -> memoryview:
-        return memoryview(self._data)[position : position + size]
-
     def vector_names(self, resolution: int) -> list[str]:
         return sorted(name for name, size in self._vectors if size == resolution)
 
@@ -94,35 +88,30 @@ class HicIndex:
 
     def _list_matrices(self, footer: int) -> tuple[dict[int, int], int]:
         """Where each chromosome's own matrix is, and where the list of matrices ends."""
-        cursor = _Cursor(self._data, footer)
+        cursor = Cursor(self.file, footer)
         size, count = cursor.read(f"{self._length}i")
-        if not size or count < 0 or (count == 0 and not 0 < size <= len(self._data) - footer):
+        if not size or count < 0 or (count == 0 and not 0 < size <= self.file.size - footer):
             raise ValueError("no footer is here, as after a download that reserved its space and broke off")
-        end, positions = cursor.position, {}
-        for _ in range(count):
-            entry = _MATRIX_ENTRY.match(self._data, end)
-            if entry is None:
-                raise ValueError("the list of matrices breaks off")
-            if entry[1] == entry[2]:
-                positions[int(entry[1])] = int.from_bytes(entry[3], "little")
-            end = entry.end()
-        return positions, end
+        entries = cursor.records(_MATRIX_ENTRY, count)
+        positions = {int(entry[1]): int.from_bytes(entry[3], "little") for entry in entries if entry[1] == entry[2]}
+        return positions, cursor.position
 
     def _list_blocks(self, chromosome: int, resolution: int) -> tuple[np.ndarray, int, int]:
         """The blocks in order of their numbers, a block's side in bins, and how many lie along the chromosome."""
         if chromosome not in self._matrix_positions:
             return np.zeros(0, _BLOCK_ENTRY), 1, 1
-        cursor = _Cursor(self._data, self._matrix_positions[chromosome])
+        cursor = Cursor(self.file, self._matrix_positions[chromosome])
         for _ in range(cursor.read("iii")[2]):
             unit = cursor.text()
             size, side, across, count = cursor.read("20xiiii")
-            blocks = cursor.array(_BLOCK_ENTRY, count)
             if (unit, size) == ("BP", resolution):
+                blocks = cursor.array(_BLOCK_ENTRY, count)
                 blank = (blocks["number"] < 0) | (blocks["position"] < 1) | (blocks["size"] < 0)
                 if blank.any() or (count and min(side, across) < 1):
                     raise ValueError("the list of blocks has blanks")
                 blocks = blocks[blocks["size"] > 0]
                 return blocks[np.argsort(blocks["number"], kind="stable")], side, across
+            cursor.skip(count * _BLOCK_ENTRY.itemsize)
         raise ValueError("the matrix lacks a resolution that the header names")
 
     def _locate(self, blocks: np.ndarray, side: int, across: int) -> Matrix:
@@ -141,7 +130,7 @@ class HicIndex:
         return Matrix(blocks, minor * side, (minor + 1) * side, nearest, farthest, 0.5)
 
     def _vector_at(self, position: int) -> np.ndarray:
-        cursor = _Cursor(self._data, position)
+        cursor = Cursor(self.file, position)
         return cursor.array(np.dtype(f"<{self._value}"), cursor.number(self._length)).astype(np.float64)
 
     @cached_property
@@ -160,11 +149,11 @@ class HicIndex:
             self._vector_at(max(max(positions.values()) for positions in vectors.values()))
         return vectors
 
-    def _find_vector_list(self) -> "_Cursor | None":
+    def _find_vector_list(self) -> Cursor | None:
         if self._vector_list:
             position, length = self._vector_list
-            return _Cursor(self._data, position) if position > 0 and length > 0 else None
-        cursor = _Cursor(self._data, self._end_of_matrices)
+            return Cursor(self.file, position) if position > 0 and length > 0 else None
+        cursor = Cursor(self.file, self._end_of_matrices)
         # Expected values come first, raw and then normalised. A file that was never normalised ends after the raw.
         for labels in (1, 2):
             for _ in range(cursor.number()):
@@ -172,36 +161,6 @@ class HicIndex:
                     cursor.text()
                 cursor.skip(cursor.read("ii")[1] * 8)
                 cursor.skip(cursor.number() * 12)
-            if cursor.position == len(self._data):
+            if cursor.position == self.file.size:
                 return None
         return cursor
-
-
-class _Cursor:
-    """A read position. Each walk through the file has its own, so threads do not disturb each other."""
-
-    def __init__(self, data: mmap.mmap, position: int) -> None:
-        self._data, self.position = data, 0
-        self.skip(position)
-
-    def skip(self, size: int) -> int:
-        """Move on by `size` bytes, and return the position before."""
-        if not 0 <= size <= len(self._data) - self.position:
-            raise ValueError("a length leads out of the file")
-        self.position += size
-        return self.position - size
-
-    def read(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack_from(f"<{layout}", self._data, self.skip(struct.calcsize(f"<{layout}")))
-
-    def number(self, kind: str = "i") -> int:
-        return self.read(kind)[0]
-
-    def array(self, dtype: np.dtype, count: int) -> np.ndarray:
-        return np.frombuffer(self._data, dtype, count, self.skip(count * dtype.itemsize))
-
-    def text(self) -> str:
-        end = self._data.find(b"\0", self.position)
-        if end < 0:
-            raise ValueError("a text breaks off")
-        return self._data[self.skip(end + 1 - self.position) : end].decode(errors="replace")

@@ -7,7 +7,10 @@ from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
 
 
 class MemoryMap(ContactMap):
-    """`parts` are each chromosome's pixels, in any order and in either triangle or both. The map takes them over."""
+    """`parts` are each chromosome's pixels, in any order and in either triangle or both. The map empties those lists.
+
+    A pixel that is listed twice in one triangle is summed if `sum_repeats` is set, and refused otherwise.
+    """
 
     def __init__(
         self,
@@ -16,11 +19,13 @@ class MemoryMap(ContactMap):
         resolution: int,
         chromsizes: dict[str, int],
         parts: dict[str, list[Pixels]],
-        sizes_known: bool = True,
+        *,
+        sizes_known: bool,
+        sum_repeats: bool,
     ) -> None:
         self.path, self.format, self.resolutions = path, format, (resolution,)
         self.chromsizes, self.sizes_known = chromsizes, sizes_known
-        self._pixels = {chrom: self._upper_triangle(chrom, own) for chrom, own in parts.items() if own}
+        self._pixels = {chrom: self._upper_triangle(chrom, own, sum_repeats) for chrom, own in parts.items() if own}
 
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
         held = self._pixels.get(chrom, NO_PIXELS)
@@ -32,25 +37,41 @@ class MemoryMap(ContactMap):
         rows = self._pixels.get(chrom, NO_PIXELS).rows
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
 
-    def _upper_triangle(self, chrom: str, parts: list[Pixels]) -> Pixels:
+    def _upper_triangle(self, chrom: str, parts: list[Pixels], sum_repeats: bool) -> Pixels:
         """Each pixel once, in order of rows."""
-        keys = np.concatenate([_keys(part)[part.values > 0] for part in parts])
+        keys = np.concatenate([_sort_keys(part)[part.values > 0] for part in parts])
         values = np.concatenate([part.values[part.values > 0] for part in parts])
         parts.clear()
         order = np.argsort(keys, kind="stable")
         keys, values = keys[order], values[order]
         del order
-        repeats = np.flatnonzero(keys[1:] == keys[:-1])
-        clashes = repeats[~np.isclose(values[repeats], values[repeats + 1], rtol=1e-3, atol=0)]
-        if len(clashes):
-            row, column = (place * self.resolutions[0] for place in divmod(int(keys[clashes[0]]), 2**32))
+        repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+        if sum_repeats:
+            np.add.at(values, np.searchsorted(keys, keys[repeats]), values[repeats])
+            keys, values = np.delete(keys, repeats), np.delete(values, repeats)
+        else:
+            # A file that was joined to its own mirror image lists the diagonal twice, which does no harm.
+            self._refuse(chrom, keys[repeats][np.not_equal(*_places(keys[repeats]))])
+        mirrored = np.flatnonzero(keys[1:] >> 1 == keys[:-1] >> 1)
+        self._refuse(chrom, keys[mirrored][~np.isclose(values[mirrored], values[mirrored + 1], rtol=1e-3, atol=0)])
+        keys, values = np.delete(keys, mirrored), np.delete(values, mirrored)
+        return Pixels(*_places(keys), values)
+
+    def _refuse(self, chrom: str, clashing_keys: np.ndarray) -> None:
+        if len(clashing_keys):
+            row, column = (int(place[0]) * self.resolutions[0] for place in _places(clashing_keys))
             raise ChromaloopError(
                 f"{self.path} has two values for the pixel at {row} and {column} of {chrom}, as a dump of two "
-                "chromosomes would; give the contacts of a chromosome with itself"
+                "chromosomes would; give the contacts of one chromosome with itself, with each pixel once"
             )
-        keys, values = np.delete(keys, repeats), np.delete(values, repeats)
-        return Pixels((keys >> 32).astype(np.int32), keys.astype(np.int32), values)
 
 
-def _keys(pixels: Pixels) -> np.ndarray:
-    return np.minimum(pixels.rows, pixels.columns).astype(np.int64) << 32 | np.maximum(pixels.rows, pixels.columns)
+def _sort_keys(pixels: Pixels) -> np.ndarray:
+    """One int64 per pixel: the smaller bin, then the larger, and a last bit that is set in the lower triangle."""
+    smaller, larger = np.minimum(pixels.rows, pixels.columns), np.maximum(pixels.rows, pixels.columns)
+    return smaller.astype(np.int64) << 32 | larger.astype(np.int64) << 1 | (pixels.rows > pixels.columns)
+
+
+def _places(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the column, in the upper triangle, that each key stands for."""
+    return (keys >> 32).astype(np.int32), (keys.astype(np.uint32) >> 1).view(np.int32)

@@ -1,4 +1,4 @@
-"""Maps as three columns of text: Juicer's dump of one chromosome, and HiC-Pro's matrix with its bins file."""
+"""Maps as three columns of text, and the simplest of them: Juicer's dump of one chromosome."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.map_paths import bins_file
-from chromaloop.io.tables import numbers, parse_numbers, read_chunks, read_table, row_error
-from chromaloop.maps.base import ContactMap, Pixels, foreign, grid_size
+from chromaloop.io.tables import numbers, parse_numbers, read_chunks, row_error
+from chromaloop.maps.base import ContactMap, Pixels, foreign
 from chromaloop.maps.memory import MemoryMap
 
 MAX_FILE_BYTES = 20_000_000_000
@@ -23,14 +22,7 @@ _CUT_SHORT = re.compile(rb"\n\d+[ \t]*\d*[ \t]*\Z")
 _CONVERT = "convert it with `cooler load`"
 
 
-def open_text_map(path: str, part: str = "", chromosome: str | None = None) -> ContactMap:
-    """Read the whole file. `part` and `chromosome` are as in `as_map`."""
-    _check_file(Path(path))
-    bins = bins_file(Path(path), part)
-    return _read_matrix(path, bins) if bins else _read_dump(path, part, chromosome)
-
-
-def _check_file(path: Path) -> None:
+def check_file(path: Path) -> None:
     size = path.stat().st_size
     if size > MAX_FILE_BYTES:
         raise ChromaloopError(f"{path} is over {MAX_FILE_BYTES // 10**9} GB, the limit for a map as text; {_CONVERT}")
@@ -40,9 +32,11 @@ def _check_file(path: Path) -> None:
             raise ChromaloopError(f"{path} is truncated in its last line; copy or download it again")
 
 
-def _read_dump(path: str, name: str, fallback_name: str | None) -> ContactMap:
+def read_dump(path: str, name: str, fallback_name: str | None) -> ContactMap:
+    """Read a whole dump. Its chromosome is `name`, else the one in the file's name, else `fallback_name`."""
+    check_file(Path(path))
     parts: list[Pixels] = []
-    for table, pixels in _triples(path):
+    for table, pixels in read_triples(path):
         if not parts:
             _check_positions(path, pixels)
             name = name or _name_in(Path(path).name) or fallback_name or ""
@@ -51,14 +45,15 @@ def _read_dump(path: str, name: str, fallback_name: str | None) -> ContactMap:
         if (far := pixels.rows.clip(min=pixels.columns) > MAX_POSITION).any():
             raise row_error(table, far, f"a position is past the limit of {MAX_POSITION:,} bp; {_CONVERT}")
         parts.append(Pixels(pixels.rows.astype(np.uint32), pixels.columns.astype(np.uint32), pixels.values))
-        _check_count(path, sum(len(part.rows) for part in parts))
+        check_count(path, sum(len(part.rows) for part in parts))
     positions = np.unique(np.concatenate([pd.unique(side) for part in parts for side in part[:2]]))
     resolution = _spacing(path, positions)
     for part in parts:
         for side in part[:2]:
             side //= resolution
     size = (int(positions[-1]) // resolution + 1) * resolution
-    return MemoryMap(path, "Juicer dump", resolution, {name: size}, {name: parts}, sizes_known=False)
+    # A repeated pixel cannot be summed here, because it may belong to a second chromosome.
+    return MemoryMap(path, "Juicer dump", resolution, {name: size}, {name: parts}, sizes_known=False, sum_repeats=False)
 
 
 def _name_in(file_name: str) -> str | None:
@@ -94,35 +89,7 @@ def _commonest(values: np.ndarray) -> int:
     return int(distinct[counts.argmax()])
 
 
-def _read_matrix(path: str, bins_path: Path) -> ContactMap:
-    table = read_table(bins_path)
-    if table.shape[1] < 4 or table.empty:
-        raise ChromaloopError(f"{bins_path} is not HiC-Pro's bins file; it must hold chromosome, start, end and number")
-    starts, ends, ids = (numbers(table, column, whole=True) for column in table.columns[1:4])
-    owners, names = pd.factorize(table.iloc[:, 0])
-    index = pd.Index(ids)
-    if (bad := (owners < 0) | (starts < 0) | (ends <= starts) | (ends > MAX_POSITION) | index.duplicated()).any():
-        raise row_error(table, bad, "a bin needs a chromosome, an end after its start, and a number of its own")
-    sizes = pd.Series(ends).groupby(owners).max().to_numpy()
-    resolution = grid_size(str(bins_path), starts, ends, ends == sizes[owners])
-    places = (starts // resolution).astype(np.uint32)
-
-    parts: dict[str, list[Pixels]] = {name: [] for name in names}
-    count = 0
-    for chunk, pixels in _triples(path):
-        i, j = index.get_indexer(pixels.rows), index.get_indexer(pixels.columns)
-        if (unknown := (i < 0) | (j < 0)).any():
-            raise row_error(chunk, unknown, f"a bin is not in {bins_path}; give the bins file made with this matrix")
-        cis = np.flatnonzero(owners[i] == owners[j])
-        for members in pd.Series(cis).groupby(owners[i[cis]]).indices.values():
-            own = cis[members]
-            parts[names[owners[i[own[0]]]]].append(Pixels(places[i[own]], places[j[own]], pixels.values[own]))
-        count += len(cis)
-        _check_count(path, count)
-    return MemoryMap(path, "HiC-Pro matrix", resolution, dict(zip(names, sizes.tolist(), strict=True)), parts)
-
-
-def _triples(path: str) -> Iterator[tuple[pd.DataFrame, Pixels]]:
+def read_triples(path: str) -> Iterator[tuple[pd.DataFrame, Pixels]]:
     """Chunks of the file with their three columns, as int64, int64 and float32. Missing values become 0."""
     empty = True
     for table in read_chunks(path, numeric=True):
@@ -142,6 +109,6 @@ def _triples(path: str) -> Iterator[tuple[pd.DataFrame, Pixels]]:
         raise foreign(path, "it has no rows of numbers")
 
 
-def _check_count(path: str, pixels: int) -> None:
+def check_count(path: str, pixels: int) -> None:
     if pixels > MAX_PIXELS:
         raise ChromaloopError(f"{path} has over {MAX_PIXELS:,} cis pixels, the limit for a map as text; {_CONVERT}")
