@@ -51,7 +51,7 @@ def _coolers_in(group: object, name: str, path: str) -> dict[str, h5py.Group]:
         return {}
     if set(_TABLES) <= set(group):
         return {name: group}
-    found = {}
+    found: dict[str, h5py.Group] = {}
     for child in group:
         found |= _coolers_in(member(group, child, path), posixpath.join(name, child), path)
     return found
