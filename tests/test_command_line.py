@@ -26,7 +26,7 @@ def path(tmp_path_factory):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("call m -o x --chromosomes 21 --chromosomes=22", "--chromosomes is given twice; give it once. Only these"),
+        ("call m -o x --chromosomes 21 --chromosomes=22", "--chromosomes is given twice; give it once. Use only"),
         ("call m -o x --output y", "--output is given twice"),
         ("yy1 annotate l --genome g --peaks a --peaks b -o x", "--peaks is given twice"),
         ("evaluate calls --map m --reference a b -o x", "repeat it before b"),
@@ -37,7 +37,7 @@ def path(tmp_path_factory):
         ("yy1 train p --without=q ./r -o x", "repeat it before ./r"),
         ("yy1 train p --ablations -o x", "add --architecture capsnet and --folds 10"),
         ("yy1 evaluate a b --train c -o x", "give --train one for each"),
-        ("call m -o results/", "names no file"),
+        ("call m -o results/", "is not a file name"),
         ("call m -o other.mcool", "writes no .mcool files"),
         ("merge l -o loops.xlsx", "writes no .xlsx files"),
         ("yy1 train p --exclude q -o x", ". See `chromaloop yy1 train --help`"),
@@ -78,6 +78,21 @@ def test_parameters_are_named_as_the_python_arguments(words, functions, own):
         command = command.commands[word]
     names = {name for each in functions.split() for name in inspect.signature(getattr(chromaloop, each)).parameters}
     assert {each.name for each in command.params} - names <= set(own.split())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--a w1 w2 --b k1 k2 -o x",
+        "-o x -a w1 w2 -b k1 k2",
+        "--a=w1 w2 -ox -bk1 k2",
+        "--a w1 --b k1 k2 --no-report --a w2 --output=x",
+    ],
+)
+def test_an_option_with_several_values_can_be_written_in_any_usual_way(line):
+    compare = typer.main.get_command(build_app(("compare",))).commands["compare"]
+    given = compare.make_context("compare", line.split()).params
+    assert (list(given["a"]), list(given["b"]), given["output"]) == (["w1", "w2"], ["k1", "k2"], Path("x"))
 
 
 def test_arguments_in_a_message_are_shown_as_the_running_commands_flags(monkeypatch, capsys):

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from chromaloop.errors import ChromaloopError
 from chromaloop.io.output import whole_file, whole_folder
 
 KILLED_WHILE_WRITING = """
@@ -17,34 +16,24 @@ with whole_file("a.tsv") as file, whole_folder("report") as new, whole_folder(".
 """
 
 
-def test_the_next_output_removes_the_drafts_of_a_killed_run(tmp_path):
+def test_a_killed_run_leaves_the_earlier_output_and_does_not_hinder_the_next(tmp_path):
+    (tmp_path / "a.tsv").write_text("earlier")
     subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING], cwd=tmp_path, check=False)
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.glob(".chromaloop-draft-*"))) == 3
+    assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == {"a.tsv": "earlier"}
     with whole_folder(tmp_path / "report") as draft:
         (draft / "page").write_text("whole")
+    assert (tmp_path / "report/page").read_text() == "whole"
+
+
+def test_of_two_runs_at_once_the_later_one_wins_and_no_draft_stays(tmp_path):
+    with whole_folder(tmp_path / "report") as slow:
+        (slow / "page").write_text("slow")
+        with whole_folder(tmp_path / "report") as quick:
+            (quick / "page").write_text("quick")
+        assert (tmp_path / "report/page").read_text() == "quick"
     assert [path.relative_to(tmp_path).as_posix() for path in sorted(tmp_path.rglob("*"))] == ["report", "report/page"]
-
-
-def test_the_draft_of_a_living_run_stays_and_its_folder_is_refused_to_others(tmp_path):
-    with whole_folder(tmp_path / "report") as draft:
-        (draft / "page").write_text("first")
-        with whole_file(tmp_path / "other.tsv") as other:
-            other.write_text("other")
-        with pytest.raises(ChromaloopError, match="another run"), whole_folder(tmp_path / "report"):
-            pass
-    assert (tmp_path / "report/page").read_text() == "first"
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["other.tsv", "report"]
-
-
-def test_a_file_system_without_locks_still_gets_its_output(tmp_path, monkeypatch):
-    def no_locks(*arguments, **options):
-        raise NotImplementedError
-
-    monkeypatch.setattr("chromaloop.io.drafts.FileLock", no_locks)
-    with whole_file(tmp_path / "a") as one, whole_file(tmp_path / "b") as two:
-        one.write_text("a")
-        two.write_text("b")
-    assert [path.read_text() for path in sorted(tmp_path.iterdir())] == ["a", "b"]
+    assert (tmp_path / "report/page").read_text() == "slow"
 
 
 @pytest.mark.parametrize("mode", ["w", "a"], ids=[">", ">>"])

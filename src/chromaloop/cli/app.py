@@ -1,7 +1,5 @@
-"""The `chromaloop` command: finds the subcommand, and turns every expected failure into one line."""
+"""The `chromaloop` command. It runs the subcommand, and reports every expected failure in one line."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -17,7 +15,7 @@ from chromaloop.cli.console import fail, start_logging
 from chromaloop.cli.parsing import Command
 from chromaloop.errors import ChromaloopError
 
-# Each is a module in this folder whose `command` is a function or, for a group, a Typer.
+# Each name is a module in this folder. Its `command` is a function, or a Typer if it has subcommands of its own.
 COMMANDS = (
     "demo", "info", "call", "evaluate", "annotate", "links", "plot", "pileup", "score", "merge", "compare", "hubs",
     "export", "study", "train", "models", "yy1",
@@ -27,7 +25,7 @@ _signals: list[int] = []
 
 
 class Stopped(BaseException):
-    """Raised on a signal so that drafts are removed. Typer would swallow a KeyboardInterrupt."""
+    """Raised on a signal, so that unfinished outputs are removed. Typer would swallow a KeyboardInterrupt."""
 
 
 def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
@@ -43,22 +41,16 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
-    # The work is spread over threads by us; idle BLAS threads would only spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and looking for it would take a tenth of a short run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    # Once a block this large has been freed, the C library keeps smaller ones for reuse and stops asking the system.
-    bytes(30_000_000)
     _catch_signals()
     start_logging()
+    # Importing only the command that was asked for keeps the start quick.
     named = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
         sys.exit(_run(named or COMMANDS))
     except ChromaloopError as error:
         fail(str(error))
     except OSError as error:
-        # What could not be printed would fail again, with a traceback, when Python exits.
+        # If writing to stdout failed, Python would try again at exit and print a traceback. Discard what is left.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
@@ -101,7 +93,7 @@ def _catch_signals() -> None:
     signal.signal(signal.SIGTERM, _stop)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, _stop)
-    sys.unraisablehook = _stop_again
+    sys.unraisablehook = _repeat_ignored_signal
 
 
 def _stop(number: int, frame: FrameType | None) -> NoReturn:
@@ -109,8 +101,8 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     raise Stopped(number)
 
 
-def _stop_again(ignored: "sys.UnraisableHookArgs") -> None:
-    """Python drops an exception that lands in a finaliser, and would carry on with the run."""
+def _repeat_ignored_signal(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python ignores an exception that is raised inside a finaliser. Send the signal again, or the run would go on."""
     if isinstance(ignored.exc_value, Stopped):
         timer = threading.Timer(0.05, signal.raise_signal, ignored.exc_value.args)
         timer.daemon = True

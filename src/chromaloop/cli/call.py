@@ -17,26 +17,25 @@ def command(
     output: options.Output,
     resolution: Annotated[
         str | None,
-        Option(metavar="SIZE", help="Bin size, or several to merge: 5kb,10kb. Default: chosen from the depth."),
+        Option(metavar="SIZE", help="Bin size, or several to merge, such as 5kb,10kb. Default: chosen from the depth."),
     ] = None,
     chromosomes: options.Chromosomes = None,
-    region: Annotated[str | None, Option(metavar="LOCUS", help="Only loops inside it: chr8:127M-130M.")] = None,
-    exclude: Annotated[Path | None, Option(metavar="BED", help="Leave out loops with an anchor in these.")] = None,
+    region: Annotated[str | None, Option(metavar="LOCUS", help="Call only here, such as chr8:127M-130M.")] = None,
+    exclude: Annotated[Path | None, Option(metavar="BED", help="Drop loops with an anchor in this file.")] = None,
     anchors: Annotated[
-        Path | None,
-        Option(metavar="BED", help="Test only the pairs of these sites, such as CTCF peaks, for more power."),
+        Path | None, Option(metavar="BED", help="Test only pairs of these sites, such as CTCF peaks, for more power.")
     ] = None,
     pool: Annotated[bool, Option("--pool", help="Sum several maps, such as replicates, as they are read.")] = False,
     model: options.Model = "default",
     min_score: options.MinScore = None,
     fdr: Annotated[
-        float | None, Option(metavar="Q", help="Give the loops below this q-value, whatever their score.")
+        float | None, Option(metavar="Q", help="Keep the loops below this q-value, whatever their score.")
     ] = None,
     min_distance: options.MinDistance = None,
     max_distance: options.MaxDistance = None,
     balance: options.Balance = "auto",
     exhaustive: Annotated[
-        bool, Option("--exhaustive", help="Skip the screen, and score every pixel in range. Slow.")
+        bool, Option("--exhaustive", help="Score every pixel in range, not only the candidates. This is slow.")
     ] = False,
     report: Annotated[
         bool, Option("--report", help="Also write a report, to a folder named after the output.")

@@ -12,13 +12,13 @@ from chromaloop.io.output import report_folder
 
 
 def command(
-    a: Annotated[list[str], Option("--a", "-a", metavar="[NAME=]MAP...", help="Replicates of the first condition.")],
-    b: Annotated[list[str], Option("--b", "-b", metavar="[NAME=]MAP...", help="Replicates of the second.")],
+    a: Annotated[list[str], Option("--a", "-a", metavar="[NAME=]MAP...", help="Replicates of condition a.")],
+    b: Annotated[list[str], Option("--b", "-b", metavar="[NAME=]MAP...", help="Replicates of condition b.")],
     output: options.Output,
     names: Annotated[str, Option(metavar="A,B", help="What to call the two conditions.")] = "a,b",
     loops: Annotated[
         Path | None,
-        Option("--loops", metavar="LOOPS", help="The loops to test. Default: all that either side, or the sum, has."),
+        Option("--loops", metavar="LOOPS", help="The loops to test. Default: call them in each side and in the sum."),
     ] = None,
     report: Annotated[
         bool, Option("--report/--no-report", help="Also write a report, to a folder named after the output.")

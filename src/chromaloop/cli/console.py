@@ -14,12 +14,12 @@ SECONDS_BETWEEN_PLAIN_LINES = 30
 Result = TypeVar("Result")
 
 FLAGS: dict[str, str] = {}
-"""The running command's flags, by the name of the Python argument that each sets."""
+"""For the running command, the flag that sets each Python argument."""
 _ARGUMENT = re.compile(r"""`(\w+)(?:=["']?([^`"']*)["']?)?`""")
 
 
 def say(message: str) -> None:
-    """One line on stderr. Where the library names an argument, as `min_score` or `min_score=0`, the flag is shown."""
+    """Print one line on stderr. An argument in backticks, such as `min_score` or `min_score=0`, becomes its flag."""
     print(printable(_ARGUMENT.sub(_as_flag, message)), file=sys.stderr)
 
 
@@ -35,25 +35,25 @@ def fail(message: str, status: int = 1) -> NoReturn:
     sys.exit(status)
 
 
-class _Lines(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
 def start_logging() -> None:
     logger = logging.getLogger("chromaloop")
-    logger.handlers = [_Lines()]
+    logger.handlers = [_StderrHandler()]
     logger.setLevel(logging.INFO)
 
 
 def with_progress(function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Result:
-    """Call `function` and show its progress: a bar on a terminal; elsewhere, a plain line now and then."""
+    """Call `function` and show its progress, as a bar on a terminal and as an occasional line elsewhere."""
     if not sys.stderr.isatty():
         return function(*arguments, **keywords, progress=_plain_progress())
     from rich import console, progress
 
-    # The bar is drawn from this thread, since another would keep the work from forking.
-    due = _every(0.1)
+    # Rich must not refresh the bar from a thread of its own, because the work does not fork while other threads run.
+    due = _throttle(0.1)
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -71,8 +71,8 @@ def with_progress(function: Callable[..., Result], /, *arguments: Any, **keyword
         )
 
 
-def _every(seconds: float) -> Callable[[], bool]:
-    """A function that is true at most once in so many seconds."""
+def _throttle(seconds: float) -> Callable[[], bool]:
+    """Return a function that returns True at most once in this many seconds."""
     last = time.monotonic()
 
     def due() -> bool:
@@ -86,7 +86,7 @@ def _every(seconds: float) -> Callable[[], bool]:
 
 
 def _plain_progress() -> Progress:
-    due = _every(SECONDS_BETWEEN_PLAIN_LINES)
+    due = _throttle(SECONDS_BETWEEN_PLAIN_LINES)
 
     def report(doing: str, share: float) -> None:
         if due():

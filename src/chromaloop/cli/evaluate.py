@@ -15,13 +15,13 @@ def command(
         list[str],
         Argument(
             metavar="[NAME=]CALLS...",
-            help="Loop lists from any caller; the first gets the headlines. With --held-out, the map alone will do.",
+            help="Loop lists from any caller; the summary describes the first. With --held-out, a map is enough.",
         ),
     ],
     output: options.OutputFolder,
     contact_map: Annotated[str | None, Option("--map", metavar="MAP", help=options.MAP_HELP)] = None,
     held_out: Annotated[
-        bool, Option("--held-out", help="Call loops on half of the reads, and count those that the rest confirm.")
+        bool, Option("--held-out", help="Call loops on half of the reads, and count how many the rest confirm.")
     ] = False,
     references: Annotated[
         list[str] | None,
@@ -32,23 +32,23 @@ def command(
     states: options.States = None,
     top: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Compare lists at their best N calls. Default: near the median length."),
+        Option(metavar="N", min=1, help="Compare the lists' best N calls. Default: about their median length."),
     ] = None,
     tolerance: options.Tolerance = None,
     min_distance: options.MinDistance = None,
     max_distance: options.MaxDistance = None,
     min_score: Annotated[
-        float | None, Option(metavar="S", help="Lowest score to keep in the first list. The gallery shows both sides.")
+        float | None, Option(metavar="S", help="The first list's lowest score. The gallery shows calls on both sides.")
     ] = None,
     padding: options.Padding = "0",
     show_region: Annotated[
-        str | None, Option(metavar="LOCUS", help="Region of the heat maps. Default: the richest in calls.")
+        str | None, Option(metavar="LOCUS", help="The region of the heat maps. Default: the one with most calls.")
     ] = None,
     resolution: Annotated[
         str | None, Option(metavar="SIZE", help="Bin size, such as 10kb. Default: that of the calls.")
     ] = None,
     chromosomes: Annotated[
-        str | None, Option(metavar="NAMES", help="Only these. Default: those that every caller was run on.")
+        str | None, Option(metavar="NAMES", help="Use only these. Default: those that every caller was run on.")
     ] = None,
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,

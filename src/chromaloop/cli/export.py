@@ -22,7 +22,7 @@ def command(
     to: Annotated[str, Option(metavar="BROWSER", help="juicebox, ucsc, washu, igv or higlass.")],
     output: options.Output,
     name: Annotated[
-        str | None, Option(metavar="TEXT", help="The track's name in UCSC and IGV. Default: the file's.")
+        str | None, Option(metavar="TEXT", help="The track's name in UCSC and IGV. Default: the file's name.")
     ] = None,
 ) -> None:
     """Write loops for a genome browser.

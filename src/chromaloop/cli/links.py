@@ -18,7 +18,7 @@ def command(
         Path | None, Option(metavar="BED|VCF", help="Peaks, enhancers or variants. Default: the anchors themselves.")
     ] = None,
     promoter: Annotated[
-        str, Option(metavar="SIZE", help="A promoter reaches this far to each side of a transcript's start.")
+        str, Option(metavar="SIZE", help="A promoter extends this far on each side of a transcript's start.")
     ] = "2kb",
     padding: options.Padding = "0",
 ) -> None:

@@ -15,7 +15,7 @@ def command(
     tolerance: options.Tolerance = None,
     min_samples: options.MinSamples = 1,
 ) -> None:
-    """Merge loop lists into one, with which samples called each loop.
+    """Merge loop lists into one, and record which samples called each loop.
 
     \b
     Example:

@@ -10,9 +10,9 @@ from chromaloop.genome import format_length
 
 
 def command(
-    model: Annotated[str | None, Argument(metavar="[NAME|FILE]", help="One model. Default: all bundled ones.")] = None,
+    model: Annotated[str | None, Argument(metavar="[NAME|FILE]", help="The model to show. Default: all.")] = None,
 ) -> None:
-    """Show the bundled models, or a model file, with their cards.
+    """Describe the bundled models, or a model file: training data, accuracy and limits.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""Options that several commands share, so that each has one name and one meaning."""
+"""Options that several commands share, so that each has one meaning. Typer names a flag after its parameter."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +11,9 @@ MAP_HELP = "Contact map: .cool, .mcool, .hic, Juicer's dump or HiC-Pro's matrix.
 
 
 def _file(text: str) -> Path:
-    """Path drops a final slash, and would make a file of the folder that was meant."""
+    """Refuse a name that ends in a slash. `Path` would drop the slash, and write a file where a folder was meant."""
     if text == "-" or text.endswith("/"):
-        raise ChromaloopError(f"{text} names no file; give a file name for the output")
+        raise ChromaloopError(f"{text} is not a file name; give one for the output")
     return Path(text)
 
 
@@ -32,55 +32,48 @@ Output = Annotated[
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", parser=_file, help="File to write.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder to write.")]
 Resolution = Annotated[
-    str | None, Option("--resolution", metavar="SIZE", help="Bin size, such as 10kb. Default: chosen from the depth.")
+    str | None, Option(metavar="SIZE", help="Bin size, such as 10kb. Default: chosen from the depth.")
 ]
 Chromosomes = Annotated[
-    str | None, Option("--chromosomes", metavar="NAMES", help="Only these, such as chr21,chr22. Default: all.")
+    str | None, Option(metavar="NAMES", help="Use only these chromosomes, such as chr21,chr22. Default: all.")
 ]
 Balance = Annotated[
-    str,
-    Option("--balance", metavar="NAME", help="Weights: auto, a stored column's name, fresh (made in memory) or none."),
+    str, Option(metavar="NAME", help="Balancing weights: auto, fresh (computed anew), none, or a column's name.")
 ]
-Model = Annotated[str, Option("--model", metavar="NAME|FILE", help="A bundled model's name, or a model file.")]
+Model = Annotated[str, Option(metavar="NAME|FILE", help="A bundled model's name, or a model file.")]
 MinScore = Annotated[
-    float | None, Option("--min-score", metavar="S", help="Lowest score to keep, 0 to 1. Default: the model's own.")
+    float | None, Option(metavar="S", help="The lowest score to keep, from 0 to 1. Default: set by the model.")
 ]
 MinDistance = Annotated[
-    str | None, Option("--min-distance", metavar="SIZE", help="Shortest loop. Default: 30kb, or 5 bins under 5kb.")
+    str | None, Option(metavar="SIZE", help="The shortest loop. Default: 30kb, or 5 bins for bins under 5kb.")
 ]
 MaxDistance = Annotated[
-    str | None, Option("--max-distance", metavar="SIZE", help="Longest loop. Default: 3Mb, and at most 1,000 bins.")
+    str | None, Option(metavar="SIZE", help="The longest loop. Default: the shorter of 3Mb and 1,000 bins.")
 ]
-Threads = Annotated[int | None, Option("--threads", metavar="N", min=1, help="Cores to use. Default: all.")]
-Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the networks run.")]
-Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="Seed of all random draws.")]
+Threads = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use. Default: all.")]
+Device = Annotated[str, Option(metavar="cpu|cuda", help="Run the neural networks on the CPU or on a GPU.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The seed for random numbers.")]
 DropOutOfBounds = Annotated[
     bool,
     Option("--drop-out-of-bounds", help="Drop and count rows that lie past a chromosome's end, instead of stopping."),
 ]
 Peaks = Annotated[
     list[str] | None,
-    Option("--peaks", metavar="[NAME=]FILE", help="Peaks (BED, narrowPeak, broadPeak) or a bigWig. May be repeated."),
+    Option(metavar="[NAME=]FILE", help="Peaks (BED, narrowPeak, broadPeak) or a bigWig. May be repeated."),
 ]
-Motifs = Annotated[Path | None, Option("--motifs", metavar="BED", help="CTCF motifs, with strands in column 6.")]
-States = Annotated[Path | None, Option("--states", metavar="BED", help="ChromHMM states, with names in column 4.")]
-Genes = Annotated[Path | None, Option("--genes", metavar="GTF|BED", help="Genes: GTF, GFF3, or BED with names.")]
-Padding = Annotated[str, Option("--padding", metavar="SIZE", help="Widen anchors by this much on each side.")]
+Motifs = Annotated[Path | None, Option(metavar="BED", help="CTCF motifs, with strands in column 6.")]
+States = Annotated[Path | None, Option(metavar="BED", help="ChromHMM states, with names in column 4.")]
+Genes = Annotated[Path | None, Option(metavar="GTF|BED", help="Genes: GTF, GFF3, or BED with names.")]
+Padding = Annotated[str, Option(metavar="SIZE", help="Widen anchors by this much on each side.")]
 Tolerance = Annotated[
     str | None,
     Option(
-        "--tolerance",
-        metavar="SIZE",
-        help="Two anchors match if their midpoints are this close. Default: one bin of the calls, and at least 10kb.",
+        metavar="SIZE", help="Anchors match if their midpoints are this close. Default: one bin, and at least 10kb."
     ),
 ]
-Vmin = Annotated[float | None, Option("--vmin", metavar="X", help="The low end of the colour scale.")]
-Vmax = Annotated[float | None, Option("--vmax", metavar="X", help="The high end of the colour scale.")]
-Width = Annotated[
-    float | None, Option("--width", metavar="MM", help="The figure's width, such as 89 or 183. Text keeps its size.")
-]
-Loops = Annotated[Path, Argument(metavar="LOOPS", help="Loop list from any caller.")]
-Fdr = Annotated[float, Option("--fdr", metavar="Q", help="A result counts as significant below this q-value.")]
-MinSamples = Annotated[
-    int, Option("--min-samples", metavar="N", min=1, help="Keep the loops that at least this many samples called.")
-]
+Vmin = Annotated[float | None, Option(metavar="X", help="The low end of the colour scale.")]
+Vmax = Annotated[float | None, Option(metavar="X", help="The high end of the colour scale.")]
+Width = Annotated[float | None, Option(metavar="MM", help="The figure's width, such as 89. Fonts keep their size.")]
+Loops = Annotated[Path, Argument(metavar="LOOPS", help="A loop list from any caller.")]
+Fdr = Annotated[float, Option(metavar="Q", help="A result counts as significant below this q-value.")]
+MinSamples = Annotated[int, Option(metavar="N", min=1, help="Keep the loops that at least this many samples called.")]

@@ -1,6 +1,7 @@
-"""Options with several values, and refusal of command lines that Typer would silently misread."""
+"""Two things that Typer lacks: options with several values, and refusing a command line that it would misread."""
 
-from argparse import ArgumentParser
+from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,57 +12,58 @@ from chromaloop.errors import ChromaloopError
 
 
 class Command(TyperCommand):
-    """An option whose placeholder ends in `...` takes several values, as a shell's wildcard gives them.
+    """A command in which an option whose metavar ends in `...` takes several values, as in `--a wt1 wt2`.
 
     A command with such an option must have no positional arguments.
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options: list[Any] = [each for each in self.params if each.param_type_name == "option"]
         FLAGS.clear()
-        FLAGS.update(
-            {str(each.name): max(each.opts, key=len) for each in self.params if each.param_type_name == "option"}
+        FLAGS.update({each.name: max(each.opts, key=len) for each in options})
+        args = _repeat_flags(
+            args, [flag for each in options if str(each.metavar).endswith("...") for flag in each.opts]
         )
-        options = [each for each in self.params if each.param_type_name == "option" and not getattr(each, "is_flag", 0)]
-        uses, others = _values_by_use(options, args)
-        for option, values in uses:
-            name = max(option.opts, key=len)
-            if not option.multiple and sum(each is option for each, _ in uses) > 1:
-                raise ChromaloopError(f"{name} is given twice; give it once. {getattr(option, 'help', '')}")
-            if _takes_several(option) and not values:
-                raise ChromaloopError(f"{name} has no value; give it one or more")
-        if any(map(_takes_several, options)):
-            args = others + [word for use in uses for word in _spelled_out(*use)]
-        rest = super().parse_args(ctx, args)
-        # In `evaluate calls --reference a b`, b would be judged as a second list of calls.
-        later = {Path(word) for each in self.params if each.nargs == -1 for word in ctx.params[each.name][1:]}
-        for option, values in uses:
-            if option.multiple and len(values) > 1 and Path(stray := values[1]) in later:
-                raise ChromaloopError(
-                    f"{option.opts[0]} takes one value; repeat it before {stray}, or put {stray} before the options"
-                )
+        # Typer would keep the last value of a repeated option and drop the others in silence.
+        uses = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option in options:
+            if uses[option] > 1 and not option.multiple and not option.is_flag:
+                raise ChromaloopError(f"{FLAGS[option.name]} is given twice; give it once. {option.help}")
+        rest = super().parse_args(ctx, list(args))
+        # In `evaluate calls --reference a b`, Typer would take b for a second list of calls.
+        positional = {Path(word) for each in self.params if each.nargs == -1 for word in ctx.params[each.name][1:]}
+        repeatable = [flag for each in options if each.multiple for flag in each.opts]
+        for place, word in enumerate(args):
+            if (flag := _flag_in(word)) in repeatable:
+                stray = args[place + (2 if word == flag else 1) :]
+                if stray and Path(stray[0]) in positional:
+                    raise ChromaloopError(
+                        f"{flag} takes one value; repeat it before {stray[0]}, or put {stray[0]} before the options"
+                    )
         return rest
 
     def get_short_help_str(self, limit: int = 45) -> str:
-        """The whole first sentence, which Typer would cut to the line."""
+        """Show the whole first sentence in the list of commands. Typer would cut it at the end of the line."""
         return super().get_short_help_str(200)
 
 
-def _values_by_use(options: list[Any], args: list[str]) -> tuple[list[tuple[Any, list[str]]], list[str]]:
-    """Each use of an option with the words that follow it, and all other words."""
-    parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    for option in options:
-        parser.add_argument(*option.opts, dest=option.name, nargs="*", action="append", default=[])
-    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    found, others = parser.parse_known_args(words)
-    return [(option, values) for option in options for values in getattr(found, option.name)], others
+def _flag_in(word: str) -> str | None:
+    """Return the flag of `--a`, `--a=x` or `-ax`, and None for a word that is no option."""
+    if word.startswith("--"):
+        return word.partition("=")[0]
+    return word[:2] if word.startswith("-") else None
 
 
-def _takes_several(option: Any) -> bool:
-    return str(option.metavar).endswith("...")
-
-
-def _spelled_out(option: Any, values: list[str]) -> list[str]:
-    """`--a x y` as `--a x --a y`."""
-    if _takes_several(option):
-        return [word for value in values for word in (option.opts[0], value)]
-    return [option.opts[0], *values]
+def _repeat_flags(args: list[str], flags: Collection[str]) -> list[str]:
+    """Rewrite `--a x y` as `--a x --a y`, for each of these flags."""
+    words: list[str] = []
+    current = ""
+    for word in args:
+        if flag := _flag_in(word):
+            if words and words[-1] in flags:
+                raise ChromaloopError(f"{current} has no value; give it one or more")
+            current = flag
+        elif current in flags and words[-1] != current:
+            words.append(current)
+        words.append(word)
+    return words

@@ -11,15 +11,14 @@ from chromaloop.cli.console import say, with_progress
 
 
 def command(
-    loops: Annotated[Path, Argument(metavar="LOOPS|BED", help="Loops, or sites of which all pairs are taken.")],
+    loops: Annotated[Path, Argument(metavar="LOOPS|BED", help="Loops, or sites to be paired with each other.")],
     maps: options.Samples,
     output: options.OutputFile,
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Group by distance, by orientation, or by a column such as change.")
     ] = None,
     edges: Annotated[
-        str | None,
-        Option(metavar="LIST", help="Where groups of distances or numbers begin and end, such as 10kb,20kb,50kb."),
+        str | None, Option(metavar="LIST", help="The limits of groups of distances or numbers, such as 10kb,20kb,50kb.")
     ] = None,
     motifs: options.Motifs = None,
     padding: options.Padding = "0",
@@ -27,17 +26,17 @@ def command(
         str, Option(metavar="expected|shifted", help="Divide by the expected counts, or by windows nearby.")
     ] = "expected",
     flank: Annotated[
-        str, Option(metavar="BINS|SIZE", help="How far the window reaches to each side: bins, or such as 100kb.")
+        str, Option(metavar="BINS|SIZE", help="The window's reach on each side, in bins or a length such as 100kb.")
     ] = "10",
     min_distance: Annotated[
-        str | None, Option(metavar="SIZE", help="Shortest pair. Default: any loop; for sites, that of call.")
+        str | None, Option(metavar="SIZE", help="The shortest pair. Default: any for loops, and as in call for sites.")
     ] = None,
-    max_distance: Annotated[str | None, Option(metavar="SIZE", help="Longest pair. Default: that of call.")] = None,
+    max_distance: Annotated[str | None, Option(metavar="SIZE", help="Longest pair. Default: as in call.")] = None,
     vmin: options.Vmin = None,
     vmax: options.Vmax = None,
     width: options.Width = None,
     resolution: Annotated[
-        str | None, Option(metavar="SIZE", help="Bin size. Default: the loops' own, else by depth.")
+        str | None, Option(metavar="SIZE", help="Bin size. Default: that of the loops, or chosen from the depth.")
     ] = None,
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,

@@ -12,24 +12,26 @@ from chromaloop.cli.console import say
 def command(
     contact_map: options.Samples,
     region: Annotated[
-        str, Argument(metavar="REGION", help="Such as chr8:127M-130M, a chromosome, or the name of one of the genes.")
+        str, Argument(metavar="REGION", help="A region such as chr8:127M-130M, a chromosome, or a gene in --genes.")
     ],
     output: options.OutputFile,
     layout: Annotated[
-        str, Option(metavar="squares|split|triangles", help="Side by side, two in one square, or stacked at 45°.")
+        str, Option(metavar="squares|split|triangles", help="Draw maps side by side, two to a square, or stacked.")
     ] = "squares",
     ratio: Annotated[bool, Option("--ratio", help="Add the log2 ratio of each later sample to the first.")] = False,
     over_expected: Annotated[bool, Option("--over-expected", help="Show observed over expected.")] = False,
     loops: Annotated[
         list[str] | None,
-        Option(metavar="[NAME=]FILE", help="Loops to ring: the first list above the diagonal, others below."),
+        Option(
+            metavar="[NAME=]FILE", help="Loops to circle. The first list goes above the diagonal, and others below."
+        ),
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Colour the loops by this, such as score. Default: change, if any.")
+        str | None, Option(metavar="COLUMN", help="Colour the loops by this column. Default: change, if present.")
     ] = None,
     arcs: Annotated[bool, Option("--arcs", help="Draw the loops as arcs beneath the maps.")] = False,
     viewpoint: Annotated[
-        str | None, Option(metavar="POSITION|GENE", help="Add a virtual 4C from here for each sample.")
+        str | None, Option(metavar="POSITION|GENE", help="Add each sample's virtual 4C profile from this viewpoint.")
     ] = None,
     peaks: options.Peaks = None,
     motifs: options.Motifs = None,
@@ -38,7 +40,7 @@ def command(
     vmin: options.Vmin = None,
     vmax: options.Vmax = None,
     ratio_max: Annotated[float | None, Option(metavar="X", help="The log2 ratio's colours run from -X to X.")] = None,
-    max_distance: Annotated[str | None, Option(metavar="SIZE", help="The height of triangles.")] = None,
+    max_distance: Annotated[str | None, Option(metavar="SIZE", help="The height of the triangles.")] = None,
     width: options.Width = None,
     resolution: options.Resolution = None,
     balance: options.Balance = "auto",
@@ -47,8 +49,8 @@ def command(
 ) -> None:
     """Draw a region of one or more maps with loops and tracks, as PDF, SVG or PNG.
 
-    The maps are brought to one depth and one colour scale. The numbers go beside the figure, as NAME.pixels.tsv and
-    NAME.virtual_4c.tsv.
+    The maps are scaled to the same depth and share a colour scale. The plotted values are written beside the figure, as
+    NAME.pixels.tsv and NAME.virtual_4c.tsv.
 
     \b
     Example:

@@ -19,7 +19,7 @@ def command(
     model: options.Model = "default",
     max_distance: options.MaxDistance = None,
     independent: Annotated[
-        bool, Option("--independent", help="The loops were not chosen from these maps: take q-values over them alone.")
+        bool, Option("--independent", help="For loops not chosen from these maps: take q-values over the list only.")
     ] = False,
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,

@@ -13,17 +13,16 @@ from chromaloop.errors import ChromaloopError
 
 def command(
     sheet: Annotated[
-        Path,
-        Argument(metavar="SHEET", help="A table of sample, condition, map and, optionally, batch and time."),
+        Path, Argument(metavar="SHEET", help="A table of sample, condition, map and, optionally, batch and time.")
     ],
     output: options.OutputFolder,
     design: Annotated[
         str | None,
-        Option(metavar="FORMULA", help="Test the terms of a formula of the sheet's columns. Default: conditions."),
+        Option(metavar="FORMULA", help="Test the terms of this formula of the sheet's columns, not the conditions."),
     ] = None,
     contrasts: Annotated[
         list[str] | None,
-        Option("--contrast", metavar="NAME=TERMS", help="A sum or difference of the design's terms. Repeatable."),
+        Option("--contrast", metavar="NAME=TERMS", help="Test a sum or difference of terms. May be repeated."),
     ] = None,
     resolution: options.Resolution = None,
     chromosomes: options.Chromosomes = None,
@@ -37,7 +36,7 @@ def command(
     ] = 0,
     fdr: options.Fdr = 0.05,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers. Default: here.")
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers. Default: this machine.")
     ] = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",

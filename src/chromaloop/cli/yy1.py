@@ -15,7 +15,7 @@ command = Typer(no_args_is_help=True, rich_markup_mode=None)
 Pairs = Annotated[Path, Argument(metavar="PAIRS", help="A table with seq1 and seq2, or the first anchors as FASTA.")]
 SecondFasta = Annotated[Path | None, Argument(metavar="FASTA2", help="The second anchors, in the same order.")]
 Labelled = Annotated[list[Path], Argument(metavar="PAIRS...", help="Tables with label (1 or 0), seq1 and seq2.")]
-Genome = Annotated[Path, Option("--genome", metavar="FASTA", help="The loops' assembly, whole or as regions.")]
+Genome = Annotated[Path, Option("--genome", metavar="FASTA", help="The loops' genome, whole or as regions.")]
 PEAKS = Option("--peaks", metavar="BED", help="YY1 ChIP-seq peaks.")
 
 
@@ -40,7 +40,7 @@ def predict(
 ) -> None:
     """Score pairs of sequences, each of 506 to 1,000 bp around a YY1 site.
 
-    A high score says that both anchors look like those of YY1 loops, not that these two choose each other.
+    A high score means that both sequences look like anchors of YY1 loops. It does not show that they loop together.
 
     \b
     Examples:
@@ -82,7 +82,7 @@ def explain(
     pairs: Pairs,
     output: options.OutputFolder,
     second: SecondFasta = None,
-    row: Annotated[int, Option(metavar="N", min=1, help="Which pair, counted from 1.")] = 1,
+    row: Annotated[int, Option(metavar="N", min=1, help="The pair to explain, counted from 1.")] = 1,
     model: options.Model = "yy1",
 ) -> None:
     """Show what every single-base change does to one pair's score and to its YY1 motifs, as tables and logos.
@@ -107,7 +107,7 @@ def dataset(
         str | None, Option(metavar="COLUMN", help="Each loop's probability. Default: found by name, or else 1.")
     ] = None,
     min_confidence: Annotated[
-        float, Option(metavar="P", min=0.01, max=1, help="Least confidence of a positive.")
+        float, Option(metavar="P", min=0.01, max=1, help="The lowest confidence of a positive.")
     ] = 0.9,
     seed: options.Seed = 0,
     drop_out_of_bounds: options.DropOutOfBounds = False,
@@ -133,17 +133,17 @@ def train(
         str, Option(metavar="NAME", help="anchor-cnn, capsnet, capsnet-no-bigru or capsnet-no-multi-scale.")
     ] = "anchor-cnn",
     without: Annotated[
-        list[Path] | None, Option(metavar="PAIRS", help="Leave out this file's pairs. Repeatable.")
+        list[Path] | None, Option(metavar="PAIRS", help="Leave out this file's pairs. May be repeated.")
     ] = None,
     folds: Annotated[int | None, Option(metavar="K", min=2, help="Also cross-validate, into FILE.folds.tsv.")] = None,
     ablations: Annotated[bool, Option("--ablations", help="Cross-validate the paper's two ablations too.")] = False,
     epochs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Most epochs. Default: 20, or 200 as published.")
+        int | None, Option(metavar="N", min=1, help="The limit on epochs. Default: 20, or 200 with --as-published.")
     ] = None,
     as_published: Annotated[
-        bool, Option("--as-published", help="Random first weights and the paper's constant learning rate.")
+        bool, Option("--as-published", help="Start from random weights, and use the paper's constant learning rate.")
     ] = False,
-    bfloat16: Annotated[bool, Option("--bfloat16", help="Faster on processors that have it; slow on others.")] = False,
+    bfloat16: Annotated[bool, Option("--bfloat16", help="Faster on processors with bfloat16, slow on others.")] = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
@@ -164,7 +164,8 @@ def evaluate(
     tests: Labelled,
     output: options.OutputFolder,
     models: Annotated[
-        list[str] | None, Option("--model", metavar="NAME|FILE", help="A model to judge. Repeatable. Default: yy1.")
+        list[str] | None,
+        Option("--model", metavar="NAME|FILE", help="A model to judge. May be repeated. Default: yy1."),
     ] = None,
     trainings: Annotated[
         list[Path] | None, Option("--train", metavar="PAIRS", help="The training pairs of each test file, in order.")

@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, and the checks to make before any work."""
+"""Checking output paths, and making outputs appear whole: each is written in a hidden folder, and then renamed."""
 
 import errno
 import os
@@ -11,16 +11,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.io.drafts import draft_in, drafts_in
 from chromaloop.io.map_paths import bins_file, split_source
 
 StrPath = str | os.PathLike[str]
 
+_DRAFT_PREFIX = ".chromaloop-draft-"
 _NEVER_WRITTEN = (".cool", ".mcool", ".scool", ".hic", ".bw", ".bigwig", ".fa", ".fasta", ".xls", ".xlsx")
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse a file that could not be written, that is one of the inputs, or whose name promises another format."""
+    """Refuse a file that cannot be written, is one of the inputs, or has the suffix of a format we never write."""
     _check_place(Path(path), inputs)
     check_suffix(path)
 
@@ -38,18 +38,18 @@ def _check_place(path: Path, inputs: Iterable[StrPath | None]) -> None:
 
 
 def check_suffix(path: StrPath) -> None:
-    """Refuse an output whose suffix is that of another format: writing it could overwrite a user's map."""
+    """Refuse a suffix such as `.mcool`. It is probably a slip, and writing there could overwrite the user's map."""
     if (suffix := format_suffix(path)) in _NEVER_WRITTEN:
         raise ChromaloopError(f"chromaloop writes no {suffix} files; give the output another name than {path}")
 
 
 def format_suffix(path: StrPath) -> str:
-    """`.csv` for `LOOPS.CSV.gz`."""
+    """Return the suffix that tells the format: `.csv` for `LOOPS.CSV.gz`."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 def check_output_folder(path: StrPath, study: bool = False) -> None:
-    """Refuse a folder that could be neither made nor written to, or that holds a study and is not for a `study`."""
+    """Refuse a folder that cannot be made or written to. Only a `study` may write to a folder that holds a study."""
     path = Path(path)
     if path.exists() and not path.is_dir():
         raise ChromaloopError(f"{path} is a file; give a folder for the output")
@@ -59,23 +59,23 @@ def check_output_folder(path: StrPath, study: bool = False) -> None:
 
 
 def report_folder(output: Path) -> Path:
-    """`loops_report` beside `loops.bedpe.gz`."""
+    """Return the folder for an output's report: `loops_report` beside `loops.bedpe.gz`."""
     if _is_stream(output):
-        raise ChromaloopError(f"{output} is no file that a report could be named after; give a file, or ask for none")
+        raise ChromaloopError(f"a report cannot be named after {output}; write to a file, or ask for no report")
     return output.with_name(f"{Path(output.name.removesuffix('.gz')).stem}_report")
 
 
 @contextmanager
 def whole_file(path: StrPath) -> Iterator[Path]:
-    """A draft to write to, with the same suffixes, which takes the place of `path` if the block succeeds."""
+    """Yield a temporary path with the same file name. If the block succeeds, that file replaces `path`."""
     path = Path(path)
     stream, target = _is_stream(path), path.resolve()
     try:
-        with draft_in(Path(tempfile.gettempdir()) if stream else target.parent) as folder:
-            draft = folder / path.name
+        with _draft_folder(None if stream else target.parent) as folder:
+            draft = Path(folder, path.name)
             yield draft
             if stream:
-                _send(draft, path)
+                _copy_to_stream(draft, path)
                 return
             if target.exists():
                 shutil.copymode(target, draft)
@@ -86,8 +86,13 @@ def whole_file(path: StrPath) -> Iterator[Path]:
         raise _unwritable(path, error) from error
 
 
-def _send(draft: Path, stream: Path) -> None:
-    """Opening /dev/stdout by name would start a second position in the file behind it, and the two would collide."""
+def _draft_folder(parent: Path | None) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=parent, ignore_cleanup_errors=True)
+
+
+def _copy_to_stream(draft: Path, stream: Path) -> None:
+    # Write through the descriptor that is already open. If the shell has redirected it to a file, opening /dev/stdout
+    # again would write from a position of its own, over the output of other commands.
     descriptor = _descriptor(stream)
     if descriptor == 1:
         sys.stdout.flush()
@@ -100,19 +105,17 @@ def _send(draft: Path, stream: Path) -> None:
 
 @contextmanager
 def whole_folder(path: StrPath, inputs: Iterable[StrPath | None] = (), earlier: Container[str] = ()) -> Iterator[Path]:
-    """A draft folder whose files move into `path` if the block succeeds.
+    """Yield an empty temporary folder. If the block succeeds, its files move into `path`.
 
-    Other files stay, but for those in a subfolder that an `earlier` run wrote, named like `tables/apa.tsv`: they would
-    pass for this run's. No file in `inputs` is replaced or removed.
+    Other files in `path` stay, except those that `earlier` names, such as `tables/apa.tsv`. They are left over in a
+    subfolder from an earlier run, and would be mistaken for this run's. No file in `inputs` is replaced or removed.
     """
     target = Path(path).resolve()
-    place = target if target.exists() else target.parent
     try:
-        with draft_in(place) as folder:
-            draft = folder / (target.name or "root")
+        with _draft_folder(target if target.exists() else target.parent) as folder:
+            # The temporary folder itself is readable by its owner only, so the output is a new folder inside it.
+            draft = Path(folder, "output")
             draft.mkdir()
-            if any((other / draft.name).is_dir() for other in drafts_in(place) if other != folder):
-                raise ChromaloopError(f"another run is writing to {path}; wait for it, or choose another folder")
             yield draft
             if target.exists():
                 _move_into(target, draft, list(inputs), earlier)
@@ -146,7 +149,7 @@ def _is_stream(path: Path) -> bool:
 
 
 def _descriptor(path: Path) -> int | None:
-    """The open file that a name like /dev/stdout or /dev/fd/3 stands for."""
+    """Return the file descriptor that a name such as /dev/stdout or /dev/fd/3 stands for."""
     match = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
     return int(match[1]) if match else {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}.get(str(path))
 

@@ -125,8 +125,9 @@ def _from_formula(
 
     # formulaic sees each level as its position in the sheet. That makes the first one the reference, also in C(), and
     # keeps the user's punctuation out of the column names that `_name_and_title` takes apart.
-    codes = pd.DataFrame({name: pd.Categorical(each.get_indexer(table[name])) for name, each in levels.items()})
-    coded = table.assign(**{name: codes[name] for name in table.select_dtypes("category")})
+    codes = pd.DataFrame({name: each.get_indexer(pd.Index(table[name])) for name, each in levels.items()})
+    codes = codes.astype("category")
+    coded = table.assign(**{name: codes[name] for name in levels if table[name].dtype == "category"})
     with _explain_errors(f"`design` {formula!r}", _FORMULA_ADVICE):
         matrix = model_matrix(formula, coded, context={"C": lambda column: codes[column.name]}, na_action="raise")
         design, spec = matrix.to_numpy(float), matrix.model_spec
