@@ -11,7 +11,6 @@ from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_cou
 from chromaloop.evaluation.evaluate import report_calls
 from chromaloop.evaluation.support import support_by_rank
 from chromaloop.io.output import StrPath, check_output_folder, whole_folder
-from chromaloop.io.tsv import write_bedpe
 from chromaloop.loops.table import write_loops
 from chromaloop.maps.write import write_cool
 
@@ -48,7 +47,7 @@ def run_demo(output: StrPath) -> Demo:
         write_cool(mutant, CHROM, RESOLUTION, draft / "mutant.cool")
         write_loops(planted, draft / "planted.bedpe")
         loops = find_loops(draft / "simulated.cool")
-        write_bedpe(loops.columns(), draft / "loops.bedpe")
+        write_loops(loops.frame(), draft / "loops.bedpe")
         references = {"planted loops": draft / "planted.bedpe"}
         page = report_calls(loops, [draft / "simulated.cool"], draft / "report", references=references)
     found = int(support_by_rank(loops.frame(), planted).supported.iloc[-1])

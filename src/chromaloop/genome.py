@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Length = str | int | float
-"""In bp, or text such as `10kb`."""
+"""A number of bp, or text such as `10kb`."""
 
 Lengths = Length | Sequence[Length]
 
@@ -29,7 +29,7 @@ _LENGTH = re.compile(r"((?:\d{1,3}(?:,\d{3})+|\d*)\.?\d*(?:e\+?\d{1,2})?)\s*([km
 
 
 class Region(NamedTuple):
-    """Zero-based and half-open, in bp."""
+    """A stretch of a chromosome, in zero-based, half-open bp."""
 
     chrom: str
     start: int
@@ -40,7 +40,7 @@ class Region(NamedTuple):
 
 
 def parse_length(text: Length) -> int:
-    """Base pairs in `10kb`, `1.5M`, `5,000` or `1e4`."""
+    """The number of base pairs in a length such as `10kb`, `1.5M`, `5,000` or `1e4`."""
     match = _LENGTH.fullmatch(str(text).strip())
     if match and match[1].lstrip(".")[:1].isdigit():
         length = Decimal(match[1].replace(",", "")) * _UNITS[match[2].lower()]
@@ -50,14 +50,14 @@ def parse_length(text: Length) -> int:
 
 
 def parse_lengths(lengths: Lengths) -> list[int]:
-    """Distinct lengths in bp, ascending, from one, a list, or text such as `5kb,10kb`."""
-    # The comma of `10,000` separates thousands, and that of `5000,10000` a list.
+    """The distinct lengths in bp, in ascending order. Takes one length, a list, or text such as `5kb,10kb`."""
+    # The comma in `10,000` separates thousands, but the one in `5000,10000` separates two lengths.
     items = re.sub(r",(?=000(?!\d)|500(?![\dkK]))", "", lengths) if isinstance(lengths, str) else lengths
     return sorted(set(map(parse_length, comma_list(items))))
 
 
 def parse_bins(length: Length, resolution: int) -> int:
-    """A number of bins, from an integer, which already counts them, or from a length with a unit such as `100kb`."""
+    """A number of bins. A plain integer already counts bins, and a length with a unit, like `100kb`, is converted."""
     has_unit = isinstance(length, str) and not length.strip().isdigit()
     return parse_length(length) // (resolution if has_unit else 1)
 
@@ -68,7 +68,7 @@ def comma_list(value: Lengths) -> list[str]:
 
 
 def format_length(bp: int) -> str:
-    """`10 kb` for 10,000."""
+    """A length for people to read, such as `10 kb` for 10,000."""
     for unit, size in (("Mb", 1_000_000), ("kb", 1_000)):
         if bp >= size:
             return f"{bp / size:g} {unit}"
@@ -76,13 +76,13 @@ def format_length(bp: int) -> str:
 
 
 def chromosome_key(name: str) -> str:
-    """What `chr1`, `Chr1` and `1` have in common."""
+    """A chromosome's name without case or prefix, so that `chr1`, `Chr1` and `1` are equal."""
     key = name.strip().lower().removeprefix("chr")
     return "m" if key == "mt" else key
 
 
 def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
-    """The spelling in `known` of each of `names` that it has. An exact match comes before one by `chromosome_key`."""
+    """Map each of `names` to its spelling in `known`, preferring an exact match. Unknown names are left out."""
     spellings = defaultdict(list)
     for name in known:
         spellings[chromosome_key(name)].append(name)
@@ -97,7 +97,7 @@ def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
 
 
 def shared_names(names: Collection[str], known: Collection[str], source: object, other: object) -> dict[str, str]:
-    """`match_names` for the chromosomes of two inputs, `source` and `other`. None in common is an error."""
+    """Like `match_names`, but it is an error if the inputs `source` and `other` have no chromosome in common."""
     matched = match_names(names, known)
     if len(names) and len(known) and not matched:
         raise ChromaloopError(
@@ -145,7 +145,7 @@ def _are_names(items: list[Any]) -> bool:
 def parse_regions(
     chromsizes: Mapping[str, int], regions: "Loci | None" = None, chromosomes: str | Sequence[str] | None = None
 ) -> list[Region]:
-    """The `regions`, or the whole `chromosomes`, or else every chromosome; in the order of `chromsizes`."""
+    """The chosen `regions` or `chromosomes`, in the order of `chromsizes`. The default is every chromosome."""
     if regions is not None and chromosomes is not None:
         raise ChromaloopError("give either `region` or `chromosomes`, not both")
     if regions is not None:
@@ -160,7 +160,7 @@ def parse_regions(
 
 
 def parse_region(region: Locus, chromsizes: Mapping[str, int]) -> Region:
-    """The region in `chr8:127M-130M` or `chr8`, under the name in `chromsizes` and cut at the chromosome's end."""
+    """Parse `chr8:127M-130M` or `chr8`. The region is named as in `chromsizes`, and cut at the chromosome's end."""
     texts = region_texts(region)
     if len(texts) != 1:
         raise ChromaloopError(f"{len(texts)} regions were given where one is needed; choose one")

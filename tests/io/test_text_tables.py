@@ -123,12 +123,14 @@ def test_a_bad_row_is_named_by_file_and_line(tmp_path, monkeypatch, row, cause, 
     [
         (ROW.encode("utf-16"), "not UTF-8"),
         (b"PK\x03\x04\x00\x00", "not UTF-8"),
-        (gzip.compress(ROW.encode() * 50, mtime=0)[:-9], "incomplete gzip"),
+        (gzip.compress(ROW.encode() * 50, mtime=0)[:-9], "incomplete compressed"),
+        (b"\xfd7zXZ\x00" + bytes(50), "damaged"),
+        (b"\x28\xb5\x2f\xfd" + b"\xff" * 50, "damaged"),
         (b"a\ta\n1\t2\n", "two columns called"),
         (b"1\t" * 3000, "at most 2,000"),
         (ROW.replace("0.5", "(0.5)").encode(), r"holds '\(0.5\)'"),
     ],
-    ids=["utf-16", "workbook", "cut-off", "same-names", "too-wide", "accountant"],
+    ids=["utf-16", "workbook", "cut-off", "xz", "zstd", "same-names", "too-wide", "accountant"],
 )
 def test_a_file_that_cannot_be_read_gets_its_reason(tmp_path, data, cause):
     (tmp_path / "file").write_bytes(data)
@@ -142,6 +144,12 @@ def test_a_table_past_the_limit_is_refused_even_if_it_packs_small(tmp_path, monk
     (tmp_path / "big").write_bytes(pack(ROW.encode() * 1000))
     with pytest.raises(ChromaloopError, match="filter or split"):
         read_table(tmp_path / "big")
+
+
+@pytest.mark.parametrize(("name", "pack"), [("loops.txt", gzip.compress), ("loops.gz", bytes), ("a.xz", gzip.compress)])
+def test_the_content_and_not_the_name_says_whether_a_file_is_gzipped(tmp_path, name, pack):
+    (tmp_path / name).write_bytes(pack(ROW.encode()))
+    assert read_loops(tmp_path / name).start2.tolist() == [8000]
 
 
 def test_a_missing_file_or_a_folder(tmp_path):

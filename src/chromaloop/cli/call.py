@@ -59,10 +59,10 @@ def command(
         check_output_folder(report_folder(output))
 
     from chromaloop.calling.call import find_loops
-    from chromaloop.io.tsv import write_bedpe
+    from chromaloop.loops.table import write_loops
 
     loops = with_progress(find_loops, maps, **settings)
-    write_bedpe(loops.columns(), output)
+    write_loops(loops.frame(), output)
     kinds = ", ".join(f"{count:,} {label}" for label, count in loops.tally.items())
     seconds = time.monotonic() - started
     say(f"{len(loops):,} loops at {loops.settings['resolution']} in {seconds:.1f} s ({kinds}): {output}")

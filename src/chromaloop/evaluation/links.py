@@ -1,7 +1,6 @@
 """Which element or variant reaches which gene through a loop.
 
-All positions here are on one axis for the genome, with the chromosomes `STRIDE` bp apart, so that a join is a binary
-search.
+The chromosomes are laid on one axis, `STRIDE` bp apart, so that one binary search finds overlaps in the whole genome.
 """
 
 import logging
@@ -86,7 +85,10 @@ def find_links(
 
 
 class Promoters:
-    """The transcription start sites in order of `position`, with the number of the `gene` that each belongs to."""
+    """The transcription start sites in order of `position`, with the number of the `gene` that each belongs to.
+
+    Sets of neighbouring promoters are passed as ranges, shape (2, n): the index of the first, and one past the last.
+    """
 
     def __init__(self, table: pd.DataFrame, offsets: np.ndarray) -> None:
         table = table.assign(position=offsets + table.tss.to_numpy(np.int64), offset=offsets)
@@ -98,23 +100,23 @@ class Promoters:
         self._by_gene = np.sort(self.gene * len(table) + places.to_numpy())
 
     def within(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """(2, n): the first promoter in each half-open interval, and the one after its last."""
+        """The range of the promoters in each half-open interval."""
         return np.searchsorted(self.position, [start, np.maximum(start, end)])
 
     def include(self, gene: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-        """Whether each range of promoters has one of `gene`."""
+        """Whether each range includes a promoter of the matching entry in `gene`."""
         first, stop = np.searchsorted(self._by_gene, gene * len(self.gene) + ranges)
         return stop > first
 
     def count_genes(self, ranges: np.ndarray) -> np.ndarray:
-        """The distinct genes in each range of promoters."""
+        """The number of distinct genes in each range."""
         keys, which = np.unique(ranges[0] * (len(self.gene) + 1) + ranges[1], return_inverse=True)
         bounds = zip(*np.divmod(keys, len(self.gene) + 1), strict=True)
         counts = [np.count_nonzero(self._previous_of_gene[first:stop] < first) for first, stop in bounds]
         return np.array(counts, np.int64)[which]
 
     def nearest(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """The range of the promoters that are closest to each interval; several, if they tie."""
+        """The range of the promoters that are closest to each interval. It holds several if they tie."""
         after = np.searchsorted(self.position, start)
         neighbours = self.position[np.clip([after - 1, after], 0, len(self.position) - 1)]
         gap = _distance(start, end, neighbours).min(axis=0)
@@ -124,7 +126,7 @@ class Promoters:
 def link_table(
     loops: pd.DataFrame, genes: pd.DataFrame, elements: pd.DataFrame, reach: int, padding: int, own_anchor_only: bool
 ) -> pd.DataFrame:
-    """The result of `find_links`. With `own_anchor_only` the elements are anchors, and each has only its own loops."""
+    """The table of `find_links`. With `own_anchor_only`, an element must equal an anchor, not just overlap it."""
     anchors = _anchors(loops)
     anchor_offsets, gene_offsets, element_offsets = _offsets(anchors, genes, elements)
     promoters = Promoters(genes, gene_offsets)
@@ -135,11 +137,12 @@ def link_table(
         same = (low[anchor] == starts[element]) & (high[anchor] == ends[element])
         anchor, element = anchor[same], element[same]
     in_anchor = promoters.within(low - padding - reach, high + padding + reach)
+    # Rolling by the number of loops swaps left and right anchors, which gives the promoters at the other end.
     pair, site = _expand(*np.roll(in_anchor, len(loops), axis=1)[:, anchor])
     loop, element = anchor[pair] % max(len(loops), 1), element[pair]
     distance = _distance(starts[element], ends[element], promoters.position[site])
     found = pd.DataFrame({"loop": loop, "element": element, "gene": promoters.gene[site], "site": site})
-    # An element in the promoter itself needs no loop to reach it. Of a gene's other promoters, the closest stands.
+    # An element inside a promoter needs no loop to reach it. Of a gene's other promoters, only the closest is kept.
     found = found.assign(distance=distance, start=starts[element])[distance > reach].sort_values(["distance", "site"])
     found = found.drop_duplicates(["loop", "element", "gene"]).sort_values(["start", "element", "site", "loop"])
 
@@ -170,7 +173,7 @@ def link_table(
 
 
 def _anchors(loops: pd.DataFrame) -> pd.DataFrame:
-    """All left anchors, then all right ones, as elements."""
+    """The anchors as a table of elements: first all the left ones, then all the right ones."""
     edges = ["chrom", "start", "end"]
     sides = [loops[[edge + side for edge in edges]].set_axis(edges, axis=1) for side in "12"]
     return named_by_place(pd.concat(sides).assign(name="."))
@@ -184,12 +187,12 @@ def _offsets(*tables: pd.DataFrame) -> list[np.ndarray]:
 
 
 def _distance(start: np.ndarray, end: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """The bp from a position to the closest base of an interval."""
+    """The distance in bp from a position to the closest base of an interval."""
     return np.maximum(np.maximum(start - position, position - (end - 1)), 0)
 
 
 def _overlaps(low: np.ndarray, high: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The anchors and the elements that overlap: one of the two starts inside the other."""
+    """The indices of each anchor and element that overlap, which means that one starts inside the other."""
     by_start, by_low = np.argsort(starts), np.argsort(low)
     anchor, inside = _expand(*np.searchsorted(starts[by_start], [low, high]))
     element, covered = _expand(*np.searchsorted(low[by_low], [starts + 1, ends]))

@@ -18,7 +18,7 @@ _BIGWIG_MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
 
 @dataclass(frozen=True)
 class BigWig:
-    """A bigWig file. `names` gives its own name for each chromosome that it shares with the caller."""
+    """A bigWig file. `names` maps the caller's name for each shared chromosome to the file's name for it."""
 
     path: Path
     names: Mapping[str, str]
@@ -67,7 +67,7 @@ def _opened(path: Path) -> Iterator[Any]:
         )
     import pybigtools
 
-    # An open file, since the library goes by a path's suffix and takes some paths for URLs.
+    # The library is given an open file, because it would trust a path's suffix and take some paths for URLs.
     with path.open("rb") as file:
         try:
             yield pybigtools.open(file)

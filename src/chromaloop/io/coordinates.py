@@ -17,11 +17,11 @@ Chromosomes = Mapping[str, int] | pd.Series | pd.DataFrame | Collection[str]
 
 MAX_POSITION = 2**40
 STRIDE = 4 * MAX_POSITION
-"""Chromosomes laid this far apart on one axis are out of each other's reach."""
+"""The distance in bp between chromosomes that are laid on one axis. No search reaches from one to the next."""
 
 
 def read_intervals(table: pd.DataFrame, chrom: str | int, start: str | int, end: str | int) -> list[pd.Series]:
-    """Three columns as checked chromosome names, starts and ends."""
+    """The chromosome names, starts and ends in these three columns. A row that is not an interval is an error."""
     if table[chrom].hasnans:
         raise row_error(table, table[chrom].isna(), "the chromosome is missing; fill it in or remove the row")
     names = table[chrom].astype(str)
@@ -36,7 +36,7 @@ def read_intervals(table: pd.DataFrame, chrom: str | int, start: str | int, end:
 
 
 def sizes_or_names(chromosomes: Chromosomes) -> Mapping[str, int] | list[str]:
-    """Lengths in bp by name if `chromosomes` has them, or else the names. A view's ends are not lengths."""
+    """Each chromosome's length in bp, or only the names if no lengths are given. A view gives only names."""
     if isinstance(chromosomes, pd.DataFrame):
         if not {"chrom", "start", "end"} <= set(chromosomes.columns):
             raise ChromaloopError("a table of regions needs the columns chrom, start and end, as in a bioframe view")
@@ -54,11 +54,11 @@ def match_chromosomes(
     drop_out_of_bounds: bool = False,
     keep_others: bool = False,
 ) -> pd.DataFrame:
-    """Loops or intervals under the chromosome names of `other`, a map or another table.
+    """Rename the chromosomes of loops or intervals to those of `other`, which is a map or another table.
 
-    Rows on chromosomes that it lacks, or outside a view's regions, are left out unless `keep_others`. No chromosome
-    in common is an error. So is a row past a chromosome's end, unless `drop_out_of_bounds`. `attrs["counts"]` has
-    the numbers. Without `chromosomes`, the table comes back as it is.
+    Rows on other chromosomes, or outside a view's regions, are left out unless `keep_others` is set. A row past a
+    chromosome's end is an error unless `drop_out_of_bounds` is set. Both kinds are counted in `attrs["counts"]`.
+    Having no chromosome in common is always an error.
     """
     if chromosomes is None:
         return table
@@ -72,7 +72,7 @@ def match_chromosomes(
     past = np.zeros(len(table), bool)
     if isinstance(known, Mapping):
         size = chrom.map(known).to_numpy(float)
-        # Binned tools give the last bin of a chromosome its full width.
+        # Many tools give a chromosome's last bin its full width, so a bin is out of bounds only if its start is.
         binned = ends % np.maximum(ends - starts, 1) == 0
         past = np.where(binned, starts >= size[:, None], ends > size[:, None]).sum(axis=1) > 0
         if past.any() and not drop_out_of_bounds:
@@ -98,7 +98,7 @@ def match_chromosomes(
 
 
 def _in_view(chrom: pd.Series, starts: np.ndarray, ends: np.ndarray, view: pd.DataFrame) -> np.ndarray:
-    """(n,) bool: the rows whose anchors, (n, 1) or (n, 2) in bp, all overlap one region of `view`."""
+    """Whether all anchors of each row overlap one region of `view`. `starts` and `ends` have shape (n, anchors)."""
     inside, rows_of = np.zeros(len(chrom), bool), chrom.groupby(chrom.to_numpy()).indices
     for name, start, end in zip(view.chrom.astype(str), view.start, view.end, strict=True):
         if (rows := rows_of.get(name)) is not None:

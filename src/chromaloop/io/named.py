@@ -1,4 +1,4 @@
-"""Inputs that come under names, as in `CTCF=loops.bedpe`."""
+"""Inputs that the user can name, as in `CTCF=loops.bedpe`."""
 
 import os
 import re
@@ -39,7 +39,7 @@ def by_name(sources: "Named | None", unnamed: str) -> dict[str, Source]:
 
 
 def named_files(arguments: Sequence[str]) -> dict[str, Path]:
-    """Files by name, from `NAME=FILE` or `FILE`. An unnamed file is called after itself, or also after its folder."""
+    """Parse `NAME=FILE` or `FILE`. The default name is the file's stem, with its folder if two stems are equal."""
     given = []
     for argument in arguments:
         name, equals, file = argument.partition("=")
@@ -64,5 +64,5 @@ def check_list_count(sources: Mapping[str, object], what: str) -> None:
 
 
 def files_among(*sources: object) -> list[StrPath]:
-    """The paths among sources that may also be tables or absent."""
+    """The sources that are paths, leaving out DataFrames and None."""
     return [source for source in sources if isinstance(source, str | os.PathLike)]

@@ -1,4 +1,8 @@
-"""What the first lines of a text table say about it: the separator, the header and where the rows begin."""
+"""Finding a text table's separator, its header and its first row.
+
+pandas parses the rows, but must be told these. Its own detection looks at one line, and so is misled by a title, a
+comment or a decimal comma. It also cannot tell whether there is a header.
+"""
 
 import csv
 import re
@@ -6,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, TypeVar
 
-from chromaloop.io.tsv import from_text
+from chromaloop.io.text import unescape_cell
 
 T = TypeVar("T")
 
@@ -17,25 +21,25 @@ NOT_A_ROW = re.compile(
     re.MULTILINE,
 )
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
-_NUMBERS_APART = re.compile(r"\d\s+\d[\d.e+]*\s+\d|^\S+ +\d+ +\d")
+_NUMBERS_BETWEEN_SPACES = re.compile(r"\d\s+\d[\d.e+]*\s+\d|^\S+ +\d+ +\d")
 
 
 class Layout(NamedTuple):
     separator: str
-    """One character; a space stands for any run of white space."""
+    """This is one character. A space stands for any run of white space."""
     skip: int
-    """Lines before the first row."""
+    """The number of lines before the first row."""
     header_line: str
     names: list[str] | list[int]
-    """From the header, or 0, 1, 2 and so on without one."""
+    """The header's names, or the numbers from 0 if there is no header."""
     fields: int
-    """Cells in the longest row seen, with any empty ones at its end."""
-    passed_over: list[int]
-    """Lines, from 0, that are taken for titles or a header by their looks alone, and so might be damaged rows."""
+    """The number of cells in the longest row seen, counting any empty ones at its end."""
+    guessed_titles: list[int]
+    """The lines, counted from 0, that only look like a title or a header. They might be damaged rows."""
 
 
 def column_key(name: object) -> str:
-    """What `PET Count`, `pet_count` and `#PETcount` have in common."""
+    """A column's name without case or punctuation, so that `PET Count`, `pet_count` and `#PETcount` are equal."""
     return re.sub(r"[\W_]", "", str(name)).lower()
 
 
@@ -50,38 +54,42 @@ def find_layout(lines: Sequence[str], expect: Collection[str]) -> Layout:
     numeric = _numeric_columns([cells[number] for number in body[len(body) // 2 :]])
     width = _commonest([_width(cells[number]) for number in body], 0)
     first = next((number for number in body if _is_row(cells[number], numeric, width)), len(lines))
+
+    # The header is the widest line with an expected name, or else the last line of words that is as wide as the rows.
     named = (number for number in filled if any(column_key(cell) in keys for cell in cells[number]))
     above = [number for number in filled if number <= first]
     header = max((number for number in named if number in above), key=lambda n: _width(cells[n]), default=None)
     if header is not None and _width(cells[header]) < min(width, 2):
         header = None
-    known = header
+    header_by_name = header
     if header is None and numeric:
         wide = (n for n in reversed(above) if abs(_width(cells[n]) - width) <= (n in body) and _width(cells[n]) > 1)
         header = next((number for number in wide if not _is_row(cells[number], numeric, width)), None)
     if header is not None:
         first = header + 1
-    passed_over = [number for number in body if number < first and number != known]
+    guessed_titles = [number for number in body if number < first and number != header_by_name]
 
     rows = [cells[number] for number in body if number >= first]
     fields = max(map(len, rows), default=0)
     if header is None:
         width = _commonest([len(row) if separator == " " else _width(row) for row in rows], 0)
-        return Layout(separator, first, "", list(range(width)), fields, passed_over)
+        return Layout(separator, first, "", list(range(width)), fields, guessed_titles)
     names = cells[header][: _width(cells[header])]
     names = names[1:] if names[0] == "#" and separator == " " else [names[0].lstrip("# "), *names[1:]]
     if len(names) == width - 1 and header in body and _are_row_numbers([row[0] for row in rows]):
         names.insert(0, "")
-    names = [keys.get(column_key(name), from_text(name)) or f"column{place + 1}" for place, name in enumerate(names)]
-    return Layout(separator, first, lines[header], names, max(fields, len(names)), passed_over)
+    names = [
+        keys.get(column_key(name), unescape_cell(name)) or f"column{place + 1}" for place, name in enumerate(names)
+    ]
+    return Layout(separator, first, lines[header], names, max(fields, len(names)), guessed_titles)
 
 
 def _separator(line: str) -> str:
-    """Whichever comes first, since later cells hold lists, colours and decimal commas."""
+    """A line's first separator. Later ones cannot be trusted, as cells can hold lists, colours and decimal commas."""
     if "\t" in line.strip():
-        return " " if _NUMBERS_APART.search(line.partition("\t")[0]) else "\t"
+        return " " if _NUMBERS_BETWEEN_SPACES.search(line.partition("\t")[0]) else "\t"
     mark = re.search("[,;]", re.sub(r'"[^"]*"', "x", line))
-    return mark[0] if mark and not _NUMBERS_APART.search(mark.string[: mark.start()]) else " "
+    return mark[0] if mark and not _NUMBERS_BETWEEN_SPACES.search(mark.string[: mark.start()]) else " "
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -93,6 +101,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _width(cells: list[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
 
 
@@ -102,7 +111,7 @@ def _numeric_columns(rows: list[list[str]]) -> list[int]:
 
 
 def _is_row(cells: list[str], numeric: list[int], width: int) -> bool:
-    """Generous, so that a damaged first row is reported and not passed over as a title."""
+    """Whether a line has numbers where the rows do. This is lenient, so that a damaged row is not taken for a title."""
     if not numeric:
         return _width(cells) >= min(width, 2)
     hits = [place < len(cells) and _stands_for_a_number(cells[place]) for place in numeric]
@@ -114,10 +123,10 @@ def _stands_for_a_number(cell: str) -> bool:
 
 
 def _are_row_numbers(cells: list[str]) -> bool:
-    """R writes them without a name in the header."""
+    """Whether the cells are row numbers, which R writes in a first column that has no name in the header."""
     return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
 
 
 def _commonest(values: list[T], default: T) -> T:
-    """Ties go to the later value, as titles come first."""
+    """The most frequent value. A tie goes to the later one, because the first lines may be titles."""
     return Counter(reversed(values)).most_common(1)[0][0] if values else default

@@ -1,12 +1,10 @@
-"""Text tables in and out, however people and their spreadsheets saved them."""
+"""Reading and writing text tables, in the forms that people and their spreadsheets save."""
 
 import csv
-import gzip
 import io
 import logging
 import re
-import zlib
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -15,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.io.output import StrPath
+from chromaloop.io.output import StrPath, format_suffix
 from chromaloop.io.table_layout import MISSING, NOT_A_ROW, Layout, column_key, find_layout
-from chromaloop.io.tsv import from_text, write_columns
+from chromaloop.io.text import escape_cell, open_input, open_output, unescape_cell
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +23,7 @@ MAX_TABLE_BYTES = 1_000_000_000
 MAX_LINE_BYTES = 16_000_000
 MAX_COLUMNS = 2_000
 CHUNK_BYTES = 4_000_000
-LINES_THAT_SET_THE_LAYOUT = 200
+LAYOUT_SAMPLE_LINES = 200
 
 TableSource = StrPath | pd.DataFrame
 
@@ -34,9 +32,9 @@ _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 
 
 def read_table(source: TableSource, expect: Collection[str] = (), *, name_comments: bool = False) -> pd.DataFrame:
-    """A whole table of at most MAX_TABLE_BYTES of text. See `read_chunks` for its form.
+    """Read a whole table, in the form that `read_chunks` describes. It can have up to MAX_TABLE_BYTES of text.
 
-    `name_comments` warns of each `#` line among the rows, for tables in which a row could be meant to start so.
+    `name_comments` warns of each `#` line among the rows. Use it where a user might have meant such a line as a row.
     """
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
@@ -45,19 +43,20 @@ def read_table(source: TableSource, expect: Collection[str] = (), *, name_commen
 
 
 def read_chunks(source: TableSource, expect: Collection[str] = (), *, numeric: bool = False) -> Iterator[pd.DataFrame]:
-    """A table of any size, a few MB at a time; always at least one chunk, which may be empty.
+    """Read a table of any size, a few MB at a time. There is always at least one chunk, which may be empty.
 
-    Cells are text, and empty ones NaN: convert a column with `numbers`. With `numeric`, columns of
-    plain numbers arrive converted, which is several times faster. The index is the line in the file.
-    Columns bear the header's names, or 0, 1, 2 and so on without a header. A header name that is one
-    of `expect` but for case and punctuation takes that spelling. A table with no column of numbers has
-    a header only if it holds one of those names. A DataFrame is one chunk, with its own index and numbers.
+    Cells are text, or NaN if they are empty; `numbers` converts a column. With `numeric`, pandas converts the columns
+    of plain numbers as it reads them, which is faster. The index holds each row's line number in the file.
+
+    Columns have the header's names, or are numbered from 0 if there is no header. A line with one of the names in
+    `expect`, in any case and punctuation, is taken for the header, and that column is spelled as in `expect`. A
+    DataFrame is returned as one chunk, and keeps its index and its numbers.
     """
     return iter([_from_frame(source)]) if isinstance(source, pd.DataFrame) else _chunks(source, expect, numeric, None)
 
 
 def find_column(table: pd.DataFrame, *names: str) -> str | None:
-    """The column called by the first of `names` that the table has, whatever its case and punctuation."""
+    """The table's own spelling of the first of `names` that it has, ignoring case and punctuation."""
     columns = {column_key(column): column for column in reversed(table.columns) if isinstance(column, str)}
     return next((columns[column_key(name)] for name in names if column_key(name) in columns), None)
 
@@ -93,29 +92,21 @@ def numbers(table: pd.DataFrame, column: str | int, *, whole: bool = False, miss
 
 
 def parse_numbers(cells: pd.Series, *, whole: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """Cells as float64, and which of them are neither a number nor a mark for a missing one."""
+    """The cells as float64, and a mask of those that are neither a number nor a mark for a missing one."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
-    text = cells.astype("string").fillna("")
-    plain_text = text.to_numpy(object)
-    # Python would read `1_000` as a number, but in a table it is a name.
+    text = cells.astype("string").fillna("nan")
+    plain = text.mask(text.isin([".", "NA"]), "nan").to_numpy(object)
+    # Most columns convert in one step. Python would read `1_000` as a number, but in a table it is a name.
     with suppress(ValueError):
-        if "_" not in "".join(plain_text):
-            return plain_text.astype(np.float64), np.zeros(len(text), bool)
-    values, bad = np.full(len(text), np.nan), np.zeros(len(text), bool)
-    plain = text.str.fullmatch(_NUMBER).to_numpy(bool)
-    values[plain] = text[plain].to_numpy(object).astype(np.float64)
-    if (odd := ~plain & ~text.isin(MISSING).to_numpy(bool)).any():
-        values[odd], bad[odd] = _parse_spreadsheet_numbers(text[odd], whole)
-    return values, bad
+        if "_" not in "".join(plain):
+            return plain.astype(np.float64), np.zeros(len(cells), bool)
 
-
-def _parse_spreadsheet_numbers(text: pd.Series, whole: bool) -> tuple[np.ndarray, np.ndarray]:
     text = text.str.strip().str.lower().str.replace("−", "-")
     grouped = text.str.fullmatch(_THOUSANDS)
     if whole:
         text = text.mask(grouped, text.str.replace(",", ""))
-    # `1,234` could be either; it has a decimal comma only if another cell can mean nothing else.
+    # The comma of `1,234` is ambiguous. It is read as a decimal comma only if another cell, such as `0,5`, shows that.
     elif (text.str.fullmatch(r"[-+]?\d+,\d+(?:e[-+]?\d+)?") & ~grouped).any():
         text = text.str.replace(",", ".")
     good = text.str.fullmatch(_NUMBER).to_numpy(bool)
@@ -124,25 +115,29 @@ def _parse_spreadsheet_numbers(text: pd.Series, whole: bool) -> tuple[np.ndarray
 
 
 def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: StrPath, *, missing: str = "NA") -> None:
-    """Write TSV or, by the name, CSV and gzip; whole or not at all. Takes a frame or a stream of chunks.
+    """Write a table, or a stream of its chunks, as TSV. The file's name can ask for CSV and for gzip.
 
     Text that a spreadsheet would run as a formula gets a `'` in front.
     """
-    write_columns(map(as_columns, [table] if isinstance(table, pd.DataFrame) else table), path, missing)
+    separator = "," if format_suffix(path) == ".csv" else "\t"
+    with open_output(path) as file:
+        for number, chunk in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            escaped = _map_text(chunk, escape_cell).rename(columns=lambda name: escape_cell(str(name)))
+            escaped.to_csv(file, sep=separator, na_rep=missing, header=number == 0, index=False, lineterminator="\n")
 
 
-def as_columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Each column as an array of numbers, or else of objects with None for a missing one."""
-    return {
-        str(name): cells.to_numpy()
-        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iufb"
-        else np.where(cells.isna(), None, cells.to_numpy(object))  # type: ignore[call-overload]
-        for name, cells in table.items()
-    }
+def _map_text(table: pd.DataFrame, function: Callable[[str], str | None]) -> pd.DataFrame:
+    """The table with `function` applied to each of its cells that holds text."""
+    mapped = table.copy(deep=False)
+    for place, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            cells = [function(cell) if isinstance(cell, str) else cell for cell in table.iloc[:, place].tolist()]
+            mapped.isetitem(place, pd.Series(cells, table.index, dtype if dtype == "str" else object))
+    return mapped
 
 
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    """A user's frame as its file would be read: no empty rows, no categories, no two columns of one name."""
+    """A user's DataFrame as it would be read from a file, so without empty rows or categorical columns."""
     _check_names(source_of(frame), frame.columns)
     table = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
     table.attrs = {"source": source_of(frame)}
@@ -159,26 +154,28 @@ def _chunks(
     with closing(_blocks(path, limit)) as blocks:
         head = next(blocks, "")
         # A long run of comments, such as a list of contigs, must not use up the sample.
-        sample = LINES_THAT_SET_THE_LAYOUT + re.match(r"(?:#.*\n)*", head)[0].count("\n")  # type: ignore[index]
+        sample = LAYOUT_SAMPLE_LINES + re.match(r"(?:#.*\n)*", head)[0].count("\n")  # type: ignore[index]
         try:
             layout = find_layout(head.split("\n", sample)[:sample], expect)
         except csv.Error as error:
             raise ChromaloopError(f"{path} is not a table ({error}); give tab- or comma-separated text") from None
-        _check_columns(path, layout)
-        if layout.passed_over:
-            places = listing(number + 1 for number in layout.passed_over)
+        if layout.fields > MAX_COLUMNS:
+            raise ChromaloopError(f"{path} has {layout.fields:,} columns; tables can have at most {MAX_COLUMNS:,}")
+        _check_names(path, pd.Index(layout.names))
+        if layout.guessed_titles:
+            places = listing(number + 1 for number in layout.guessed_titles)
             log.warning("%s: took line %s for a title or header, not a row", path, places)
         line = layout.skip + 1
         for block in chain(head.split("\n", layout.skip)[layout.skip :] or [""], blocks):
             if name_comments:
-                _name_comments(path, block, line, layout)
+                _warn_of_comments(path, block, line, layout)
             chunk = _parse(path, block, line, layout, numeric)
             chunk.attrs["source"] = str(path)
             yield chunk
             line += block.count("\n")
 
 
-def _name_comments(path: StrPath, block: str, line: int, layout: Layout) -> None:
+def _warn_of_comments(path: StrPath, block: str, line: int, layout: Layout) -> None:
     rows = enumerate(block.split("\n"), line)
     comments = [f"{number} ({row.split(layout.separator)[0][:30]!r})" for number, row in rows if NOT_A_ROW.match(row)]
     if comments:
@@ -186,22 +183,19 @@ def _name_comments(path: StrPath, block: str, line: int, layout: Layout) -> None
 
 
 def _blocks(path: StrPath, limit: int | None) -> Generator[str, None, None]:
-    """The file's text in runs of whole lines, each ending in a newline."""
-    too_big = f"{path} holds more than {(limit or 0) / 1e9:g} GB of text; filter or split it first"
-    try:
-        if limit and Path(path).stat().st_size > limit:
-            raise ChromaloopError(too_big)
-        with Path(path).open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            text = io.TextIOWrapper(stream, encoding="utf-8-sig")
-            total = 0
+    """The file's text in blocks of whole lines. A file with more than `limit` characters is refused."""
+    with open_input(path) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        total, size = 0, Path(path).stat().st_size
+        try:
             while block := text.read(CHUNK_BYTES):
                 rest = text.readline(MAX_LINE_BYTES)
                 total += len(block) + len(rest)
                 if len(rest) == MAX_LINE_BYTES:
                     raise ChromaloopError(f"{path} has a line of over {MAX_LINE_BYTES:,} characters; it is not a table")
-                if limit and total > limit:
-                    raise ChromaloopError(too_big)
+                if limit and max(total, size) > limit:
+                    raise ChromaloopError(
+                        f"{path} holds more than {limit / 1e9:g} GB of text; filter or split it first"
+                    )
                 if "\0" in block:
                     raise UnicodeError
                 # A GFF3 file can end with the genome's sequence.
@@ -209,18 +203,8 @@ def _blocks(path: StrPath, limit: int | None) -> Generator[str, None, None]:
                 yield rows.removesuffix("\n") + "\n"
                 if sequence:
                     return
-    except UnicodeError:
-        raise ChromaloopError(f"{path} is not UTF-8 text; save it as tab-separated text or CSV UTF-8") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise ChromaloopError(f"{path} is a damaged or incomplete gzip file; copy or download it again") from None
-    except OSError as error:
-        raise ChromaloopError(f"cannot read {path}: {error.strerror}; check the path") from None
-
-
-def _check_columns(path: StrPath, layout: Layout) -> None:
-    if layout.fields > MAX_COLUMNS:
-        raise ChromaloopError(f"{path} has {layout.fields:,} columns; tables can have at most {MAX_COLUMNS:,}")
-    _check_names(path, pd.Index(layout.names))
+        except UnicodeError:
+            raise ChromaloopError(f"{path} is not UTF-8 text; save it as tab-separated text or CSV UTF-8") from None
 
 
 def _check_names(path: StrPath, names: pd.Index) -> None:
@@ -229,16 +213,16 @@ def _check_names(path: StrPath, names: pd.Index) -> None:
 
 
 def _parse(path: StrPath, block: str, line: int, layout: Layout, numeric: bool) -> pd.DataFrame:
-    """The rows of `block`, which starts at `line`. Other lines are blanked, not removed, to keep the count."""
+    """The rows of `block`, which starts at `line`. Comments are emptied, not removed, so that line numbers hold."""
     if "#" in block or "track " in block or "browser " in block:
         block = NOT_A_ROW.sub("", block)
     if layout.header_line and layout.header_line in block:
         block = re.sub(f"(?m)^{re.escape(layout.header_line)}$", "", block)
     # A first row of full width stops pandas from taking a longer row's first cell for an index.
-    ruler = layout.separator.join("0" * max(layout.fields, 1))
+    full_row = layout.separator.join("0" * max(layout.fields, 1))
     try:
         table = pd.read_csv(
-            io.BytesIO(f"{ruler}\n{block}".encode()),
+            io.BytesIO(f"{full_row}\n{block}".encode()),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             header=None,
             dtype=None if numeric else str,
@@ -256,21 +240,15 @@ def _parse(path: StrPath, block: str, line: int, layout: Layout, numeric: bool) 
         odd = next((number for number, text in enumerate(block.split("\n")) if text.count('"') % 2), 0)
         raise ChromaloopError(f"{path}, line {line + odd}: a quote is not closed; keep each row on one line")
     table.index = pd.RangeIndex(line, line + len(table), name="line")
-    # Stripping every cell takes longer than parsing, so it is done only if a space touches the edge of a cell.
-    edges = (f" {layout.separator}", " \n", '" ', f' "{layout.separator}', ' "\n')
-    if layout.separator != " " and " " in block and any(edge in block for edge in edges):
-        table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else cells.str.strip().replace("", None))
+    if " " in block and layout.separator != " ":
+        table = _map_text(table, lambda cell: cell.strip() or None)
     if re.search("'[-=+@' ]", block):
-        table = table.apply(lambda cells: cells if cells.dtype.kind in "iufb" else _unguarded(cells))
+        table = _map_text(table, unescape_cell)
     table = _without_empty_rows(table)
     spare = table.iloc[:, len(layout.names) :].notna().any(axis=1)
     if spare.any():
         raise ChromaloopError(f"{path}, line {spare.idxmax()}: {_too_wide(layout)}")
     return table.iloc[:, : len(layout.names)].set_axis(layout.names, axis=1)
-
-
-def _unguarded(cells: pd.Series) -> pd.Series:
-    return cells.map(from_text, na_action="ignore").astype(cells.dtype)
 
 
 def _too_wide(layout: Layout) -> str:

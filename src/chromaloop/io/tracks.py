@@ -1,4 +1,4 @@
-"""Peaks, motifs, states, genes and signal: BED and its kin, GTF, GFF3 and bigWig."""
+"""Reading peaks, motifs, states, genes and signal from BED-like, GTF, GFF3 and bigWig files."""
 
 import logging
 import re
@@ -131,9 +131,9 @@ def read_genes(
 
 
 def read_promoters(source: TrackSource) -> pd.DataFrame:
-    """The table of `read_genes` with a row for each distinct start of a gene's transcripts, and its `gene_id`.
+    """Like `read_genes`, but with a row for each distinct start of a gene's transcripts, and with a `gene_id`.
 
-    BED has no identifiers, so there the rows of one name are one gene.
+    BED has no identifiers, so its rows belong to one gene if they have the same name.
     """
     genes = _genes(source, with_transcripts=True)
     known = genes.strand.isin(["+", "-"]) | (genes.end - genes.start <= 1)
@@ -153,7 +153,7 @@ def refuse_bigwig(source: TrackSource) -> None:
 
 
 def bed_from_table(table: pd.DataFrame) -> pd.DataFrame:
-    """The result of `read_bed`, from that of `read_table`."""
+    """Convert a table from `read_table` to the columns of `read_bed`. A bedGraph is refused."""
     bed = _bed(table)
     if _is_bedgraph(table, bed):
         raise ChromaloopError(
@@ -238,7 +238,7 @@ def _has_summits(table: pd.DataFrame) -> bool:
 
 
 def _is_bedpe(table: pd.DataFrame) -> bool:
-    """The chromosome again in column 4, and a number where BED has its strand."""
+    """Whether column 4 repeats the chromosome, and column 6 holds numbers where BED has its strand."""
     head = table.head(1000)
     if head.shape[1] < 6 or not np.isfinite(parse_numbers(head.iloc[:, 5])[0]).all():
         return False
@@ -246,7 +246,7 @@ def _is_bedpe(table: pd.DataFrame) -> bool:
 
 
 def _is_bedgraph(table: pd.DataFrame, bed: pd.DataFrame) -> bool:
-    """Four columns, the last of them numbers that are not the intervals' serial numbers."""
+    """Whether there are four columns, and the last holds numbers other than the intervals' serial numbers."""
     if table.shape[1] != 4 or table.columns[3] == find_column(table, *SPELLINGS["name"], "summit", "peak"):
         return False
     values, words = parse_numbers(table.iloc[:1000, 3])
@@ -258,5 +258,5 @@ def _is_bedgraph(table: pd.DataFrame, bed: pd.DataFrame) -> bool:
     if table.columns[3] == find_column(table, "score"):
         return bool(adjoining)
     distinct = (values == np.rint(values)).all() and len(np.unique(values)) == len(values)
-    # A few values can all differ by chance, but then they seldom count up in ones.
+    # In a short file, a signal's values can all differ by chance, so serial numbers must also be consecutive.
     return not (distinct and (len(values) >= 100 or np.ptp(values) == len(values) - 1))

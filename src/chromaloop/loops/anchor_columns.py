@@ -1,4 +1,4 @@
-"""Loop lists that do not give each anchor three columns, rewritten so that they do."""
+"""Converting loop lists that give their anchors as midpoints, starts or regions to BEDPE's six columns."""
 
 import logging
 
@@ -17,7 +17,7 @@ _REGION = r"^([^:,\s]+)[:,](\d+)[-,](\d+)"
 
 
 def with_six_anchor_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Fit-Hi-C's, HiC-DC+'s and WashU's lists with the anchors in their first six columns; any other table as it is."""
+    """Give a list from Fit-Hi-C, HiC-DC+ or WashU six anchor columns. Any other table is returned unchanged."""
     if table.empty or table.shape[1] < 2 or set(ANCHOR_COLUMNS) <= set(table.columns):
         return table
     has_header = isinstance(table.columns[0], str)
@@ -40,7 +40,7 @@ def with_six_anchor_columns(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _from_midpoints(table: pd.DataFrame) -> pd.DataFrame:
-    """Anchors as wide as the grid that the midpoints lie on. Restriction fragments lie on none, and become points."""
+    """Make anchors as wide as the spacing of the midpoints. Restriction fragments are irregular, and become points."""
     middles = np.array([numbers(table, table.columns[place], whole=True) for place in (1, 3)])
     width = np.gcd(np.gcd.reduce(middles.ravel() - middles.min()), 2 * middles.min())
     starts = np.maximum(middles - width // 2, 0)

@@ -10,7 +10,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, numbers, row_error
-from chromaloop.io.tsv import text_file
+from chromaloop.io.text import open_output
 from chromaloop.loops.evidence import evidence_of
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
@@ -40,21 +40,21 @@ def check_format(browser: str, path: StrPath) -> None:
 
 
 def write_for_browser(loops: pd.DataFrame, path: StrPath, browser: str, track: str) -> None:
-    """Write a list from `read_loops`. The table of a comparison is coloured by change, with its log2 as the value."""
+    """Write a list from `read_loops`. A comparison is coloured by its changes, and shows log2 fold changes."""
     check_format(browser, path)
     odd = loops.chrom1.str.contains(r"[\s:,]")
     if odd.any():
         problem = f"browsers cannot read the chromosome name {loops.chrom1[odd].iloc[0]!r}; remove its spaces, : and ,"
         raise row_error(loops, odd, problem)
-    lines = _FORMATS[browser](_features(loops), _plain(track))
-    with text_file(path) as file:
+    lines = _FORMATS[browser](_features(loops), _safe_name(track))
+    with open_output(path) as file:
         file.writelines("\t".join(map(str, line)) + "\n" for line in lines)
 
 
 def _features(loops: pd.DataFrame) -> pd.DataFrame:
     """The anchors in order of position, with a `name`, a finite `value`, a `shade` from 0 to 1000 and a `colour`.
 
-    `size` is the value, but without its sign if it is a change. `evidence` is there if the list has it.
+    `size` equals `value`, except that a fold change loses its sign. The list's `evidence` is kept if it has any.
     """
     change, log2 = find_column(loops, "change"), find_column(loops, "log2_fold_change")
     scores = pd.Series(numbers(loops, log2, missing=True), loops.index) if log2 else loops.score
@@ -70,9 +70,9 @@ def _features(loops: pd.DataFrame) -> pd.DataFrame:
     features = loops[ANCHOR_COLUMNS].assign(
         end1=np.maximum(loops.end1, loops.start1 + 1),
         end2=np.maximum(loops.end2, loops.start2 + 1),
-        name=[_plain(name).replace(" ", "_") for name in names],
-        value=_digits(values),
-        size=_digits(sizes),
+        name=[_safe_name(name).replace(" ", "_") for name in names],
+        value=_six_digits(values),
+        size=_six_digits(sizes),
         shade=(1000 * shades).round().astype(np.int64),
         colour=colours,
         **({} if evidence is None else {"evidence": evidence.fillna(".")}),
@@ -80,28 +80,28 @@ def _features(loops: pd.DataFrame) -> pd.DataFrame:
     return features.sort_values(["chrom1", "start1", "start2"], kind="stable")
 
 
-def _digits(values: pd.Series) -> list[str]:
+def _six_digits(values: pd.Series) -> list[str]:
     return [np.format_float_positional(value, 6, fractional=False, trim="-") for value in values]
 
 
-def _plain(text: str) -> str:
-    """Track lines have no escapes, and browsers show names as HTML."""
+def _safe_name(text: str) -> str:
+    """The text with `_` for unsafe characters, since track lines have no escapes and browsers show names as HTML."""
     return re.sub(r"[^\w .:+/()-]|^[-+]", "_", text.strip())[:LONGEST_NAME] or "."
 
 
-def _with_chr(features: pd.DataFrame) -> pd.DataFrame:
-    """Ensembl's `1` and `MT` as UCSC's `chr1` and `chrM`."""
+def _with_ucsc_names(features: pd.DataFrame) -> pd.DataFrame:
+    """Rename Ensembl's `1` and `MT` to UCSC's `chr1` and `chrM`."""
     names = features.chrom1.replace("MT", "M")
     names = names.mask(names.str.fullmatch(_BARE_CHROMOSOME.pattern), "chr" + names)
     return features.assign(chrom1=names, chrom2=names)
 
 
 def _rows(features: pd.DataFrame, *columns: str) -> Lines:
-    """These columns, and then any evidence: browsers ignore or show what follows the columns that they know."""
-    return features[[*columns, *_evidence(features)]].itertuples(index=False, name=None)
+    """Rows of these columns. Any `evidence` comes last, since browsers accept columns after those that they know."""
+    return features[[*columns, *_evidence_column(features)]].itertuples(index=False, name=None)
 
 
-def _evidence(features: pd.DataFrame) -> list[str]:
+def _evidence_column(features: pd.DataFrame) -> list[str]:
     return ["evidence"] if "evidence" in features else []
 
 
@@ -110,7 +110,20 @@ def _coloured_bedpe(features: pd.DataFrame) -> Lines:
 
 
 def _juicebox(features: pd.DataFrame, track: str) -> Lines:
-    yield "#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color", *_evidence(features)
+    yield (
+        "#chr1",
+        "x1",
+        "x2",
+        "chr2",
+        "y1",
+        "y2",
+        "name",
+        "score",
+        "strand1",
+        "strand2",
+        "color",
+        *_evidence_column(features),
+    )
     yield from _coloured_bedpe(features)
 
 
@@ -121,7 +134,7 @@ def _igv(features: pd.DataFrame, track: str) -> Lines:
 
 
 def _higlass(features: pd.DataFrame, track: str) -> Lines:
-    """Zoomed out, HiGlass keeps the loops with the highest column 8, so a loss must count as much as a gain."""
+    """When zoomed out, HiGlass keeps the loops that are highest in column 8, so a loss is written without its sign."""
     return _rows(features, *ANCHOR_COLUMNS, "name", "size")
 
 
@@ -130,27 +143,21 @@ def _ucsc(features: pd.DataFrame, track: str) -> Lines:
     # UCSC draws an arc in its shade or in its colour, not both.
     shading = " useScore=on" if (features.colour == PLAIN_COLOUR).all() else ""
     yield (f"track type=interact {settings}{shading}",)
-    table = _with_chr(features).assign(
+    table = _with_ucsc_names(features).assign(
         start=np.minimum(features.start1, features.start2), end=np.maximum(features.end1, features.end2), none="."
     )
-    # The format has 18 columns and no more, so the evidence takes the one for an experiment's name.
-    whole = [
-        "chrom1",
-        "start",
-        "end",
-        "name",
-        "shade",
-        "value",
-        "evidence" if _evidence(features) else "none",
-        "colour",
-    ]
+    # The format allows no extra column, so the evidence goes in the one that is meant for an experiment's name.
+    evidence = "evidence" if "evidence" in features else "none"
+    whole = ["chrom1", "start", "end", "name", "shade", "value", evidence, "colour"]
     ends = [*ANCHOR_COLUMNS[:3], "none", "none", *ANCHOR_COLUMNS[3:], "none", "none"]
     yield from table.sort_values(["chrom1", "start"], kind="stable")[whole + ends].itertuples(index=False, name=None)
 
 
 def _washu(features: pd.DataFrame, track: str) -> Lines:
     records = []
-    for chrom, start1, end1, _, start2, end2, value, *rest in _rows(_with_chr(features), *ANCHOR_COLUMNS, "value"):
+    for chrom, start1, end1, _, start2, end2, value, *rest in _rows(
+        _with_ucsc_names(features), *ANCHOR_COLUMNS, "value"
+    ):
         records.append((chrom, start1, end1, f"{chrom}:{start2}-{end2},{value}", *rest))
         records.append((chrom, start2, end2, f"{chrom}:{start1}-{end1},{value}", *rest))
     # Older readers want an identifier and a strand, and newer ones ignore them.

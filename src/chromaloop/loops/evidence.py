@@ -1,16 +1,13 @@
 """The labels in a loop table's `evidence` column."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
 
 LABELS = ("dot", "stripe", "inferred")
-"""Strongest first."""
+"""The kinds of evidence, from the strongest to the weakest."""
 
 
-def evidence_of(loops: "pd.DataFrame") -> "pd.Series | None":
-    """A list's labels, some of which may be missing. None if it has no such column, or one of other words."""
+def evidence_of(loops: pd.DataFrame) -> pd.Series | None:
+    """Each loop's label, or NaN. The result is None if the list has no `evidence` column that uses these labels."""
     if "evidence" not in loops:
         return None
     labels = loops.evidence.where(loops.evidence.isin(LABELS))

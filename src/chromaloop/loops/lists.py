@@ -1,4 +1,4 @@
-"""The commands that need loop lists and no map: merging and export."""
+"""Merging and exporting loop lists. Neither needs a map."""
 
 from pathlib import Path
 

@@ -12,9 +12,9 @@ from chromaloop.io.tables import find_column, numbers, parse_numbers, source_of
 
 log = logging.getLogger(__name__)
 
-SIGNIFICANT, NEVER_A_THRESHOLD = 0.05, 0.5
+SIGNIFICANT_Q, LOOSEST_THRESHOLD = 0.05, 0.5
 
-# In order of preference: a pattern for the column keys, and whether low values are the good ones.
+# The columns that can rank loops, in order of preference. Each has a pattern for its name, and whether low is good.
 # Where several columns match, as the four neighbourhoods of HiCCUPS and cooltools do, the worst counts.
 _RANKINGS = (
     ("score", False),
@@ -29,15 +29,15 @@ _RANKINGS = (
 )
 # The columns by which FitHiChIP's, Fit-Hi-C's and HiC-DC+'s tables are known. The first holds the q-value.
 _TABLES_OF_ALL_CONTACTS = (("Q-Value_Bias",), ("q-value", "contactCount"), ("qvalue", "counts", "D"))
-_MANGLED_NUMBER = r"\([\d.,]+\)|[\d.,]+ ?[-%]|[1-9]\d{0,2},\d{3}"
+_FORMATTED_NUMBER = r"\([\d.,]+\)|[\d.,]+ ?[-%]|[1-9]\d{0,2},\d{3}"
 
 
 class UnclearRankingError(ChromaloopError):
-    """The list has values, but does not say which rank it, or which way."""
+    """A list has columns of values, but it is unclear which of them ranks the loops, or in which direction."""
 
 
 def score_by_header(table: pd.DataFrame) -> tuple[np.ndarray, str | None]:
-    """Scores, higher for better loops, and what they were made from. P- and q-values become -log10."""
+    """Scores that are higher for better loops, and a description of their source. P- and q-values become -log10."""
     misnamed = None
     for pattern, low_is_good in _RANKINGS:
         columns = [column for column in table.columns if re.fullmatch(pattern, column_key(column))]
@@ -59,28 +59,29 @@ def score_by_header(table: pd.DataFrame) -> tuple[np.ndarray, str | None]:
     return np.full(len(table), np.nan), find_column(table, "score") if table.empty else None
 
 
-def only_significant(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows at q < 0.05 of a table of all contacts from Fit-Hi-C, FitHiChIP or HiC-DC+; any other table as it is.
+def significant_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """If the table lists all contacts, as Fit-Hi-C, FitHiChIP and HiC-DC+ can, keep only its rows with q < 0.05.
 
-    A table that has been filtered, at whatever threshold, is known by having no q-value above 0.5.
+    A table without any q-value above 0.5 has been filtered already, and is returned whole.
     """
     layouts = ([find_column(table, name) for name in names] for names in _TABLES_OF_ALL_CONTACTS)
     column = next((columns[0] for columns in layouts if all(columns)), None)
     if not column:
         return table
     qvalues = parse_numbers(table[column])[0]
-    if not (qvalues > NEVER_A_THRESHOLD).any() or (qvalues > 1).any():
+    if not (qvalues > LOOSEST_THRESHOLD).any() or (qvalues > 1).any():
         return table
-    kept = qvalues < SIGNIFICANT
+    kept = qvalues < SIGNIFICANT_Q
     message = "%s lists all contacts; took the %s of %s with q < %g for loops. Filter it yourself for another threshold"
-    log.info(message, source_of(table), f"{kept.sum():,}", f"{len(kept):,}", SIGNIFICANT)
+    log.info(message, source_of(table), f"{kept.sum():,}", f"{len(kept):,}", SIGNIFICANT_Q)
     return table[kept]
 
 
 def ranking_column(table: pd.DataFrame) -> dict[int, str]:
-    """For a list without a header, the place of the column that ranks it and its kind, `score` or `pvalue`.
+    """Find the column that ranks a list without a header, and return its number with `score` or `pvalue`.
 
-    That is BEDPE's eighth column, or the seventh if it holds values and not names. Empty if neither has numbers.
+    It is BEDPE's eighth column, or the seventh if that holds values and not names. If neither holds numbers, the
+    result is empty.
     """
     seventh, eighth, ninth = (_mostly_numbers(table, column) for column in (6, 7, 8))
     if seventh is not None and eighth is not None and ninth is not None:
@@ -96,7 +97,7 @@ def ranking_column(table: pd.DataFrame) -> dict[int, str]:
 
 
 def _are_p_values(values: np.ndarray) -> bool:
-    """Those of called loops stop at a threshold and reach far below it."""
+    """Whether the values end at a usual threshold and reach far below it, as the p-values of called loops do."""
     low, high = values.min(), values.max()
     if low < 0 or not 0 < high <= 0.5:
         return False
@@ -104,7 +105,7 @@ def _are_p_values(values: np.ndarray) -> bool:
 
 
 def _are_scores(values: np.ndarray) -> bool:
-    """Whatever cannot be the p-values of loops. FAN-C adds up four q-values, so its sums can reach 4."""
+    """Whether the values cannot be p-values of loops. FAN-C adds up four q-values, so those can be as high as 4."""
     low, high = values.min(), values.max()
     if low < 0 or high > 4 or low == high:
         return True
@@ -124,13 +125,13 @@ def _mostly_numbers(table: pd.DataFrame, column: int) -> np.ndarray | None:
         return None
     values, bad = parse_numbers(table[column])
     values = values[~np.isnan(values)]
-    # Numbers in a form that is not read, such as (0.5), must end in a message and not pass for names.
-    if table[column][bad].astype(str).str.fullmatch(_MANGLED_NUMBER).sum() > len(table) / 2:
+    # Formatted numbers such as (0.5) are not names. `numbers` raises an error that points to the first of them.
+    if table[column][bad].astype(str).str.fullmatch(_FORMATTED_NUMBER).sum() > len(table) / 2:
         numbers(table, column, missing=True)
     return values if len(values) > bad.sum() else None
 
 
 def _are_names(values: np.ndarray) -> bool:
-    """Serial numbers, or one placeholder."""
+    """Whether the numbers only name the loops: they are serial numbers, or all the same placeholder."""
     distinct = len(np.unique(values))
     return bool((values == np.rint(values)).all()) and distinct in (1, len(values))

@@ -1,4 +1,4 @@
-"""Loop lists in and out."""
+"""Reading any caller's loops into one standard table, and writing that table as BEDPE."""
 
 import logging
 
@@ -9,11 +9,10 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.genome import first_spellings
 from chromaloop.io.coordinates import Chromosomes, match_chromosomes, read_intervals
 from chromaloop.io.output import StrPath
-from chromaloop.io.tables import as_columns, find_column, numbers, parse_numbers, read_table, row_error, source_of
-from chromaloop.io.tsv import write_bedpe
+from chromaloop.io.tables import find_column, numbers, parse_numbers, read_table, row_error, source_of, write_table
 from chromaloop.loops.anchor_columns import ANCHOR_COLUMNS as ANCHOR_COLUMNS
 from chromaloop.loops.anchor_columns import with_six_anchor_columns
-from chromaloop.loops.ranking import UnclearRankingError, only_significant, ranking_column, score_by_header
+from chromaloop.loops.ranking import UnclearRankingError, ranking_column, score_by_header, significant_rows
 
 log = logging.getLogger(__name__)
 
@@ -43,17 +42,17 @@ def read_loops(
 ) -> pd.DataFrame:
     """Read a list of loops from any caller's file, or check a DataFrame.
 
-    Anchors are put in order, trans rows are dropped, and of duplicates the best is kept; `attrs["counts"]` has the
-    numbers.
+    The anchors of each loop are put in order. Rows that join two chromosomes are dropped, and so are duplicates of a
+    better row. `attrs["counts"]` says how many rows each step affected.
 
     Parameters
     ----------
     source : path or DataFrame
         BEDPE, or another table with two anchors in a row.
     chromosomes : dict, Series, list or bioframe view, optional
-        Such as `Cooler.chromsizes`. The loops take these names, and those elsewhere are left out.
+        For example `Cooler.chromsizes`. The loops take these names, and loops on other chromosomes are left out.
     other : str
-        What messages call the source of `chromosomes`.
+        The name by which messages refer to the source of `chromosomes`.
     drop_out_of_bounds : bool
         Drop rows past a chromosome's end, which are otherwise an error.
     ranked : bool
@@ -76,7 +75,7 @@ def read_loops(
 
 
 def as_loops(source: LoopSource, *, ranked: bool = True) -> pd.DataFrame:
-    """The rows of `read_loops`, under their labels in `source` if that is a DataFrame, so that results join onto it."""
+    """The same as `read_loops`, but rows from a DataFrame keep their index, so that results can be joined onto it."""
     loops = _read(source, ranked)
     labels = source.index[loops.index] if isinstance(source, pd.DataFrame) else pd.RangeIndex(len(loops))
     return loops.set_axis(labels)
@@ -97,14 +96,14 @@ def write_loops(loops: pd.DataFrame, path: StrPath) -> None:
     if not isinstance(loops, pd.DataFrame) or not set(ANCHOR_COLUMNS) <= set(loops.columns):
         loops = read_loops(loops, ranked=False)
     columns = dict.fromkeys([*ANCHOR_COLUMNS, "name", "score", *loops.columns])
-    write_bedpe(as_columns(loops.reindex(columns=list(columns))), path)
+    write_table(loops.reindex(columns=list(columns)).rename(columns={"chrom1": "#chrom1"}), path, missing=".")
 
 
 def _read(source: LoopSource, ranked: bool) -> pd.DataFrame:
-    """The tidy table, indexed by line in a file or by position in a frame. A frame is checked anew every time."""
+    """The standard table. Its index is each row's line in a file, or its position in a DataFrame."""
     rows = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else source
     table = read_table(rows, expect=[*_SPELLINGS["start1"], "fragmentMid1"])
-    loops = _tidy(_standard_columns(only_significant(with_six_anchor_columns(table)), ranked))
+    loops = _distinct_cis_loops(_standard_columns(significant_rows(with_six_anchor_columns(table)), ranked))
     if not ranked and str(loops.attrs["ranked_by"]).startswith("-log10"):
         loops["score"], loops.attrs["ranked_by"] = np.nan, None
     if loops.empty and not isinstance(source, pd.DataFrame):
@@ -113,6 +112,7 @@ def _read(source: LoopSource, ranked: bool) -> pd.DataFrame:
 
 
 def _standard_columns(table: pd.DataFrame, ranked: bool) -> pd.DataFrame:
+    """The six anchor columns and `score`, followed by the table's other columns."""
     if table.empty and table.shape[1] == 0:
         table = table.reindex(columns=ANCHOR_COLUMNS)
     if table.shape[1] < 6:
@@ -144,7 +144,7 @@ def _standard_columns(table: pd.DataFrame, ranked: bool) -> pd.DataFrame:
             log.info("%s: column %d holds p-values, so the lowest is best", source_of(table), place + 1)
     rest = rest.drop(columns=find_column(rest, "score") or [])
     loops = pd.DataFrame(dict(zip(ANCHOR_COLUMNS, anchors, strict=True)) | {"score": score})
-    loops = pd.concat([loops, *(_typed(rest[name]) for name in rest.columns if name not in loops)], axis=1)
+    loops = pd.concat([loops, *(_as_numbers(rest[name]) for name in rest.columns if name not in loops)], axis=1)
     loops.attrs = {"source": source_of(table), "ranked_by": ranked_by}
     return loops
 
@@ -159,8 +159,8 @@ def _bedpe_names(rest: pd.DataFrame) -> dict[int, str]:
     return names
 
 
-def _typed(cells: pd.Series) -> pd.Series:
-    """A further column as numbers, if that is what it holds. Names such as `007` stay as they are."""
+def _as_numbers(cells: pd.Series) -> pd.Series:
+    """The column as numbers if it holds numbers, and otherwise unchanged. Names such as `007` stay text."""
     if cells.dtype.kind != "O" or str(cells.name).lower() == "name":
         return cells
     if parse_numbers(cells.head(20))[1].any():
@@ -172,7 +172,8 @@ def _typed(cells: pd.Series) -> pd.Series:
     return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
 
 
-def _tidy(loops: pd.DataFrame) -> pd.DataFrame:
+def _distinct_cis_loops(loops: pd.DataFrame) -> pd.DataFrame:
+    """Drop trans rows and duplicates, put the left anchor first, and log how many rows each step affected."""
     attrs, rows = loops.attrs, len(loops)
     names = first_spellings([*loops.chrom1.unique(), *loops.chrom2.unique()])
     loops = loops.assign(chrom1=loops.chrom1.map(names).astype(str), chrom2=loops.chrom2.map(names).astype(str))

@@ -1,23 +1,19 @@
 """Pairs of DNA sequences, from a table or two FASTA files, and genomes from FASTA."""
 
 import codecs
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import dnaio
 import numpy as np
 import pandas as pd
-from isal import isal_zlib
-from xopen import xopen
 
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, read_chunks, row_error, source_of
+from chromaloop.io.text import open_input
 
 PairSource = StrPath | tuple[StrPath, StrPath] | pd.DataFrame
 """A table with `seq1` and `seq2`, in a file or in memory, or two FASTA files whose records pair up in order."""
@@ -151,9 +147,7 @@ def _fasta_pairs(first: StrPath, second: StrPath) -> Iterator[pd.DataFrame]:
 def _records(path: StrPath, longest: int) -> Iterator[tuple[str, bytes]]:
     """Each FASTA record's name, up to the first space, and its letters. A record over `longest` bp is refused."""
     try:
-        # Opened by descriptor, so that the content decides on decompression and not the name.
-        with Path(path).open("rb") as file, open(file.fileno(), "rb", closefd=False) as unnamed:
-            stream: Any = xopen(unnamed, "rb", threads=0)
+        with open_input(path) as stream:
             if stream.peek(3).startswith(codecs.BOM_UTF8):
                 stream.read(3)
             reader: Any = dnaio.FastaReader(stream, sequence_class=_record)
@@ -167,10 +161,6 @@ def _records(path: StrPath, longest: int) -> Iterator[tuple[str, bytes]]:
         raise ChromaloopError(f"{path} is not FASTA, which starts with a line like `>name`; check the file") from None
     except UnicodeDecodeError:
         raise ChromaloopError(f"{path} is not FASTA in plain text; save it as ASCII or UTF-8") from None
-    except (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile):  # type: ignore[misc]
-        raise ChromaloopError(f"{path} is a damaged or incomplete gzip file; copy or download it again") from None
-    except OSError as error:
-        raise ChromaloopError(f"cannot read {path}: {error.strerror or error}; check the path") from None
     if not reader.number_of_records:
         raise ChromaloopError(f"{path} holds no sequences; check that it is the right file")
 
