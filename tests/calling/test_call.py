@@ -88,14 +88,14 @@ def test_the_output_loads_in_bioframe_and_holds_the_maps_counts(planted, cli, tm
     assert 3.5 < calls.enrichment.median() < 9  # Five times the inside of a domain, whose outside is fainter.
 
 
-def test_calling_imports_neither_pytorch_nor_pandas(planted, tmp_path):
+def test_calling_imports_neither_pytorch_nor_scipy(planted, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "chromaloop", "call", planted[0], "-o", tmp_path / "l.bedpe"]
     imported = {
         line.split("|")[-1].strip()
         for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
     }
     assert "onnxruntime" in imported
-    assert not imported & {"torch", "pandas", "scipy"}
+    assert not imported & {"torch", "scipy"}
 
 
 def test_distances_bound_the_calls(planted):

@@ -127,10 +127,11 @@ def test_a_bad_row_is_named_by_file_and_line(tmp_path, monkeypatch, row, cause, 
         (b"\xfd7zXZ\x00" + bytes(50), "damaged"),
         (b"\x28\xb5\x2f\xfd" + b"\xff" * 50, "damaged"),
         (b"a\ta\n1\t2\n", "two columns called"),
+        (ROW.replace("000", ".000").encode(), "may separate thousands"),
         (b"1\t" * 3000, "at most 2,000"),
         (ROW.replace("0.5", "(0.5)").encode(), r"holds '\(0.5\)'"),
     ],
-    ids=["utf-16", "workbook", "cut-off", "xz", "zstd", "same-names", "too-wide", "accountant"],
+    ids=["utf-16", "workbook", "cut-off", "xz", "zstd", "same-names", "thousands", "too-wide", "accountant"],
 )
 def test_a_file_that_cannot_be_read_gets_its_reason(tmp_path, data, cause):
     (tmp_path / "file").write_bytes(data)

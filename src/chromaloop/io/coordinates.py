@@ -28,6 +28,9 @@ def read_intervals(table: pd.DataFrame, chrom: str | int, start: str | int, end:
     if failed := [name for name in names.unique() if name.startswith("#")]:
         raise row_error(table, names == failed[0], f"{failed[0]!r} is not a chromosome; fill it in or remove the row")
     starts, ends = numbers(table, start, whole=True), numbers(table, end, whole=True)
+    if ends.max(initial=0) < 1000 and (dotted := table[end].astype(str).str.fullmatch(r"[1-9]\d*\.000")).any():
+        cell = table[end][dotted].iloc[0]
+        raise row_error(table, dotted, f"the point in {cell} may separate thousands; write positions without one")
     bad = (starts < 0) | (ends < starts) | (ends > MAX_POSITION)
     if bad.any():
         span = f"{starts[bad][0]:,} to {ends[bad][0]:,}"

@@ -132,7 +132,8 @@ def _map_text(table: pd.DataFrame, function: Callable[[str], str | None]) -> pd.
     for place, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             cells = [function(cell) if isinstance(cell, str) else cell for cell in table.iloc[:, place].tolist()]
-            mapped.isetitem(place, pd.Series(cells, table.index, dtype if dtype == "str" else object))
+            column = pd.Series(cells, table.index, dtype if dtype == "str" else object)
+            mapped.isetitem(place, column)  # type: ignore[arg-type]
     return mapped
 
 
