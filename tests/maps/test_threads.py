@@ -53,7 +53,7 @@ def restless():
 def test_eight_threads_read_what_was_written(band, form, tmp_path, restless, monkeypatch):
     path = WRITERS[form](from_bands({"chr1": band}, 5_000), tmp_path)
     # Too little for the whole map, so blocks are dropped while other threads use them.
-    monkeypatch.setattr(hic_blocks, "KEPT_BYTES", 3_000_000)
+    monkeypatch.setattr(hic_blocks, "CACHE_BYTES", 3_000_000)
 
     def check(first):
         if form in ("cool", "hic 6", "hic 8", "hic 9"):

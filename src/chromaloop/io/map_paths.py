@@ -1,4 +1,4 @@
-"""The files that a map's name stands for."""
+"""Finding the files that a map's name refers to."""
 
 import os
 import re
@@ -6,13 +6,13 @@ from pathlib import Path
 
 
 def split_source(source: object) -> tuple[Path, str]:
-    """The file in `FILE::PART`, and the part, which may be empty."""
+    """Split `FILE::PART` into the file and the part. The part is empty if there is none."""
     file, _, part = (str(source), "", "") if os.path.lexists(str(source)) else str(source).partition("::")
-    return _at_home(file), part
+    return _expand_home(file), part
 
 
 def split_numbering(part: str) -> tuple[str, int | None]:
-    """`part` without a closing `::from0` or `::from1`, and that number: the one a matrix gives its first bin."""
+    """Split a closing `::from0` or `::from1` off `part`. It states the number of a HiC-Pro matrix's first bin."""
     stated = re.fullmatch(r"(?:(.*)::)?from([01])", part, re.IGNORECASE)
     return (stated[1] or "", int(stated[2])) if stated else (part, None)
 
@@ -21,7 +21,7 @@ def bins_file(matrix: Path, part: str) -> Path | None:
     """The bins of a HiC-Pro matrix: the file that `part` names or, without one, the file where HiC-Pro puts them."""
     part, _ = split_numbering(part)
     if part:
-        named = _at_home(part)
+        named = _expand_home(part)
         places = [named, matrix.parent / named]
         fallback = named if re.search(r"/|\.bed(\.gz)?$", part) else None
         return next((place for place in places if place.is_file()), fallback)
@@ -42,5 +42,5 @@ def raw_matrix(balanced: Path, bins: Path) -> Path | None:
     return next((each for each in places if each.is_file() and str(each.resolve()).removesuffix(".gz") != itself), None)
 
 
-def _at_home(path: str) -> Path:
+def _expand_home(path: str) -> Path:
     return Path(path).expanduser() if path.startswith("~/") else Path(path)

@@ -1,4 +1,4 @@
-"""Contact map files. `as_map` tells the format from the content."""
+"""Opening contact map files. `as_map` recognises a file's format by its content."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from chromaloop.io.map_paths import bins_file, split_numbering, split_source
 from chromaloop.io.named import as_list, named_files
 from chromaloop.io.output import StrPath
 from chromaloop.maps.aligned import align
-from chromaloop.maps.base import ContactMap, Pixels, foreign
+from chromaloop.maps.base import ContactMap, Pixels, not_a_map
 from chromaloop.maps.convert import refuse_other_text
 
 __all__ = ["ContactMap", "MapSource", "Maps", "Pixels", "as_map", "as_maps", "named_maps"]
@@ -20,7 +20,7 @@ __all__ = ["ContactMap", "MapSource", "Maps", "Pixels", "as_map", "as_maps", "na
 
 @runtime_checkable
 class Cooler(Protocol):
-    """What is used of a `cooler.Cooler`, so that cooler need not be installed."""
+    """The part of a `cooler.Cooler` that is used here. It is a protocol so that cooler need not be installed."""
 
     @property
     def uri(self) -> str: ...
@@ -32,15 +32,15 @@ MapSource = StrPath | Cooler | ContactMap
 Maps = MapSource | Sequence[MapSource] | Mapping[str, MapSource]
 """One map, several, or several by name."""
 
-_BUILD = re.compile(r"([a-z]+)(\d+)")
+_ASSEMBLY_NAME = re.compile(r"([a-z]+)(\d+)")
 _SUFFIXES = (".cool", ".mcool", ".scool", ".hic")
 
 
 def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
     """Open a map read-only.
 
-    What follows `::` in `source` is a cooler's group, HiC-Pro's bins file or a dump's chromosome. `chromosome`
-    names a dump that is named neither there nor by its file.
+    `source` may end in `::PART`, which names a cooler's group, HiC-Pro's bins file or a dump's chromosome.
+    `chromosome` is used only for a dump whose chromosome is given neither there nor in the file's name.
     """
     if isinstance(source, ContactMap):
         return source
@@ -65,7 +65,7 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
             raise ChromaloopError(f"{path} is gzipped; unpack it with gunzip first")
         raise ChromaloopError(f"{path} is neither a cooler nor a .hic file, despite its name; check where it came from")
     if b"\0" in start and not gzipped and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise foreign(path, "it is a binary file of another kind")
+        raise not_a_map(path, "it is a binary file of another kind")
     refuse_other_text(path, gzipped)
     from chromaloop.maps.hicpro import read_matrix
     from chromaloop.maps.text import read_dump
@@ -76,7 +76,7 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
 
 
 def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
-    """Distinct maps of one assembly, all with the same `chromsizes`, in the first one's spelling."""
+    """Open maps of one assembly to be used together. All get the same `chromsizes`, spelt as in the first map."""
     several = list(sources.values()) if isinstance(sources, Mapping) else as_list(sources)
     if not several:
         raise ChromaloopError("give at least one map")
@@ -87,8 +87,8 @@ def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
     maps = align([as_map(source, chromosome) for source in several])
     builds: dict[str, tuple[str, ContactMap]] = {}
     for each in maps:
-        # `hg38` and `GRCh38` are one assembly, so only names of one series can disagree.
-        if build := _BUILD.fullmatch((each.assembly or "").lower()):
+        # `hg38` and `GRCh38` are the same assembly, so only names with the same prefix, such as hg19, are compared.
+        if build := _ASSEMBLY_NAME.fullmatch((each.assembly or "").lower()):
             number, first = builds.setdefault(build[1], (build[2], each))
             if number != build[2]:
                 raise ChromaloopError(
@@ -98,12 +98,12 @@ def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
 
 
 def named_maps(maps: Maps) -> dict[str, MapSource]:
-    """The maps by name. One without a name, from a dict or from `NAME=FILE`, is called after its file."""
+    """The maps by name. Names come from a dict's keys or from `NAME=FILE`, and otherwise from the file's name."""
     if isinstance(maps, Mapping):
         return dict(maps)
     sources = as_list(maps)
     uris = [uri_of(each) for each in sources]
-    # In `a.mcool::/resolutions/5000` the file names the sample, and in `all.h5::/a` the group does.
+    # A sample is named after its file in `a.mcool::/resolutions/5000`, but after its group in `all.h5::/a`.
     stems = [re.sub(r"::/?resolutions/\d+$", "", uri) for uri in uris]
     return {
         name: source if isinstance(source, ContactMap) else f"{file}{uri[len(stem) :]}"

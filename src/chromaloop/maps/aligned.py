@@ -1,4 +1,4 @@
-"""Maps of one assembly that spell, order or choose their chromosomes differently, made to look alike."""
+"""Giving maps of one assembly the same chromosomes, although their files spell, order or select them differently."""
 
 from collections.abc import Sequence
 
@@ -10,26 +10,26 @@ from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
 
 
 def align(maps: Sequence[ContactMap]) -> list[ContactMap]:
-    """The maps, each with the chromosomes of them all, under the name that the first to have one gives it."""
+    """The maps, each extended to the chromosomes of all. A chromosome is named as in the first map that has it."""
     if all(each.chromsizes == maps[0].chromsizes for each in maps):
         return list(maps)
-    holders: dict[str, list[tuple[ContactMap, int]]] = {}
+    lengths: dict[str, list[tuple[ContactMap, int]]] = {}
     own_names = []
     for each in maps:
         shared_names(each.chromsizes, maps[0].chromsizes, each.path, maps[0].path)
-        # A map that has both `1` and `chr1` keeps them apart.
-        renamed = match_names(each.chromsizes, holders.keys() - each.chromsizes.keys())
-        own_names.append({name if name in holders else renamed.get(name, name): name for name in each.chromsizes})
+        # If a map has both `1` and `chr1`, they stay two chromosomes.
+        renamed = match_names(each.chromsizes, lengths.keys() - each.chromsizes.keys())
+        own_names.append({name if name in lengths else renamed.get(name, name): name for name in each.chromsizes})
         for name, own in own_names[-1].items():
-            holders.setdefault(name, []).append((each, each.chromsizes[own]))
-    sizes = {name: _common_size(name, holders[name]) for name in holders}
+            lengths.setdefault(name, []).append((each, each.chromsizes[own]))
+    sizes = {name: _common_size(name, lengths[name]) for name in lengths}
     return [_Aligned(each, sizes, names) for each, names in zip(maps, own_names, strict=True)]
 
 
-def _common_size(chrom: str, holders: Sequence[tuple[ContactMap, int]]) -> int:
-    """Sizes may differ by less than a bin, as some writers round them."""
-    reference, size = max(holders, key=lambda holder: (holder[0].sizes_known, holder[1]))
-    for other, other_size in holders:
+def _common_size(chrom: str, lengths: Sequence[tuple[ContactMap, int]]) -> int:
+    """The chromosome's length in bp. Maps may differ by less than a bin, because some programs round lengths."""
+    reference, size = max(lengths, key=lambda entry: (entry[0].sizes_known, entry[1]))
+    for other, other_size in lengths:
         excess = abs(other_size - size) if other.sizes_known else other_size - size
         if excess >= max(reference.resolutions[0], other.resolutions[0]):
             raise ChromaloopError(
@@ -40,6 +40,8 @@ def _common_size(chrom: str, holders: Sequence[tuple[ContactMap, int]]) -> int:
 
 
 class _Aligned(ContactMap):
+    """A map seen under the shared chromosome names. Chromosomes that its file lacks are empty."""
+
     def __init__(self, inner: ContactMap, sizes: dict[str, int], own_names: dict[str, str]) -> None:
         self._inner, self._names, self.chromsizes = inner, own_names, sizes
         self.path, self.format, self.assembly = inner.path, inner.format, inner.assembly

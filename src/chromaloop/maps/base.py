@@ -1,4 +1,4 @@
-"""What every kind of map file provides."""
+"""The interface that every map reader provides, and the errors that the readers share."""
 
 import os
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from chromaloop.errors import ChromaloopError
 
 
 class Pixels(NamedTuple):
-    """Three arrays of one length. `rows` and `columns` are bins, counted from the chromosome's start."""
+    """Three arrays of equal length. `rows` and `columns` are bins, counted from the chromosome's start."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -21,19 +21,19 @@ class Pixels(NamedTuple):
 
 
 class ContactMap(ABC):
-    """A map file, opened read-only. Its methods take stored resolutions only, and may be called from any thread."""
+    """A map file, opened read-only. Its methods accept only stored resolutions, and any thread may call them."""
 
     path: str
     format: str
     assembly: str | None = None
     chromsizes: dict[str, int]
     sizes_known: bool = True
-    """False if the file records no sizes, so that a chromosome seems to end at its last contact."""
+    """False if the file records no chromosome lengths. Each chromosome then seems to end at its last contact."""
     resolutions: tuple[int, ...]
 
     @property
     def bounds(self) -> dict[str, int] | list[str]:
-        """What tables are checked against: the sizes if they are known, otherwise the names alone."""
+        """The chromosomes to check a table's rows against: with their lengths if known, otherwise only their names."""
         return self.chromsizes if self.sizes_known else list(self.chromsizes)
 
     @abstractmethod
@@ -44,15 +44,15 @@ class ContactMap(ABC):
         """
 
     def weight_names(self, resolution: int) -> list[str]:
-        """The stored balancing vectors."""
+        """The names of the balancing vectors that the file stores at this resolution."""
         return []
 
     def weights(self, chrom: str, resolution: int, name: str) -> np.ndarray:
-        """One vector as stored, shape (bins,), which may multiply or divide. NaN where the file has none."""
+        """A balancing vector as stored, shape (bins,), with NaN where it is missing. It may multiply or divide."""
         return np.full(self.bins(chrom, resolution), np.nan)
 
     def occupied(self, chrom: str, resolution: int) -> range:
-        """Rows outside this range hold no pixels."""
+        """A range of rows that contains all of the chromosome's pixels. It may contain empty rows too."""
         return range(self.bins(chrom, resolution))
 
     def bins(self, chrom: str, resolution: int) -> int:
@@ -62,7 +62,7 @@ class ContactMap(ABC):
 NO_PIXELS = Pixels(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
-def foreign(path: str, reason: str) -> ChromaloopError:
+def not_a_map(path: str, reason: str) -> ChromaloopError:
     return ChromaloopError(
         f"{path} is not a contact map: {reason}; give a .cool, .mcool or .hic file, Juicer's dump or HiC-Pro's matrix"
     )
@@ -76,7 +76,7 @@ def unreadable(path: str, cause: Exception) -> ChromaloopError:
 
 
 def grid_size(path: str, starts: np.ndarray, ends: np.ndarray, last: np.ndarray) -> int:
-    """The width in bp of a table's bins. `last` marks each chromosome's last bin, which may have any width."""
+    """The bin size in bp of a table of bins. `last` marks each chromosome's last bin, which may have any width."""
     widths = ends - starts
     inner = widths[~last]
     size = int(inner[0] if len(inner) else widths.max())

@@ -1,4 +1,7 @@
-"""`.cool` and `.mcool` files, read with h5py: importing cooler would take as long as calling a chromosome."""
+"""Reading `.cool` and `.mcool` files.
+
+They are read with h5py, because importing the cooler package would take as long as calling a chromosome.
+"""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +17,7 @@ from chromaloop.maps.cool_groups import find_coolers, measure_bins
 from chromaloop.maps.hdf5 import Column, open_hdf5
 
 PIXELS_PER_READ = 1_000_000
-SQUARE_SAMPLE = 100_000
+TRIANGLE_CHECK_PIXELS = 100_000
 _READ_ERRORS = (OSError, KeyError, ValueError, IndexError, TypeError, RuntimeError, zlib_ng.error)
 
 
@@ -39,16 +42,16 @@ class CoolMap(ContactMap):
         with self._reading():
             cooler = self._coolers[resolution]
             origin, end = cooler.bin_ranges[chrom]
-            places = cooler.places(chrom, self.bins(chrom, resolution))
-            if places is not None:
-                first, last = np.searchsorted(places, [first, last]).tolist()
-                end = origin + len(places)
+            bin_numbers = cooler.bin_numbers(chrom, self.bins(chrom, resolution))
+            if bin_numbers is not None:
+                first, last = np.searchsorted(bin_numbers, [first, last]).tolist()
+                end = origin + len(bin_numbers)
             offsets = cooler.row_offsets[origin + first : min(origin + last, end) + 1]
             parts = [cooler.read(offsets[a : b + 1], first + a, origin, end, width) for a, b in _batches(offsets)]
         pixels = parts[0] if len(parts) == 1 else Pixels(*map(np.concatenate, zip(NO_PIXELS, *parts, strict=True)))
-        if places is None:
+        if bin_numbers is None:
             return pixels
-        rows, columns = places[pixels.rows], places[pixels.columns]
+        rows, columns = bin_numbers[pixels.rows], bin_numbers[pixels.columns]
         near = columns - rows < width
         return Pixels(rows[near], columns[near], pixels.values[near])
 
@@ -60,11 +63,11 @@ class CoolMap(ContactMap):
         with self._reading():
             cooler = self._coolers[resolution]
             stored = cooler.weights(name)[slice(*cooler.bin_ranges[chrom])]
-            places = cooler.places(chrom, self.bins(chrom, resolution))
-        if places is None:
+            bin_numbers = cooler.bin_numbers(chrom, self.bins(chrom, resolution))
+        if bin_numbers is None:
             return stored
         weights = super().weights(chrom, resolution, name)
-        weights[places] = stored[: len(places)]
+        weights[bin_numbers] = stored[: len(bin_numbers)]
         return weights
 
     def occupied(self, chrom: str, resolution: int) -> range:
@@ -72,9 +75,9 @@ class CoolMap(ContactMap):
             cooler = self._coolers[resolution]
             origin, end = cooler.bin_ranges[chrom]
             rows = np.flatnonzero(np.diff(cooler.row_offsets[origin : end + 1]))
-            places = cooler.places(chrom, self.bins(chrom, resolution))
-        if places is not None:
-            rows = places[rows[rows < len(places)]]
+            bin_numbers = cooler.bin_numbers(chrom, self.bins(chrom, resolution))
+        if bin_numbers is not None:
+            rows = bin_numbers[rows[rows < len(bin_numbers)]]
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
 
     @contextmanager
@@ -86,7 +89,7 @@ class CoolMap(ContactMap):
 
 
 class _Cooler:
-    """The tables of one resolution. Two threads may both fill a cache here, with the same value."""
+    """The tables of one resolution. The caches need no lock: two threads that fill one compute the same value."""
 
     def __init__(self, group: h5py.Group, size: int) -> None:
         self._group, self._size = group, size
@@ -98,16 +101,17 @@ class _Cooler:
         names = self._group["chroms/name"].asstr("utf-8")[:]
         return {name: (edges[index], edges[index + 1]) for index, name in enumerate(names)}
 
-    def places(self, chrom: str, bins: int) -> np.ndarray | None:
-        """Which of the chromosome's `bins` each row of the table is, or None if the table has exactly those.
+    def bin_numbers(self, chrom: str, bins: int) -> np.ndarray | None:
+        """For each of the chromosome's rows in the table of bins, its bin number counted from the chromosome's start.
 
-        The table of a cooler made for one locus may start at that locus.
+        The result is None in the usual case, where the table lists all of the chromosome's `bins`. A cooler that was
+        made for one locus may list only the bins of that locus.
         """
         origin, end = self.bin_ranges[chrom]
         if end - origin == bins:
             return None
-        places = self._regular_starts[origin:end] // self._size
-        return places[places < bins]
+        bin_numbers = self._regular_starts[origin:end] // self._size
+        return bin_numbers[bin_numbers < bins]
 
     @cached_property
     def _regular_starts(self) -> np.ndarray:
@@ -137,7 +141,9 @@ class _Cooler:
         if "count" not in pixels:
             raise ChromaloopError(f"{pixels.file.filename} has no `count` column; give the map of raw counts")
         if self._group.attrs.get("storage-mode") == "square":
-            above = pixels["bin2_id"][:SQUARE_SAMPLE].astype(np.int64) - pixels["bin1_id"][:SQUARE_SAMPLE]
+            above = (
+                pixels["bin2_id"][:TRIANGLE_CHECK_PIXELS].astype(np.int64) - pixels["bin1_id"][:TRIANGLE_CHECK_PIXELS]
+            )
             if len(above) and above.min() < 0 and above.max() <= 0:
                 raise ChromaloopError(
                     f"{pixels.file.filename} holds only the lower triangle; pass it through `cooler dump` and "
@@ -146,17 +152,21 @@ class _Cooler:
         return Column(pixels["bin2_id"]), Column(pixels["count"])
 
     def read(self, offsets: np.ndarray, first: int, origin: int, end: int, width: int) -> Pixels:
-        """Rows from `first` on, given their `offsets` into the pixel table. `origin` and `end` bound the chromosome."""
+        """The cis pixels within `width` bins of the diagonal, in consecutive rows that start at `first`.
+
+        `offsets` are the rows' positions in the table of pixels. In the cooler's numbering, which runs through the
+        whole genome, the chromosome's bins go from `origin` up to `end`.
+        """
         bin2, values = (column.read(int(offsets[0]), int(offsets[-1])) for column in self._columns)
         rows = np.repeat(np.arange(first, first + len(offsets) - 1, dtype=np.int32), np.diff(offsets))
         columns = (bin2 - bin2.dtype.type(origin)).astype(np.int32, copy=False)
-        # Read as unsigned, the lower triangle of square storage is far outside the band.
+        # Negative distances become huge when read as unsigned, so one comparison also drops the lower triangle.
         keep = ((columns - rows).view(np.uint32) < width) & (columns < end - origin)
         return Pixels(rows[keep], columns[keep], values[keep])
 
 
 def _batches(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Runs of rows with a bounded number of pixels, since trans pixels may outnumber those that we keep."""
+    """Split the rows into runs of about PIXELS_PER_READ pixels. This limits the memory that trans pixels take."""
     start = 0
     while start < len(offsets) - 1:
         stop = max(int(np.searchsorted(offsets, offsets[start] + PIXELS_PER_READ, "right")) - 1, start + 1)

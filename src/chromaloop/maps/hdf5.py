@@ -56,11 +56,11 @@ def _filters(dataset: h5py.Dataset) -> list[int]:
 
 
 class Column:
-    """A one-dimensional dataset.
+    """A one-dimensional dataset that several threads can read at once.
 
-    HDF5 inflates chunks under a global lock. For cooler's usual layout we take the raw chunks from it and inflate
-    them here, which is over twice as fast on one thread and lets other threads run. Taking a raw chunk
-    holds that lock only from h5py 3.16 on; with an older h5py, threads crash the process.
+    HDF5 decompresses chunks while it holds a global lock. For cooler's usual compression, this class fetches the
+    compressed chunks and decompresses them itself, which is over twice as fast and lets other threads run. It needs
+    h5py 3.16 or later: older versions fetch a chunk without taking the lock, and threads then crash the process.
     """
 
     def __init__(self, dataset: h5py.Dataset) -> None:
@@ -76,9 +76,10 @@ class Column:
         if any(skipped_filters for skipped_filters, _ in chunks):
             return self._dataset[start:stop]
         inflated = b"".join([zlib_ng.decompress(chunk, bufsize=self._chunk * size) for _, chunk in chunks])
+        # HDF5's shuffle filter stores the first byte of every value, then the second byte of every value, and so on.
         planes = np.frombuffer(inflated, np.uint8).reshape(len(chunks), size, self._chunk)
         used = [byte for byte in range(size) if planes[:, byte].max()]
-        # Bin numbers are stored in 8 bytes and nearly always fit 3.
+        # Bin numbers are stored in 8 bytes but nearly always fit in 3, and int32 halves the memory that they take.
         dtype = np.dtype("<i4") if self._dtype.kind in "iu" and size > 4 and max(used, default=0) < 3 else self._dtype
         values = np.zeros((len(chunks), self._chunk, dtype.itemsize), np.uint8)
         for byte in used:

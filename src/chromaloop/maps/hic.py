@@ -1,4 +1,4 @@
-"""`.hic` files, versions 6 to 9."""
+"""Reading Juicer's `.hic` files, versions 6 to 9."""
 
 import struct
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from isal import isal_zlib
 from chromaloop.errors import ChromaloopError
 from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
 from chromaloop.maps.hic_blocks import read_blocks
-from chromaloop.maps.hic_index import HicIndex, Matrix
+from chromaloop.maps.hic_index import BlockLayout, HicIndex
 
 
 class HicMap(ContactMap):
@@ -28,7 +28,7 @@ class HicMap(ContactMap):
 
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
         with self._reading():
-            blocks = self._matrix(chrom, resolution).touching(first, last, width)
+            blocks = self._matrix(chrom, resolution).blocks_in_band(first, last, width)
             decoded = read_blocks(self._index, blocks, width, self.bins(chrom, resolution))
         parts = [part.where((part.rows >= first) & (part.rows < last)) for part in decoded]
         return Pixels(*map(np.concatenate, zip(*parts, strict=True))) if parts else NO_PIXELS
@@ -46,9 +46,9 @@ class HicMap(ContactMap):
 
     def occupied(self, chrom: str, resolution: int) -> range:
         with self._reading():
-            return self._matrix(chrom, resolution).rows(self.bins(chrom, resolution))
+            return self._matrix(chrom, resolution).occupied_rows(self.bins(chrom, resolution))
 
-    def _matrix(self, chrom: str, resolution: int) -> Matrix:
+    def _matrix(self, chrom: str, resolution: int) -> BlockLayout:
         return self._index.matrix(self._numbers[chrom], resolution)
 
     @contextmanager

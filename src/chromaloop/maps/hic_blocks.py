@@ -1,7 +1,7 @@
-"""The pixels in a `.hic` file's compressed blocks.
+"""Decoding the compressed blocks of pixels in a `.hic` file.
 
-A block spans a thousand rows or more, so neighbouring requests need the same ones. The latest are kept, for all
-open files together, so that memory does not grow with the number of samples.
+A block spans a thousand rows or more, so neighbouring requests often need the same block. Recently decoded blocks are
+therefore cached. All open files share one cache, so that memory does not grow with the number of samples.
 """
 
 import struct
@@ -14,15 +14,15 @@ from isal import isal_zlib
 from chromaloop.maps.base import Pixels
 from chromaloop.maps.hic_index import HicIndex
 
-KEPT_BYTES = 96_000_000
+CACHE_BYTES = 96_000_000
 _BYTES_PER_ENTRY = 2_000
-_ROWS, _DENSE = 1, 2
+_SPARSE, _DENSE = 1, 2
 _EMPTY_SHORT = -(2**15)
 _RECORD_OF_VERSION_6 = np.dtype([("x", "<i4"), ("y", "<i4"), ("value", "<f4")])
 
 
-class _Slot:
-    """One block's pixels. The thread that decodes them holds `lock`."""
+class _CacheEntry:
+    """One block's place in the cache. A thread holds `lock` while it decodes the block, so that no other does."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -30,51 +30,54 @@ class _Slot:
         self.size = 0
 
 
-class _RecentBlocks:
+class _BlockCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._slots: OrderedDict[object, _Slot] = OrderedDict()
+        self._entries: OrderedDict[object, _CacheEntry] = OrderedDict()
         self._bytes = 0
 
-    def slot(self, key: object) -> _Slot:
+    def entry(self, key: object) -> _CacheEntry:
         with self._lock:
-            slot = self._slots.setdefault(key, _Slot())
-            self._slots.move_to_end(key)
-            return slot
+            entry = self._entries.setdefault(key, _CacheEntry())
+            self._entries.move_to_end(key)
+            return entry
 
-    def count(self, key: object, slot: _Slot, size: int) -> None:
-        """Note a filled slot's `size` in bytes, and forget the oldest slots until the rest fit."""
+    def record_size(self, key: object, entry: _CacheEntry, size: int) -> None:
+        """Record a decoded block's `size` in bytes, and drop the least recently used blocks until the rest fit."""
         with self._lock:
-            if self._slots.get(key) is slot:
-                slot.size = size
+            if self._entries.get(key) is entry:
+                entry.size = size
                 self._bytes += size
-            while self._bytes > KEPT_BYTES:
-                self._bytes -= self._slots.popitem(last=False)[1].size
+            while self._bytes > CACHE_BYTES:
+                self._bytes -= self._entries.popitem(last=False)[1].size
 
 
-_recent = _RecentBlocks()
+_cache = _BlockCache()
 
 
 def read_blocks(index: HicIndex, blocks: np.ndarray, width: int, bins: int) -> list[Pixels]:
-    """For each of `blocks`, its pixels with 0 <= column - row < width and column < bins. Threads share the arrays."""
+    """For each of `blocks`, its pixels with 0 <= column - row < width and column < bins.
 
-    def read(key: tuple[object, int, int, int], slot: _Slot) -> Pixels:
-        with slot.lock:
-            if slot.pixels is None:
+    The arrays are shared with other threads through the cache, and must not be changed.
+    """
+
+    def read(key: tuple[object, int, int, int], entry: _CacheEntry) -> Pixels:
+        with entry.lock:
+            if entry.pixels is None:
                 whole = decode(index.file.read(*key[-2:]), index.version)
-                # Read as unsigned, the lower triangle is far outside the band.
+                # Negative distances become huge when read as unsigned, so this also drops the lower triangle.
                 near = ((whole.columns - whole.rows).view(np.uint32) < width) & (whole.columns < bins)
-                slot.pixels = whole.where(near)
-                _recent.count(key, slot, _BYTES_PER_ENTRY + sum(values.nbytes for values in slot.pixels))
-            return slot.pixels
+                entry.pixels = whole.where(near)
+                _cache.record_size(key, entry, _BYTES_PER_ENTRY + sum(values.nbytes for values in entry.pixels))
+            return entry.pixels
 
     keys = [(index.identity, width, position, size) for _, position, size in blocks.tolist()]
-    slots = [(key, _recent.slot(key)) for key in keys]
+    entries = [(key, _cache.entry(key)) for key in keys]
     # Blocks that another thread is decoding come last, so that this one works instead of waiting.
-    for key, slot in slots:
-        if not slot.lock.locked():
-            read(key, slot)
-    return [read(key, slot) for key, slot in slots]
+    for key, entry in entries:
+        if not entry.lock.locked():
+            read(key, entry)
+    return [read(key, entry) for key, entry in entries]
 
 
 def decode(block: bytes, version: int) -> Pixels:
@@ -87,8 +90,8 @@ def decode(block: bytes, version: int) -> Pixels:
     wide_x, wide_y = struct.unpack_from("??", data, 13) if version >= 9 else (False, False)
     at = 16 if version >= 9 else 14
     value = "<f4" if floats else "<i2"
-    if data[at - 1] == _ROWS:
-        x, y, values = _rows(data, at, "i" if wide_x else "h", "i" if wide_y else "h", value)
+    if data[at - 1] == _SPARSE:
+        x, y, values = _decode_sparse(data, at, "i" if wide_x else "h", "i" if wide_y else "h", value)
     elif data[at - 1] == _DENSE:
         count, width = struct.unpack_from("<ih", data, at)
         if width < 1:
@@ -103,8 +106,10 @@ def decode(block: bytes, version: int) -> Pixels:
     return Pixels(x, y, values.astype(np.float32))
 
 
-def _rows(data: bytes, at: int, x_type: str, y_type: str, value: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A sparse block lists each y, its number of records, and then those records."""
+def _decode_sparse(
+    data: bytes, at: int, x_type: str, y_type: str, value: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The x, y and value of each pixel in a sparse block, which lists each y with its records of x and value."""
     record, head = np.dtype([("x", f"<{x_type}"), ("value", value)]), struct.Struct(f"<{y_type}{x_type}")
     (count,) = struct.unpack_from(f"<{y_type}", data, at)
     at += struct.calcsize(y_type)

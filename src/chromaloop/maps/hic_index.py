@@ -1,4 +1,7 @@
-"""A `.hic` file's header, its table of contents and its normalisation vectors. Damage raises ValueError."""
+"""Reading a `.hic` file's header, its index of blocks and its normalisation vectors.
+
+A damaged file raises ValueError, which `HicMap` turns into a message for the user.
+"""
 
 import re
 from functools import cached_property
@@ -15,11 +18,13 @@ _MATRIX_ENTRY = re.compile(rb"(\d+)_(\d+)\0(.{8}).{4}", re.DOTALL)
 _BLOCK_ENTRY = np.dtype([("number", "<i4"), ("position", "<i8"), ("size", "<i4")])
 
 
-class Matrix(NamedTuple):
-    """The blocks of a chromosome's contacts with itself, and the bounds in bins on each one's pixels.
+class BlockLayout(NamedTuple):
+    """The blocks that hold a chromosome's cis contacts at one resolution, and the area in bins that each covers.
 
-    A block's pixels have `nearest` <= column - row <= `farthest`. Their `along` is from `start` up to `stop`, where
-    `along` = row + `slant` × (column - row): the row up to version 8, and the middle of row and column in version 9.
+    A block covers the distances from the diagonal (column - row) between `nearest` and `farthest`, and the positions
+    along the chromosome from `start` up to `stop`. A pixel's position is row + `slant` × (column - row). Up to
+    version 8, `slant` is 0 and the position is the row. In version 9 it is 0.5, so the position is the midpoint of
+    row and column.
     """
 
     blocks: np.ndarray
@@ -29,13 +34,13 @@ class Matrix(NamedTuple):
     farthest: np.ndarray
     slant: float
 
-    def touching(self, first: int, last: int, width: int) -> np.ndarray:
+    def blocks_in_band(self, first: int, last: int, width: int) -> np.ndarray:
         """The blocks that may hold a pixel with first <= row < last and column - row < width."""
         top, bottom = self._row_bounds(width)
         return self.blocks[(self.nearest < width) & (top < last) & (bottom > first)]
 
-    def rows(self, bins: int) -> range:
-        """Of the chromosome's `bins`, those in which a block may hold pixels."""
+    def occupied_rows(self, bins: int) -> range:
+        """The range of rows in which the blocks may hold pixels, on a chromosome of `bins` bins."""
         top, bottom = self._row_bounds(bins)
         return range(max(int(top.min()), 0), min(int(bottom.max()) + 1, bins)) if len(self.blocks) else range(0)
 
@@ -44,24 +49,27 @@ class Matrix(NamedTuple):
 
 
 class HicIndex:
-    """Chromosomes are numbered as in the header, where `All` counts too. Any thread may call any method."""
+    """The index of an open `.hic` file. Any thread may call its methods.
+
+    Chromosomes are numbered in the order of the header, in which the pseudo-chromosome `All` also has a number.
+    """
 
     def __init__(self, path: str) -> None:
         self.file = BinaryFile(path)
         self.identity = object()
-        """Stands for this opening of the file in a cache, without keeping it open."""
+        """The key of this open file in the cache of blocks. Using the index itself would keep the file open."""
         header = Cursor(self.file, 4)
         self.version, footer = header.read("iq")
         if self.version < 1:
             raise ValueError("the version is blank")
         if self.version not in VERSIONS:
             raise ChromaloopError(f"{path} is a .hic of version {self.version}; convert it to 8 or 9")
-        # Version 9 widened the lengths and narrowed the values.
+        # Version 9 stores lengths in 8 bytes instead of 4, and values in 4 bytes instead of 8.
         self._length, self._value = ("q", "f") if self.version >= 9 else ("i", "d")
         self.assembly = header.text()
         self._vector_list = header.read("qq") if self.version >= 9 else None
         attributes = {header.text(): header.text() for _ in range(header.number())}
-        self._depths_double = attributes.get("v9-depth-base", "2") == "2"
+        self._strips_double = attributes.get("v9-depth-base", "2") == "2"
         self.chromsizes = {header.text(): header.number(self._length) for _ in range(header.number())}
         self.resolutions = [header.number() for _ in range(header.number())]
         has_bins = self.resolutions or 0 < header.number() <= MOST_FRAGMENT_RESOLUTIONS
@@ -71,9 +79,9 @@ class HicIndex:
         self._matrix_positions, self._end_of_matrices = self._list_matrices(footer)
         if max(self._matrix_positions, default=0) >= len(self.chromsizes):
             raise ValueError("the header lacks chromosomes that have contacts")
-        self._matrices: dict[tuple[int, int], Matrix] = {}
+        self._matrices: dict[tuple[int, int], BlockLayout] = {}
 
-    def matrix(self, chromosome: int, resolution: int) -> Matrix:
+    def matrix(self, chromosome: int, resolution: int) -> BlockLayout:
         if (chromosome, resolution) not in self._matrices:
             self._matrices[chromosome, resolution] = self._locate(*self._list_blocks(chromosome, resolution))
         return self._matrices[chromosome, resolution]
@@ -82,12 +90,12 @@ class HicIndex:
         return sorted(name for name, size in self._vectors if size == resolution)
 
     def vector(self, name: str, resolution: int, chromosome: int) -> np.ndarray:
-        """As stored: it may be longer than the chromosome, and is empty if the file has none."""
+        """A normalisation vector as stored. It may be longer than the chromosome, and is empty if it is missing."""
         position = self._vectors.get((name, resolution), {}).get(chromosome)
         return np.zeros(0) if position is None else self._vector_at(position)
 
     def _list_matrices(self, footer: int) -> tuple[dict[int, int], int]:
-        """Where each chromosome's own matrix is, and where the list of matrices ends."""
+        """The file position of each chromosome's cis matrix, and the position at which the list of matrices ends."""
         cursor = Cursor(self.file, footer)
         size, count = cursor.read(f"{self._length}i")
         if not size or count < 0 or (count == 0 and not 0 < size <= self.file.size - footer):
@@ -97,7 +105,7 @@ class HicIndex:
         return positions, cursor.position
 
     def _list_blocks(self, chromosome: int, resolution: int) -> tuple[np.ndarray, int, int]:
-        """The blocks in order of their numbers, a block's side in bins, and how many lie along the chromosome."""
+        """The blocks sorted by number, the side of a block in bins, and the number of blocks along the chromosome."""
         if chromosome not in self._matrix_positions:
             return np.zeros(0, _BLOCK_ENTRY), 1, 1
         cursor = Cursor(self.file, self._matrix_positions[chromosome])
@@ -114,20 +122,21 @@ class HicIndex:
             cursor.skip(count * _BLOCK_ENTRY.itemsize)
         raise ValueError("the matrix lacks a resolution that the header names")
 
-    def _locate(self, blocks: np.ndarray, side: int, across: int) -> Matrix:
-        """Where the blocks lie, from their numbers."""
+    def _locate(self, blocks: np.ndarray, side: int, across: int) -> BlockLayout:
+        """Work out from the blocks' numbers which area of the matrix each one covers."""
         major, minor = np.divmod(blocks["number"].astype(np.float64), across)
         if self.version < 9:
-            # A grid of squares.
+            # The blocks are squares in a grid.
             row, apart = np.minimum(major, minor), np.abs(major - minor)
-            return Matrix(blocks, row * side, (row + 1) * side, (apart - 1) * side + 1, (apart + 1) * side, 0)
-        # Strips along the diagonal, each twice as deep as the one before; a bin is added for rounding. In a file
-        # that was written with other depths, any strip may hold any distance.
+            return BlockLayout(blocks, row * side, (row + 1) * side, (apart - 1) * side + 1, (apart + 1) * side, 0)
+        # The blocks lie in strips parallel to the diagonal, and each strip is twice as wide as the one before. One bin
+        # is added on both sides to allow for rounding. If the file states another ratio of widths, every strip is
+        # assumed to cover all distances.
         nearest, farthest = np.zeros(len(blocks)), np.full(len(blocks), np.inf)
-        if self._depths_double:
+        if self._strips_double:
             depth = np.minimum(major, 32)
             nearest, farthest = (2**depth - 1) * 2**0.5 * side - 1, (2 ** (depth + 1) - 1) * 2**0.5 * side + 1
-        return Matrix(blocks, minor * side, (minor + 1) * side, nearest, farthest, 0.5)
+        return BlockLayout(blocks, minor * side, (minor + 1) * side, nearest, farthest, 0.5)
 
     def _vector_at(self, position: int) -> np.ndarray:
         cursor = Cursor(self.file, position)
@@ -135,7 +144,7 @@ class HicIndex:
 
     @cached_property
     def _vectors(self) -> dict[tuple[str, int], dict[int, int]]:
-        """Positions by name and resolution, then by chromosome."""
+        """The file position of each normalisation vector, by its name and resolution and then by chromosome."""
         vectors: dict[tuple[str, int], dict[int, int]] = {}
         if (cursor := self._find_vector_list()) is None:
             return vectors
@@ -145,7 +154,7 @@ class HicIndex:
             if unit == "BP":
                 vectors.setdefault((name, resolution), {})[chromosome] = position
         if vectors:
-            # The vectors come last, so this one is the first to go from a truncated file.
+            # The vectors are at the end of the file, so reading the last one shows whether the file is truncated.
             self._vector_at(max(max(positions.values()) for positions in vectors.values()))
         return vectors
 
@@ -154,7 +163,8 @@ class HicIndex:
             position, length = self._vector_list
             return Cursor(self.file, position) if position > 0 and length > 0 else None
         cursor = Cursor(self.file, self._end_of_matrices)
-        # Expected values come first, raw and then normalised. A file that was never normalised ends after the raw.
+        # Before version 9, the list is found by skipping the raw and then the normalised expected values. A file that
+        # was never normalised ends after the raw ones.
         for labels in (1, 2):
             for _ in range(cursor.number()):
                 for _ in range(labels):

@@ -23,13 +23,13 @@ def read_matrix(path: str, bins_path: Path, first_number: int | None) -> Contact
     if table.shape[1] < 4 or table.empty:
         raise ChromaloopError(f"{bins_path} is not HiC-Pro's bins file; it must hold chromosome, start, end and number")
     starts, ends, ids = (numbers(table, column, whole=True) for column in table.columns[1:4])
-    owners, names = pd.factorize(table.iloc[:, 0])
+    chrom_codes, names = pd.factorize(table.iloc[:, 0])
     index = pd.Index(ids)
-    if (bad := (owners < 0) | (starts < 0) | (ends <= starts) | (ends > MAX_POSITION) | index.duplicated()).any():
+    if (bad := (chrom_codes < 0) | (starts < 0) | (ends <= starts) | (ends > MAX_POSITION) | index.duplicated()).any():
         raise row_error(table, bad, "a bin needs a chromosome, an end after its start, and a number of its own")
-    sizes = pd.Series(ends).groupby(owners).max().to_numpy()
-    resolution = grid_size(str(bins_path), starts, ends, ends == sizes[owners])
-    places = (starts // resolution).astype(np.uint32)
+    sizes = pd.Series(ends).groupby(chrom_codes).max().to_numpy()
+    resolution = grid_size(str(bins_path), starts, ends, ends == sizes[chrom_codes])
+    bin_numbers = (starts // resolution).astype(np.uint32)
 
     if first_number is None:
         first_number = _find_first_number(path, bins_path, int(ids.min()), int(ids.max()))
@@ -43,10 +43,12 @@ def read_matrix(path: str, bins_path: Path, first_number: int | None) -> Contact
         i, j = index.get_indexer(pixels.rows), index.get_indexer(pixels.columns)
         if (unknown := (i < 0) | (j < 0)).any():
             raise row_error(chunk, unknown, f"a bin is not in {bins_path}; give the bins file made with this matrix")
-        cis = np.flatnonzero(owners[i] == owners[j])
-        for members in pd.Series(cis).groupby(owners[i[cis]]).indices.values():
+        cis = np.flatnonzero(chrom_codes[i] == chrom_codes[j])
+        for members in pd.Series(cis).groupby(chrom_codes[i[cis]]).indices.values():
             own = cis[members]
-            parts[names[owners[i[own[0]]]]].append(Pixels(places[i[own]], places[j[own]], pixels.values[own]))
+            parts[names[chrom_codes[i[own[0]]]]].append(
+                Pixels(bin_numbers[i[own]], bin_numbers[j[own]], pixels.values[own])
+            )
         count += len(cis)
         check_count(path, count)
     chromsizes = dict(zip(names, sizes.tolist(), strict=True))

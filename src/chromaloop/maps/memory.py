@@ -1,4 +1,4 @@
-"""A map held in memory, for files that have no index."""
+"""A map held in memory. Text files are read into one, because they have no index."""
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class MemoryMap(ContactMap):
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
 
     def _upper_triangle(self, chrom: str, parts: list[Pixels], sum_repeats: bool) -> Pixels:
-        """Each pixel once, in order of rows."""
+        """Fold the pixels into the upper triangle, with each pixel once, sorted by row."""
         keys = np.concatenate([_sort_keys(part)[part.values > 0] for part in parts])
         values = np.concatenate([part.values[part.values > 0] for part in parts])
         parts.clear()
@@ -51,15 +51,15 @@ class MemoryMap(ContactMap):
             keys, values = np.delete(keys, repeats), np.delete(values, repeats)
         else:
             # A file that was joined to its own mirror image lists the diagonal twice, which does no harm.
-            self._refuse(chrom, keys[repeats][np.not_equal(*_places(keys[repeats]))])
+            self._refuse(chrom, keys[repeats][np.not_equal(*_rows_and_columns(keys[repeats]))])
         mirrored = np.flatnonzero(keys[1:] >> 1 == keys[:-1] >> 1)
         self._refuse(chrom, keys[mirrored][~np.isclose(values[mirrored], values[mirrored + 1], rtol=1e-3, atol=0)])
         keys, values = np.delete(keys, mirrored), np.delete(values, mirrored)
-        return Pixels(*_places(keys), values)
+        return Pixels(*_rows_and_columns(keys), values)
 
     def _refuse(self, chrom: str, clashing_keys: np.ndarray) -> None:
         if len(clashing_keys):
-            row, column = (int(place[0]) * self.resolutions[0] for place in _places(clashing_keys))
+            row, column = (int(place[0]) * self.resolutions[0] for place in _rows_and_columns(clashing_keys))
             raise ChromaloopError(
                 f"{self.path} has two values for the pixel at {row} and {column} of {chrom}, as a dump of two "
                 "chromosomes would; give the contacts of one chromosome with itself, with each pixel once"
@@ -72,6 +72,6 @@ def _sort_keys(pixels: Pixels) -> np.ndarray:
     return smaller.astype(np.int64) << 32 | larger.astype(np.int64) << 1 | (pixels.rows > pixels.columns)
 
 
-def _places(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rows_and_columns(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row and the column, in the upper triangle, that each key stands for."""
     return (keys >> 32).astype(np.int32), (keys.astype(np.uint32) >> 1).view(np.int32)

@@ -1,4 +1,4 @@
-"""A band of counts as a `.cool` file, by version 3 of cooler's schema."""
+"""Writing a band of counts as a `.cool` file, in version 3 of cooler's schema."""
 
 import h5py
 import numpy as np
@@ -7,7 +7,7 @@ from chromaloop.io.output import StrPath
 
 
 def write_cool(counts: np.ndarray, chrom: str, resolution: int, path: StrPath) -> None:
-    """`counts` is (bins, width), with [i, d] for bins i and i + d."""
+    """Write one chromosome. `counts` has shape (bins, width), and `counts[i, d]` is the count of bins i and i + d."""
     bins, (rows, offsets) = len(counts), np.nonzero(counts)
     values, edges = counts[rows, offsets].astype(np.int32), np.arange(bins + 1, dtype=np.int32) * resolution
     columns = {

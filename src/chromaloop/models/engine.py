@@ -14,7 +14,7 @@ _CUDA = "CUDAExecutionProvider"
 
 
 class Network:
-    """One graph of a model. Each call runs on the calling thread alone, so results never depend on thread counts."""
+    """One of a model's networks. A call runs only on the calling thread, so results do not depend on `threads`."""
 
     def __init__(self, model: Model, graph: str, device: str = "cpu") -> None:
         options = onnxruntime.SessionOptions()
@@ -33,7 +33,7 @@ class Network:
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        """The graph's outputs, for inputs in the order in which it declares them."""
+        """Run the network. The inputs must be in the order in which its graph declares them."""
         return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
 
 

@@ -1,4 +1,8 @@
-"""A model is one zip archive: `card.json`, an ONNX graph per network, and `weights.npz` for fine-tuning."""
+"""Reading and writing model files.
+
+A model file is a zip archive. It holds `card.json`, one ONNX graph for each network, and `weights.npz`, from which
+fine-tuning starts.
+"""
 
 import io
 import json
@@ -23,7 +27,7 @@ _USED_FOR = {"map": "contact maps", "yy1": "YY1 sequence pairs"}
 
 @dataclass(frozen=True)
 class Card:
-    """What a model is, how it was made and how well it did. `settings` holds what running it requires."""
+    """A model's description: how it was made and how well it did. `settings` holds the values needed to run it."""
 
     name: str
     task: Task
@@ -77,7 +81,7 @@ def load_model(source: StrPath | Model, task: Task | None = None) -> Model:
 
 
 def save_model(model: Model, path: StrPath) -> None:
-    """Write a model. The same model gives the same bytes."""
+    """Write a model. Saving the same model twice gives identical files."""
     weights = io.BytesIO()
     np.savez(weights, allow_pickle=False, **model.weights)
     members = {
@@ -112,7 +116,7 @@ def _read(path: Path) -> Model:
                 card["settings"] = _from_format_1(card["settings"])
             graphs = {name[:-5]: archive.read(name) for name in archive.namelist() if name.endswith(".onnx")}
             weights = dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))
-            # NumPy before 2.2 stored this option of `savez` as one more array.
+            # NumPy before 2.2 did not know this option of `savez`, and stored it as an array.
             weights.pop("allow_pickle", None)
             return Model(Card(**card), graphs, weights)
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -120,7 +124,11 @@ def _read(path: Path) -> Model:
 
 
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
-    """A map model's settings as format 2 has them. All had the same limits, and ranked by the network alone."""
+    """Convert a map model's settings from format 1 to format 2.
+
+    Format 1 did not store the values that are added here. All its models had the same limits, and they ranked loops
+    by the network's score alone.
+    """
     names = {"least_promise": "screen_zscore", "least_gate": "gate_logit"}
     limits = {"deepest": 200.0, "finest": 5_000, "coarsest": 25_000}
     return {names.get(name, name): value for name, value in settings.items()} | {
