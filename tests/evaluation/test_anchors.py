@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from evaluation.made_up import BIN, loops_at, marks_in, write_bigwig
 
+from chromaloop.annotation.anchors import class_shares, convergence, loop_classes, motif_orientation, state_kinds
+from chromaloop.annotation.annotate import annotate
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.anchors import class_shares, convergence, loop_classes, motif_orientation, state_kinds
-from chromaloop.evaluation.annotate import annotate
 from chromaloop.evaluation.profile import anchor_profile
 from chromaloop.io.tracks import read_track
 from chromaloop.loops.table import read_loops, write_loops

@@ -8,9 +8,9 @@ from compare_data import as_loops, holds, pairs_of, planted_cliques, scattered_l
 
 from chromaloop import find_hubs
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.graph import find_groups, loop_keys, members
-from chromaloop.evaluation.hubs import HUB_COLUMNS, merge_anchors
-from chromaloop.evaluation.rewiring import Rewiring
+from chromaloop.hubs.find import HUB_COLUMNS, merge_anchors
+from chromaloop.hubs.graph import find_groups, loop_keys, members
+from chromaloop.hubs.rewiring import Rewiring
 from chromaloop.loops.table import write_loops
 
 

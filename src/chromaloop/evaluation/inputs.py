@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chromaloop.annotation.anchors import check_motifs, own_names, state_kinds
 from chromaloop.contacts.resolution import distance_range
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.evaluation.anchors import check_motifs, own_names, state_kinds
 from chromaloop.genome import Length, format_length
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.coordinates import Chromosomes

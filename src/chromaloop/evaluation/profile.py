@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from chromaloop.evaluation.anchors import own_names
+from chromaloop.annotation.anchors import own_names
 from chromaloop.evaluation.pileup import ratio
 from chromaloop.genome import Length, parse_length
 from chromaloop.io.bigwig import BigWig

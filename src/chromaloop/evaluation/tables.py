@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from chromaloop.evaluation.anchors import class_shares, convergence, loop_classes, motif_orientation
+from chromaloop.annotation.anchors import class_shares, convergence, loop_classes, motif_orientation
 from chromaloop.evaluation.findings import Settings, anchor_padding
 from chromaloop.evaluation.inputs import Inputs
 from chromaloop.evaluation.overlap import overlap_by_rank, overlap_counts

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from chromaloop.annotation.anchors import ORIENTATIONS, motif_orientation
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.evaluation.anchors import ORIENTATIONS, motif_orientation
 from chromaloop.genome import Length, Lengths, comma_list, format_length, parse_lengths
 from chromaloop.io.named import MAX_LISTS
 from chromaloop.io.tables import find_column, parse_numbers, source_of

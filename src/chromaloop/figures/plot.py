@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from chromaloop.annotation.anchors import check_motifs
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.evaluation.anchors import check_motifs
 from chromaloop.figures import tracks
 from chromaloop.figures.locus import LocusMaps, locus_of
 from chromaloop.figures.places import find_viewpoint

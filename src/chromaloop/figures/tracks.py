@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chromaloop.annotation.anchors import state_kinds
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.evaluation.anchors import state_kinds
 from chromaloop.figures.places import is_any_of, whole_genes
 from chromaloop.genome import Region
 from chromaloop.io.bigwig import BigWig

@@ -8,8 +8,8 @@ import logging
 import numpy as np
 import pandas as pd
 
+from chromaloop.annotation.anchors import own_names
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.evaluation.anchors import own_names
 from chromaloop.genome import Length, chromosome_key, format_length, parse_length, shared_names
 from chromaloop.io.coordinates import STRIDE
 from chromaloop.io.elements import named_by_place, read_elements

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from chromaloop.annotation.anchors import anchor_genes, anchor_peaks, loop_classes, motif_orientation
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.anchors import anchor_genes, anchor_peaks, loop_classes, motif_orientation
 from chromaloop.genome import Length, parse_length
 from chromaloop.io.named import Named, by_name, files_among
 from chromaloop.io.output import StrPath, check_output

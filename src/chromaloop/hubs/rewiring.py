@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from chromaloop.evaluation.graph import loop_keys
+from chromaloop.hubs.graph import loop_keys
 
 CLASSES_PER_OCTAVE = 2
 BLOCK = 32

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.graph import Groups, find_groups, holds, loop_keys, members
-from chromaloop.evaluation.rewiring import Rewiring
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length
+from chromaloop.hubs.graph import Groups, find_groups, holds, loop_keys, members
+from chromaloop.hubs.rewiring import Rewiring
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
