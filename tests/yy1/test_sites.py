@@ -8,10 +8,11 @@ import pytest
 from yy1.dna import MOTIF, labelled_pairs, other_strand, plain_dna, planted
 
 from chromaloop.yy1.bases import encode, encode_each
-from chromaloop.yy1.explain import Explanation, explain_yy1, replace_sites
+from chromaloop.yy1.explain import explain_yy1, replace_sites
 from chromaloop.yy1.explanation_report import explanation_sections
 from chromaloop.yy1.motif import MATRIX
 from chromaloop.yy1.predictor import Predictor
+from chromaloop.yy1.results import Explanation
 from chromaloop.yy1.sequences import read_labelled_pairs
 
 

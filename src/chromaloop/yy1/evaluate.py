@@ -1,10 +1,8 @@
 """How well YY1 models do on labelled pairs, and what their scores rest on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,32 +17,10 @@ from chromaloop.yy1.bases import encode_each, middles
 from chromaloop.yy1.metrics import auc, classification_metrics
 from chromaloop.yy1.overlap import shares_an_anchor
 from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor, refuse_long_sequences
+from chromaloop.yy1.results import BASELINE, Embedding, Evaluation
 from chromaloop.yy1.sequences import SIDES, read_labelled_pairs
 
-BASELINE = "6-mer baseline"
 MOST_EMBEDDED, FEWEST_EMBEDDED = 1000, 10
-
-
-class Embedding(NamedTuple):
-    """t-SNE coordinates (n, 2) of some of a test set's pairs."""
-
-    test: str
-    of: str
-    points: np.ndarray
-    labels: np.ndarray
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Long tables with columns `set` and `model`. `on_training` is empty without training pairs."""
-
-    metrics: pd.DataFrame
-    on_training: pd.DataFrame
-    controls: pd.DataFrame
-    knock_out: pd.DataFrame
-    roc: pd.DataFrame
-    precision_recall: pd.DataFrame
-    embeddings: list[Embedding]
 
 
 def evaluate_yy1(

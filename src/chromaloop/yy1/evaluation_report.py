@@ -8,9 +8,9 @@ import pandas as pd
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
 from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import GREY, colours, label, legend, panels, styled
-from chromaloop.yy1.evaluate import BASELINE, Embedding, Evaluation
 from chromaloop.yy1.methods import describe_scoring
 from chromaloop.yy1.metrics import MEASURES
+from chromaloop.yy1.results import BASELINE, Embedding, Evaluation
 
 _CLASSES = {"loop": "#D55E00", "no loop": "#0072B2"}
 _LABELS = {

@@ -1,7 +1,5 @@
 """In-silico mutagenesis: what every single-base change does to a pair's score."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy.special import logit
@@ -13,34 +11,10 @@ from chromaloop.io.tables import source_of
 from chromaloop.yy1.bases import LETTERS, encode
 from chromaloop.yy1.motif import find_sites, motif_places, site_bits, window_at
 from chromaloop.yy1.predictor import DEFAULT_MODEL, ModelSource, Predictor
+from chromaloop.yy1.results import REPLACEMENTS, Explanation
 from chromaloop.yy1.sequences import ANCHOR_BP, SIDES, PairSource, read_pairs
 
 MUTANTS_AT_ONCE = 128
-REPLACEMENTS = 128
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Positions count from 0 in the sequence as given, and bases are on its strand.
-
-    `mutations` has a row for each change: `anchor position base mutant score change site_moved`. `site_moved` marks a
-    change after which the anchor has another strongest site, or none. `importance` has a row for each position: the
-    mean fall in the score's log-odds over its changes that keep a score. `cores` holds each anchor's core, if found.
-
-    With a model that finds the motif, `mutations` and `importance` also have `bits_lost`, the fall in the match of the
-    original site. `sites` then has a row for each anchor: `anchor site strand bits bits_replaced`, the last being the
-    mean match with the site's 13 bp replaced by random bases. `score_replaced` is the mean score of the same two
-    windows with both sites so replaced. With other models, `sites` is empty and `score_replaced` is NaN.
-    """
-
-    model: str
-    row: int
-    score: float
-    mutations: pd.DataFrame
-    importance: pd.DataFrame
-    cores: dict[int, int]
-    sites: pd.DataFrame
-    score_replaced: float
 
 
 def explain_yy1(

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
 from chromaloop.io.output import StrPath
 from chromaloop.plotting.style import GREY, panels, styled
-from chromaloop.yy1.explain import REPLACEMENTS, Explanation
 from chromaloop.yy1.methods import describe_scoring
 from chromaloop.yy1.motif import motif_places
+from chromaloop.yy1.results import REPLACEMENTS, Explanation
 
 CLOSE_UP_BP = 80
 SLIGHT_CHANGE = 0.1
