@@ -6,7 +6,6 @@ or motif file lacks a loop's chromosome, its values are missing and not `none`.
 """
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -28,12 +27,14 @@ _ENHANCER = re.compile(r"enh|txreg|^(\d+_)?(W?E|[pd]?ELS)\b", re.IGNORECASE)
 
 def anchor_genes(loops: pd.DataFrame, genes: pd.DataFrame, padding: Length = 0) -> pd.DataFrame:
     """`genes1` and `genes2`: the genes whose start lies in the anchor, joined by commas, in order of position."""
-    anchors, genes = _anchors(loops, genes, padding), genes.sort_values("tss", kind="stable")
-    found = np.full(len(anchors), None, object)
-    for group, here in _by_chromosome(anchors, genes):
-        names, bounds = here.name.tolist(), np.searchsorted(here.tss.to_numpy(), group[["start", "end"]].to_numpy())
-        found[group.index] = [",".join(dict.fromkeys(names[first:last])) or None for first, last in bounds]
-    return _by_side(loops, "genes", found)
+    import bioframe  # It imports pyplot, which is slow.
+
+    anchors = _anchors(loops, genes, padding)
+    starts = pd.DataFrame({"chrom": genes.chrom, "start": genes.tss, "end": genes.tss + 1, "name": genes["name"]})
+    starts = starts.sort_values("start", kind="stable", ignore_index=True)
+    found = bioframe.overlap(anchors.dropna(), starts, how="inner", return_index=True).sort_values("index_")
+    names = found.drop_duplicates(["index", "name_"]).groupby("index").name_.agg(",".join)
+    return _by_side(loops, "genes", names.reindex(anchors.index).to_numpy(object, na_value=None))
 
 
 def anchor_peaks(loops: pd.DataFrame, track: Track, padding: Length = 0) -> pd.DataFrame:
@@ -191,14 +192,9 @@ def _by_side(loops: pd.DataFrame, stem: str, values: np.ndarray) -> pd.DataFrame
 
 
 def _count(anchors: pd.DataFrame, intervals: pd.DataFrame) -> np.ndarray:
-    """How many intervals overlap each anchor: those that start before its end, less those over by its start."""
-    counts = np.zeros(len(anchors), np.int64)
-    for group, here in _by_chromosome(anchors, intervals):
-        starts, ends = np.sort(here.start), np.sort(np.maximum(here.end, here.start + 1))
-        counts[group.index] = np.searchsorted(starts, group.end) - np.searchsorted(ends, group.start, "right")
-    return counts
+    """The number of intervals that overlap each anchor."""
+    import bioframe  # It imports pyplot, which is slow.
 
-
-def _by_chromosome(anchors: pd.DataFrame, intervals: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    tracks = dict(list(intervals.groupby("chrom")))
-    return ((group, tracks[chrom]) for chrom, group in anchors.groupby("chrom") if chrom in tracks)
+    # Many loops share an anchor, above all among pairs of sites, so each anchor is counted once.
+    counts = bioframe.count_overlaps(anchors.dropna().drop_duplicates(), intervals[["chrom", "start", "end"]])
+    return anchors.merge(counts, how="left")["count"].to_numpy(np.int64, na_value=0)
