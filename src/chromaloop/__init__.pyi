@@ -9,12 +9,12 @@ from .contacts.summary import map_info as map_info
 from .differential.changes import Comparison as Comparison
 from .differential.compare import compare_maps as compare_maps
 from .errors import ChromaloopError as ChromaloopError
+from .evaluation.apa import PileUp as PileUp
+from .evaluation.apa import pile_up as pile_up
 from .evaluation.evaluate import Evaluation as Evaluation
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.overlap import overlap_by_rank as overlap_by_rank
 from .evaluation.overlap import overlap_counts as overlap_counts
-from .evaluation.pileup import PileUp as PileUp
-from .evaluation.pileup import pile_up as pile_up
 from .evaluation.profile import anchor_profile as anchor_profile
 from .evaluation.spans import span_classes as span_classes
 from .evaluation.spans import span_distribution as span_distribution

@@ -8,8 +8,8 @@ from evaluation.made_up import BIN, loops_at
 
 from chromaloop.contacts.band import Band, ahead
 from chromaloop.contacts.scan import LoopsInBand
+from chromaloop.evaluation.apa import RankedPiler
 from chromaloop.evaluation.evaluate import evaluate
-from chromaloop.evaluation.pileup import Piler
 from chromaloop.loops.matching import spans
 from chromaloop.loops.table import ANCHOR_COLUMNS, read_loops
 
@@ -33,7 +33,7 @@ def noiseless(folds, chrom="chr1"):
 
 
 def pile_up(loops, *bands):
-    piler = Piler(loops, BIN)
+    piler = RankedPiler(loops, BIN)
     rows, columns = piler.loops[["start1", "start2"]].to_numpy().T // BIN
     for band in bands:
         which = np.flatnonzero(piler.loops.chrom1.str.removeprefix("chr") == band.chrom.removeprefix("chr"))
@@ -47,6 +47,7 @@ def test_scores_by_hand(span):
     corner = np.mean([1 / (span - down - left) for down in (3, 4, 5) for left in (3, 4, 5)])
     assert scores.apa == pytest.approx(4 / span / corner, rel=1e-5)
     assert (scores.apa_oe, scores.centre_oe) == pytest.approx((4, 4), rel=1e-5)
+    assert scores.enrichment == pytest.approx((4 + 8) / 9, rel=1e-5)
 
 
 def test_scores_follow_the_rank_and_add_over_chromosomes():

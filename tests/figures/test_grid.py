@@ -9,10 +9,10 @@ from evaluation.made_up import BIN, loops_at, marks_in
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chromaloop import ChromaloopError, pile_up, pile_up_groups, read_loops
+from chromaloop import ChromaloopError, compare_maps, evaluate, pile_up, pile_up_groups, read_loops
 from chromaloop.figures import groups
 from chromaloop.figures.groups import group_loops, site_pairs
-from chromaloop.figures.pileup import _enrichment
+from chromaloop.figures.pileup import _enrichment_with_interval
 from chromaloop.loops.table import ANCHOR_COLUMNS
 from chromaloop.plotting.style import folded
 
@@ -64,13 +64,30 @@ def test_one_group_is_the_plain_pile_up_up_to_the_widest_flank(sample):
     np.testing.assert_allclose(grid.matrices["map", "all"], plain, rtol=0.05)
 
 
+def test_every_report_gives_the_enrichment_of_the_pileup_command(sample, tmp_path):
+    expected = pile_up_groups(sample.true, sample.map).table.enrichment.item()
+    assert pile_up(sample.true, sample.map).scores().enrichment.iloc[-1] == pytest.approx(expected, rel=0.01)
+    result = evaluate(sample.true, sample.map, tmp_path)
+    found = result.tables["summary"].enrichment.iloc[-1]
+    assert found == pytest.approx(expected, rel=0.01)
+    assert f"enrichment {found:.2f}" in (tmp_path / "figures/pile_up.svg").read_text()
+
+
+def test_a_comparison_gives_the_enrichment_of_the_pileup_command(experiment, samples):
+    result = compare_maps(*samples.values(), loops=experiment.truth, threads=1)
+    table = pile_up_groups(experiment.truth, samples, by="change").table
+    for change, rows in table.groupby("group"):
+        piled = result.experiment.pile_up((experiment.truth.change == change).to_numpy())
+        assert piled.enrichment == pytest.approx(rows.enrichment.to_numpy(), rel=0.02)
+
+
 def test_the_interval_covers_the_truth_although_neighbours_are_alike():
     rng, covered = np.random.default_rng(0), 0
     for _ in range(400):
         strengths = np.repeat(rng.gamma(4, 0.5, 40), 5)
         centres = np.full((200, 2, 2), 9.0)
         centres[:, 0, 0] = rng.poisson(9 * strengths)
-        _, low, high = _enrichment(centres)
+        _, low, high = _enrichment_with_interval(centres)
         covered += low < 2 < high
     assert 0.9 < covered / 400 < 0.98
 

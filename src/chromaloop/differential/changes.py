@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.pileup import ratio
 from chromaloop.differential.anchors import AnchorTests
 from chromaloop.differential.contrast import AgainstBackground, Change, Contrast, chance_of_call, qvalues_of, rounded
 from chromaloop.differential.experiment import Experiment
-from chromaloop.evaluation.pileup import ratio
 
 CHANGED = ("gained", "lost", "changed")
 STABLE_WITHIN = 1.5
@@ -80,7 +80,7 @@ class Comparison:
     @property
     def pile_ups(self) -> dict[str, np.ndarray]:
         kinds = [kind for kind, count in self.tally.items() if count and kind != "untested"]
-        return {kind: self.experiment.pile_up((self.table.change == kind).to_numpy()) for kind in kinds}
+        return {kind: self.experiment.pile_up((self.table.change == kind).to_numpy()).mean for kind in kinds}
 
     @cached_property
     def top(self) -> pd.DataFrame:

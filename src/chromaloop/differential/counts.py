@@ -74,10 +74,9 @@ def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray,
             part = slice(start, start + WINDOWS_AT_ONCE)
             around = np.stack(band.windows(rows[part] - reach, columns[part] - reach, ring.shape[1]), axis=3)
             counts.loops[part, sample, 1:] = ring.reshape(2, -1) @ around.reshape(len(around), -1, 2)
-        picture = np.stack(band.windows(rows - FLANK, columns - FLANK, SIZE), axis=3)
-        counts.pictures[:, conditions[sample]] += picture
-        middle = slice(FLANK - radius, FLANK + radius + 1)
-        middles.append(picture[:, middle, middle].copy())
+        # Pictures keep the map's own biases, so that their pile-ups agree with those of `pileup`.
+        counts.pictures[:, conditions[sample]] += np.stack(as_read.windows(rows - FLANK, columns - FLANK, SIZE), axis=3)
+        middles.append(np.stack(band.windows(rows - radius, columns - radius, 2 * radius + 1), axis=3))
         counts.stripes[:, :, :, sample] = _stripes(band, ends, rows, columns)[end_of.reshape(2, -1).T]
         counts.noise[:, sample] = as_read.dispersion
     _count_windows(counts, np.stack(middles, axis=1))

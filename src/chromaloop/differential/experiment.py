@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.pileup import WindowSums, ratio
 from chromaloop.differential.counts import Counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.pileup import ratio
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
 
@@ -62,7 +62,6 @@ class Experiment:
         tables = {"counts": counts, "expected": expected}
         return {name: pd.concat([self.positions, table], axis=1) for name, table in tables.items()}
 
-    def pile_up(self, which: np.ndarray) -> np.ndarray:
-        """(conditions, size, size): the mean of observed over expected around these loops."""
-        counts, expected = np.moveaxis(self.counts.pictures[which], 4, 0)
-        return ratio(np.nansum(ratio(counts, expected), 0), (expected > 0).sum(0))
+    def pile_up(self, which: np.ndarray) -> WindowSums:
+        """(conditions, size, size) sums of observed over expected around these loops."""
+        return WindowSums.of(ratio(*np.moveaxis(self.counts.pictures[which], 4, 0)))

@@ -134,16 +134,20 @@ def changes_by_contacts(results: Sequence[Comparison]) -> Iterator[Block]:
 
 
 def pile_up_figure(experiment: Experiment, groups: Mapping[str, np.ndarray], kind: str) -> Figure:
-    """`groups` select loops, by their title. Conditions run across if they are the more, and fit in a row."""
+    """Pile up each group of loops in each condition. Conditions are columns if they outnumber the groups and fit."""
     names, cells = experiment.conditions[:MOST_PILE_UP_CONDITIONS], {}
     for title, which in groups.items():
-        for name, mean in zip(names, experiment.pile_up(which), strict=False):
-            cells[title, name] = mean, f"centre {mean.flat[mean.size // 2]:.2f}"
+        piled = experiment.pile_up(which)
+        for name, mean, enrichment in zip(names, piled.mean, piled.enrichment, strict=False):
+            cells[title, name] = mean, f"enrichment {enrichment:.2f}"
     if len(groups) < len(names) <= MOST_COLUMNS:
         rows = {title: {name: cells[title, name] for name in names} for title in groups}
     else:
         rows = {name: {title: cells[title, name] for title in groups} for name in names}
-    caption = f"The mean map around each {kind}, by condition. The centre should differ, and not the whole square."
+    caption = (
+        f"The mean map around each {kind}, by condition. Its enrichment is the mean observed over expected in the "
+        "central 3 × 3 pixels. A change in a loop shows in the centre, and not in the whole square."
+    )
     return Figure("pile_ups", pile_ups(rows, experiment.resolution), caption)
 
 

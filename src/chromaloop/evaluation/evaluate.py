@@ -13,10 +13,10 @@ from chromaloop.calling.table import Loops
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import choose_resolution, distance_range
 from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.apa import shortest_span
 from chromaloop.evaluation.findings import Findings, Settings
 from chromaloop.evaluation.inputs import read_calls, read_inputs, shared_distances
 from chromaloop.evaluation.on_map import busiest_region, map_analyses, map_view
-from chromaloop.evaluation.pileup import shortest_span
 from chromaloop.evaluation.support import CONTROL_DRAWS, CONTROL_SHIFTS
 from chromaloop.evaluation.tables import summary, table_analyses
 from chromaloop.genome import Length, Locus, parse_length, parse_region, parse_regions

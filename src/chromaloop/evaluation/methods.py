@@ -47,7 +47,7 @@ def _calling(findings: Findings) -> Iterator[str]:
         dots, stripes, inferred = findings.evidence
         yield (
             f"Of these {findings.lists.calls.iloc[0]:,} loops, {dots:,} were dots (q < {DOT_FDR:g}), {stripes:,} lay "
-            f"on a stripe that explained their enrichment, and {inferred:,} were inferred without either."
+            f"on a stripe that explained their excess of contacts, and {inferred:,} were inferred without either."
         )
 
 
@@ -69,9 +69,10 @@ def _judging(findings: Findings) -> Iterator[str]:
     if findings.scope == "top":
         yield f"Each list was judged at its best {settings.top:,} calls and in full."
     yield (
-        "For aggregate peak analysis (Rao et al., Cell 2014), 11 × 11 windows were averaged around the loops, with the "
-        f"diagonal masked. For loops of at least {format_length(settings.pile_up_from)}, the centre was divided by the "
-        "mean of the lower-left 3 × 3 pixels, in contacts and in observed over expected."
+        "Windows of 11 × 11 pixels were averaged around the loops, with the diagonal masked. The enrichment of this "
+        "pile-up was the mean observed over expected in its central 3 × 3 pixels. For aggregate peak analysis (APA; "
+        f"Rao et al., Cell 2014) of the loops of at least {format_length(settings.pile_up_from)}, the centre was "
+        "divided by the mean of the lower-left 3 × 3 pixels, in contacts and in observed over expected."
     )
     if {"support", "overlap"} & tables.keys():
         yield f"Two loops matched if both anchor midpoints were within {format_length(settings.tolerance)}."

@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.pileup import snippets
 from chromaloop.contacts.region import picture_resolution, region_band
 from chromaloop.contacts.scan import LoopsInBand, scan_loops
 from chromaloop.errors import printable
+from chromaloop.evaluation.apa import FLANK, PileUp, RankedPiler
 from chromaloop.evaluation.findings import Settings
 from chromaloop.evaluation.inputs import CallSet, Inputs
-from chromaloop.evaluation.pileup import FLANK, Piler, PileUp, snippets
 from chromaloop.evaluation.tables import Tables, at_scopes, stacked
 from chromaloop.genome import Region
 from chromaloop.loops.matching import midpoints, rank_steps
@@ -66,7 +67,8 @@ def map_analyses(
     """The pile-up of each list, and the windows around single calls for the gallery."""
     lists, resolution = inputs.lists, settings.resolution
     pilers = {
-        name: Piler(loops, resolution, tops=rank_steps(len(loops), [settings.top])) for name, loops in lists.items()
+        name: RankedPiler(loops, resolution, tops=rank_steps(len(loops), [settings.top]))
+        for name, loops in lists.items()
     }
     first = next(iter(inputs.calls.values()))
     picks = _gallery_picks(first, settings)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.annotation.anchors import own_names
-from chromaloop.evaluation.pileup import ratio
+from chromaloop.contacts.pileup import ratio
 from chromaloop.genome import Length, parse_length
 from chromaloop.io.bigwig import BigWig
 from chromaloop.io.tracks import Track, TrackSource, read_track

@@ -78,9 +78,9 @@ def _headlines(findings: Findings) -> Iterator[Headline]:
         dots, stripes, inferred = findings.evidence
         meaning = f"Of the other calls, {stripes:,} lie on a stripe and {inferred:,} are inferred."
         yield Headline(f"{dots:,}", f"dots at q < {DOT_FDR:g}", meaning)
-    if pd.notna(apa.apa_oe):
-        meaning = f"How far loops stand above their surroundings; 1 is not at all. Raw APA score: {apa.apa:.2f}."
-        yield Headline(f"{apa.apa_oe:.2f}", "APA score, observed / expected", meaning)
+    if pd.notna(apa.enrichment):
+        meaning = "The mean observed over expected in the central 3 × 3 pixels of the calls. Without loops it is 1."
+        yield Headline(f"{apa.enrichment:.2f}", "pile-up enrichment", meaning)
     if "support" in findings.tables and apa.calls:
         row = findings.of_first("support")
         meaning = f"{row.supported:,} of {row.calls:,} calls, where chance would give {row.chance:,.1f}."

@@ -52,7 +52,7 @@ def _apa(findings: Findings) -> Iterator[Block]:
         )
         rows = {
             title: {
-                _name(findings, row.call_set, scope): (findings.pile_ups[row.call_set, scope], _scores(row))
+                _name(findings, row.call_set, scope): (findings.pile_ups[row.call_set, scope], _headline(row))
                 for _, row in table[table.scope == scope].iterrows()
             }
             for scope, title in findings.scopes.items()
@@ -60,8 +60,8 @@ def _apa(findings: Findings) -> Iterator[Block]:
         yield Figure(
             "pile_up",
             windows.pile_ups(rows, findings.settings.resolution),
-            "Real loops give a red centre with a glow, well above the lower-left corner; titles give the APA "
-            "score in contacts and in observed over expected (O/E).",
+            "Real loops give a red centre that fades outwards. The enrichment above each panel is the mean observed "
+            "over expected in its central 3 × 3 pixels.",
         )
     scored = by_rank.piled_up - by_rank.near_diagonal
     steady = by_rank[scored >= min(FEWEST_FOR_A_RATE, scored.max())]
@@ -254,5 +254,5 @@ def _split(table: pd.DataFrame, column: str, names: list[str] | None = None) -> 
     return panels
 
 
-def _scores(row: pd.Series) -> str:
-    return f"{row.apa:.2f}, O/E {row.apa_oe:.2f}" if pd.notna(row.apa) else "no score"
+def _headline(row: pd.Series) -> str:
+    return f"enrichment {row.enrichment:.2f}" if pd.notna(row.enrichment) else "no coverage"

@@ -45,7 +45,7 @@ def table_analyses(inputs: Inputs, settings: Settings) -> Tables:
 def summary(inputs: Inputs, tables: Tables, top: int) -> pd.DataFrame:
     """A row for each call set and scope, with the main figure of each analysis."""
     keys = ["call_set", "scope"]
-    table = tables["apa"].set_index(keys)[["calls", "apa", "apa_oe"]]
+    table = tables["apa"].set_index(keys)[["calls", "apa", "apa_oe", "enrichment"]]
     for name in inputs.references:
         rows = tables["support"][tables["support"].reference == name]
         table[f"supported_by_{name}"] = rows.set_index(keys).supported

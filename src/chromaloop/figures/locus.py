@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS
+from chromaloop.contacts.pileup import ratio
 from chromaloop.contacts.region import picture_resolution, region_band
 from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.pileup import ratio
 from chromaloop.figures.places import find_region
 from chromaloop.figures.samples import Samples, SampleSources, all_maps, as_samples, common_balance
 from chromaloop.genome import Length, Locus, Region, parse_length

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS
+from chromaloop.contacts.pileup import Piler, flank_bins, ratio
 from chromaloop.contacts.resolution import choose_resolution, distance_range
-from chromaloop.contacts.scan import MARGIN_BINS, LoopsInBand, scan_loops
+from chromaloop.contacts.scan import MARGIN_BINS, scan_loops
 from chromaloop.errors import ChromaloopError, listing
-from chromaloop.evaluation.pileup import WindowSums, flank_bins, in_batches, ratio, snippets
 from chromaloop.figures.grid import TABLES, UNITS, PileUpGrid
-from chromaloop.figures.groups import Groups, group_loops, site_pairs
+from chromaloop.figures.groups import group_loops, site_pairs
 from chromaloop.figures.samples import SampleSources, all_maps, as_samples, common_balance
 from chromaloop.figures.saving import check_figure, check_limits, inches
 from chromaloop.genome import Length, Lengths, format_length, parse_length
@@ -28,10 +28,10 @@ from chromaloop.parallel import Progress, no_progress, part_of, thread_count
 
 log = logging.getLogger(__name__)
 
-SHIFTS = 10
+CONTROLS_PER_LOOP = 10
 SHIFT_RANGE = 100
-"""A control lies one window's width, and up to this many more bins, along the diagonal from its loop."""
-BLOCKS = 30
+"""A control is its loop moved along the diagonal by the width of one window, and by up to this many more bins."""
+JACKKNIFE_BLOCKS = 30
 FEWEST_FOR_AN_INTERVAL = 3
 
 
@@ -97,7 +97,7 @@ def pile_up_groups(
     inputs = files_among(loops, motifs, *(each.path for each in all_maps(samples)))
     if output is not None:
         check_figure(output, TABLES, inputs)
-    table, sites, size = _pairs(
+    table, sites, size = _read_loops_or_sites(
         loops, list(samples.values()), resolution, min_distance, max_distance, drop_out_of_bounds
     )
     if motifs is None and sites is not None and (sites.strand != ".").any():
@@ -109,19 +109,20 @@ def pile_up_groups(
 
     bins, balance = flank_bins(flank, size), common_balance(samples, size, balance)
     shifts = _shifts(len(table), bins, seed) if control == "shifted" else None
-    # A scan's bands are MARGIN_BINS wider than asked, and the far corner of a window is two flanks out.
+    # The far corner of a window lies two flanks beyond its loop. `scan_loops` already reads MARGIN_BINS of that.
     reach = int(spans(table).max()) + (max(2 * bins - MARGIN_BINS, 0) + IGNORED_DIAGONALS) * size
     order = np.lexsort([midpoints(table)[0], pd.factorize(table.chrom1, sort=True)[0]])
     rows, matrices = [], {}
     for number, (name, replicates) in enumerate(samples.items()):
         share = part_of(progress, name, number / len(samples), 1 / len(samples))
-        piler = _Piler(groups, bins, shifts)
+        piler = Piler(groups.codes, len(groups.categories), bins, shifts)
         for found in scan_loops(replicates, table, size, reach, balance, thread_count(threads), share, as_stored=True):
             piler.add(found)
-        for code, (group, matrix) in enumerate(zip(groups.categories, piler.matrices(), strict=True)):
+        means, centres = _against_control(piler, control)
+        for code, group in enumerate(groups.categories):
             own = order[groups.codes[order] == code]
-            matrices[name, group] = matrix
-            rows.append((name, group, len(own), piler.piled[own].sum(), *_enrichment(piler.centres[own])))
+            matrices[name, group] = means[code]
+            rows.append((name, group, len(own), piler.piled_up[own].sum(), *_enrichment_with_interval(centres[own])))
     summary = pd.DataFrame(rows, columns=["sample", "group", "loops", "piled_up", "enrichment", "low", "high"])
     if not summary.piled_up.any():
         raise ChromaloopError(f"no map has contacts around the loops of {source_of(table)}; check their assembly")
@@ -131,7 +132,7 @@ def pile_up_groups(
     return grid
 
 
-def _pairs(
+def _read_loops_or_sites(
     source: LoopSource,
     samples: Sequence[Sequence[ContactMap]],
     resolution: Length | None,
@@ -139,7 +140,7 @@ def _pairs(
     max_distance: Length | None,
     drop: bool,
 ) -> tuple[pd.DataFrame, pd.DataFrame | None, int]:
-    """The loops within the distances, the sites that they were made from if any, and the bin size."""
+    """Read the loops to pile up. Also return the sites, if the loops are pairs of sites, and the bin size."""
     bounds = samples[0][0].bounds
     try:
         loops, sites = read_loops(source, bounds, drop_out_of_bounds=drop, ranked=False), None
@@ -167,51 +168,29 @@ def _pairs(
 
 
 def _shifts(count: int, flank: int, seed: int) -> np.ndarray:
-    """(SHIFTS, count) moves along the diagonal, in bins. They are the same in every sample."""
-    draws = np.random.default_rng(seed).integers(-SHIFT_RANGE, SHIFT_RANGE, (SHIFTS, count), np.int16)
+    """(CONTROLS_PER_LOOP, count) shifts along the diagonal, in bins. Every sample uses the same ones."""
+    draws = np.random.default_rng(seed).integers(-SHIFT_RANGE, SHIFT_RANGE, (CONTROLS_PER_LOOP, count), np.int16)
     return draws + np.where(draws < 0, -2 * flank, 2 * flank + 1).astype(np.int16)
 
 
-class _Piler:
-    """Sums the windows of one sample by group, band by band.
-
-    centres: (loops, 2, 2): for each loop and then its controls, the sum and the number of observed central pixels.
-    """
-
-    def __init__(self, groups: Groups, flank: int, shifts: np.ndarray | None) -> None:
-        self._codes, self._flank, self._shifts = groups.codes, flank, shifts
-        self._sums = [WindowSums(len(groups.categories), flank) for _ in range(2)]
-        self.centres = np.zeros((len(groups), 2, 2))
-        self.piled = np.zeros(len(groups), bool)
-
-    def add(self, found: LoopsInBand) -> None:
-        for band, which, rows, columns in in_batches(found, self._flank):
-            contacts, ratios = snippets(band, rows, columns, self._flank)
-            self.piled[which] = seen = np.isfinite(ratios).any((1, 2))
-            self._add(0, which, ratios if self._shifts is None else contacts)
-            if self._shifts is None:
-                self.centres[which, 1] = self.centres[which, 0, 1:]
-                continue
-            for shift in self._shifts[:, which[seen]]:
-                self._add(1, which[seen], snippets(band, rows[seen] + shift, columns[seen] + shift, self._flank)[0])
-
-    def _add(self, side: int, which: np.ndarray, windows: np.ndarray) -> None:
-        self._sums[side].add(self._codes[which], windows)
-        centres = windows[:, self._flank - 1 : self._flank + 2, self._flank - 1 : self._flank + 2]
-        self.centres[which, side] += np.column_stack([np.nansum(centres, (1, 2)), np.isfinite(centres).sum((1, 2))])
-
-    def matrices(self) -> np.ndarray:
-        loops, controls = (ratio(each.sums, each.counts) for each in self._sums)
-        return loops if self._shifts is None else ratio(loops, controls)
+def _against_control(piler: Piler, control: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's mean window over its control, and (loops, 2, 2) `Stack.centres` of each loop and its control."""
+    if control == "shifted":
+        loops, controls = piler.contacts, piler.controls
+        return ratio(loops.by_group.mean, controls.by_group.mean), np.stack([loops.centres, controls.centres], axis=1)
+    # The control of observed over expected is 1 in every pixel, so its sum equals the number of pixels.
+    centres = piler.over_expected.centres
+    return piler.over_expected.by_group.mean, np.stack([centres, centres[:, [1, 1]]], axis=1)
 
 
-def _enrichment(centres: np.ndarray) -> tuple[float, float, float]:
-    """The mean centre over that of the controls, and its 95% interval, for loops in order of position.
+def _enrichment_with_interval(centres: np.ndarray) -> tuple[float, float, float]:
+    """The mean central pixel of the loops over that of their controls, and its 95% interval.
 
-    Neighbours share anchors and pixels, so the jackknife leaves out a run of them at a time, and not one loop.
+    The loops must be in order of position. Neighbouring loops share anchors and pixels, so the jackknife leaves out a
+    block of neighbours at a time.
     """
     centres = centres[centres[:, 0, 1] > 0]
-    blocks = np.array([part.sum(0) for part in np.array_split(centres, min(max(len(centres), 1), BLOCKS))])
+    blocks = np.array([part.sum(0) for part in np.array_split(centres, min(max(len(centres), 1), JACKKNIFE_BLOCKS))])
     total, count = blocks.sum(0), len(blocks)
     sums = np.concatenate([total[None], total - blocks])
     estimate, *without_one = ratio(*ratio(sums[..., 0], sums[..., 1]).T)

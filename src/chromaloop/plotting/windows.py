@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from chromaloop.contacts.pileup import central_pixels
 from chromaloop.plotting.heatmaps import BESIDE, CONTACTS, Limits, Scale, over_expected_scale
 from chromaloop.plotting.marks import EVIDENCE, draw_key, evidence_key, ring
 from chromaloop.plotting.style import SMALL, ShownFigure, folded, place, small_ticks, styled
@@ -89,9 +90,8 @@ def _draw_window(panel: Axes, ratios: np.ndarray, resolution: int, scale: Scale,
 
 
 def _scale(matrices: Sequence[np.ndarray], limits: Limits, unit: str) -> Scale:
-    """Up to the highest centre, since a stray pixel at the edge of a sparse window would wash out the rest."""
-    middle = len(matrices[0]) // 2
-    centres = np.array(matrices)[:, middle - 1 : middle + 2, middle - 1 : middle + 2]
+    """The scale ends at the highest central pixel, so that an outlier at the edge of a window cannot wash it out."""
+    centres = central_pixels(np.array(matrices))
     return over_expected_scale(min(np.ceil(10 * np.nanmax(centres, initial=1.5)) / 10, 16), limits, unit)
 
 
