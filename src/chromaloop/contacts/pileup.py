@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.contacts.band import Band
@@ -105,6 +106,13 @@ def central_pixels(windows: np.ndarray) -> np.ndarray:
     """The central 3 × 3 pixels of (..., size, size) windows."""
     middle = windows.shape[-1] // 2
     return windows[..., middle - 1 : middle + 2, middle - 1 : middle + 2]
+
+
+def window_table(resolution: int, **windows: np.ndarray) -> pd.DataFrame:
+    """A row for each pixel, with its `offset1` and `offset2` from the centre in bp, and its value in each window."""
+    size = len(next(iter(windows.values())))
+    offset1, offset2 = (np.indices((size, size)).reshape(2, -1) - size // 2) * resolution
+    return pd.DataFrame({"offset1": offset1, "offset2": offset2} | {name: windows[name].ravel() for name in windows})
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

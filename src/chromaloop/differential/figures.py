@@ -1,7 +1,6 @@
 """Figures of changes between conditions."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,13 +32,8 @@ def ma_plots(tables: Mapping[str, pd.DataFrame]) -> Figure:
         contacts, dot = table.contacts.clip(lower=1), float(np.clip(60 / len(table) ** 0.5, 1.6, 4))
         for change in ("inconclusive", "stable", "gained", "lost"):
             own = table.change == change
-            style: dict[str, Any] = {
-                "color": CHANGE_COLOURS[change],
-                "ms": dot,
-                "mew": 0,
-                "rasterized": len(table) > 2_000,
-            }
-            panel.plot(contacts[own], table.log2_fold_change[own], "o", label=change, **style)
+            marker: dict = {"color": CHANGE_COLOURS[change], "ms": dot, "mew": 0, "rasterized": len(table) > 2_000}
+            panel.plot(contacts[own], table.log2_fold_change[own], "o", label=change, **marker)
         limit = 1.08 * table.log2_fold_change.abs().max() + 0.01
         panel.axhline(0, color=GREY, linewidth=0.7)
         panel.set(

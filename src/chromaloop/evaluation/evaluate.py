@@ -126,7 +126,7 @@ def evaluate(
     files = files_among(
         *(each.path for each in maps), *sources.values(), *references.values(), *peaks.values(), motifs, states
     )
-    for file in [] if output is None else _earlier_outputs(Path(output)):
+    for file in [] if output is None else [*Path(output).glob("report.html"), *Path(output).glob("metrics.json")]:
         check_output(file, files)
     shown_region = parse_region(show_region, maps[0].chromsizes) if show_region is not None else None
     regions = parse_regions(maps[0].chromsizes, chromosomes=chromosomes)
@@ -184,7 +184,7 @@ def evaluate(
     shown = {name: loops.head(top) for name, loops in inputs.lists.items()}
     if shown_region is None and (filled := [loops for loops in shown.values() if len(loops)]):
         shown_region = busiest_region(filled[0], maps[0].chromsizes, resolution)
-    view = map_view(maps, shown_region, resolution, balance, threads, coarsen=True) if shown_region and output else None
+    view = map_view(maps, shown_region, resolution, balance, threads) if shown_region and output else None
 
     progress("comparing the lists", 0.1)
     tables = table_analyses(inputs, settings)
@@ -194,9 +194,9 @@ def evaluate(
         spans, step = distance_range(resolution, min_distance, max_distance), part_of(progress, "held out", 0.2, 0.4)
         tables |= held_out_tables(maps, regions, resolution, spans, balance, seed, threads, step)
     step = part_of(progress, "piling up", *((0.6, 0.2) if held_out else (0.2, 0.6)))
-    on_map = map_analyses(inputs, maps, settings, threads, step)
-    settings = replace(settings, weights=on_map.weights)
-    tables |= on_map.tables(settings)
+    pile_ups, gallery, weights = map_analyses(inputs, maps, settings, threads, step)
+    settings = replace(settings, weights=weights)
+    tables |= pile_ups
     tables |= {"summary": summary(inputs, tables, top), "inputs": inputs.describe(map_name)}
     if output is None:
         return Evaluation(None, top, tables)
@@ -205,16 +205,8 @@ def evaluate(
     from chromaloop.html.page import write_report
 
     progress("drawing the figures", 0.8)
-    findings = Findings(
-        settings,
-        provenance or {},
-        tables,
-        on_map.matrices(top, over_expected=True),
-        on_map.gallery,
-        view,
-        shown,
-        next(iter(inputs.references.items()), None),
-    )
+    reference = next(iter(inputs.references.items()), None)
+    findings = Findings(settings, provenance or {}, tables, gallery, view, shown, reference)
     metrics: dict[str, Any] = {"version": __version__, "settings": asdict(settings), "provenance": findings.provenance}
     metrics |= {name: tables[name] for name in _IN_METRICS if name in tables}
     title = f"Loops in {map_name}"
@@ -265,7 +257,3 @@ def _candidates(loops: Loops) -> dict[str, LoopSource]:
 
 def _coarsest(loops: Loops) -> str:
     return loops.settings["resolution"].split(",")[-1]
-
-
-def _earlier_outputs(folder: Path) -> list[Path]:
-    return [*folder.glob("report.html"), *folder.glob("metrics.json")]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from chromaloop.loops.evidence import LABELS
@@ -40,8 +39,6 @@ class Findings:
     settings: Settings
     provenance: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame]
-    pile_ups: Mapping[tuple[str, str], np.ndarray]
-    """Mean observed over expected, by call set and scope."""
     gallery: Mapping[str, Sequence[Tile]]
     view: MapView | None
     shown: Mapping[str, pd.DataFrame]

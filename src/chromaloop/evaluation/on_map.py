@@ -1,17 +1,16 @@
 """What `evaluate` reads from the map: pile-ups, windows around single calls, and a region to show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from chromaloop.contacts.pileup import snippets
+from chromaloop.contacts.pileup import snippets, window_table
 from chromaloop.contacts.region import picture_resolution, region_band
 from chromaloop.contacts.scan import LoopsInBand, scan_loops
 from chromaloop.errors import printable
-from chromaloop.evaluation.apa import FLANK, PileUp, RankedPiler
+from chromaloop.evaluation.apa import PileUp, RankedPiler
 from chromaloop.evaluation.findings import Settings
 from chromaloop.evaluation.inputs import CallSet, Inputs
 from chromaloop.evaluation.tables import Tables, at_scopes, stacked
@@ -26,45 +25,10 @@ GALLERY_FLANK = 10
 REGION_BINS = 160
 
 
-@dataclass(frozen=True)
-class MapResults:
-    pile_ups: dict[str, PileUp]
-    gallery: dict[str, list[Tile]]
-    weights: str
-
-    def tables(self, settings: Settings) -> Tables:
-        by_rank = stacked({name: each.scores() for name, each in self.pile_ups.items()}, "call_set")
-        offsets = (np.mgrid[-FLANK : FLANK + 1, -FLANK : FLANK + 1] * settings.resolution).reshape(2, -1)
-        contacts, ratios = self.matrices(settings.top, False), self.matrices(settings.top, True)
-        windows = {
-            key: pd.DataFrame(
-                {
-                    "offset1": offsets[0],
-                    "offset2": offsets[1],
-                    "contacts": contacts[key].ravel(),
-                    "oe": ratios[key].ravel(),
-                }
-            )
-            for key in contacts
-        }
-        return {
-            "apa": at_scopes(by_rank, settings.top, "call_set"),
-            "apa_by_rank": by_rank,
-            "pile_ups": stacked(windows, "call_set", "scope"),
-        }
-
-    def matrices(self, top: int, over_expected: bool) -> dict[tuple[str, str], np.ndarray]:
-        return {
-            (name, scope): each.matrix(length, over_expected=over_expected)
-            for name, each in self.pile_ups.items()
-            for scope, length in (("top", top), ("all", None))
-        }
-
-
 def map_analyses(
     inputs: Inputs, maps: list[ContactMap], settings: Settings, threads: int, progress: Progress
-) -> MapResults:
-    """The pile-up of each list, and the windows around single calls for the gallery."""
+) -> tuple[Tables, dict[str, list[Tile]], str]:
+    """Read the map once. Return the tables of the pile-ups, the gallery's rows, and the name of the weights used."""
     lists, resolution = inputs.lists, settings.resolution
     pilers = {
         name: RankedPiler(loops, resolution, tops=rank_steps(len(loops), [settings.top]))
@@ -95,20 +59,24 @@ def map_analyses(
         title = f"#{rank + 1:,}, score {loop.score:.4g}" if first.ranked_by else ""  # type: ignore[operator]
         caption = f"{printable(loop.chrom1)}: {left / 1e6:.2f}–{right / 1e6:.2f} Mb"
         gallery.setdefault(loop.row, []).append(Tile(window, title, caption, loop.get("evidence")))
-    return MapResults({name: piler.result() for name, piler in pilers.items()}, gallery, " or ".join(weights) or "none")
+    tables = _pile_up_tables({name: piler.result() for name, piler in pilers.items()}, settings.top)
+    return tables, gallery, " or ".join(weights) or "none"
 
 
-def map_view(
-    maps: Sequence[ContactMap],
-    region: Region,
-    resolution: int,
-    balance: str = "auto",
-    threads: int = 1,
-    *,
-    coarsen: bool = False,
-) -> MapView:
-    """The sum of `maps` in `region`, balanced and widened to whole bins. `coarsen` lets a long one have larger bins."""
-    size = picture_resolution(maps, region, resolution) if coarsen else resolution
+def _pile_up_tables(pile_ups: dict[str, PileUp], top: int) -> Tables:
+    by_rank = stacked({name: each.scores() for name, each in pile_ups.items()}, "call_set")
+    windows = {
+        (name, scope): window_table(each.resolution, contacts=each.matrix(n), oe=each.matrix(n, over_expected=True))
+        for name, each in pile_ups.items()
+        for scope, n in (("top", top), ("all", None))
+    }
+    apa = at_scopes(by_rank, top, "call_set")
+    return {"apa": apa, "apa_by_rank": by_rank, "pile_ups": stacked(windows, "call_set", "scope")}
+
+
+def map_view(maps: Sequence[ContactMap], region: Region, resolution: int, balance: str, threads: int) -> MapView:
+    """The balanced sum of `maps` in `region`, which is widened to whole bins. A long region gets larger bins."""
+    size = picture_resolution(maps, region, resolution)
     band, first, last = region_band(maps, region, size, balance, threads)
     return MapView(Region(region.chrom, first * size, last * size), band.balanced(first, last))
 

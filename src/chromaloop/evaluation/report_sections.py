@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from chromaloop.evaluation.findings import Findings
@@ -52,7 +53,7 @@ def _apa(findings: Findings) -> Iterator[Block]:
         )
         rows = {
             title: {
-                _name(findings, row.call_set, scope): (findings.pile_ups[row.call_set, scope], _headline(row))
+                _name(findings, row.call_set, scope): _panel(findings, row)
                 for _, row in table[table.scope == scope].iterrows()
             }
             for scope, title in findings.scopes.items()
@@ -254,5 +255,8 @@ def _split(table: pd.DataFrame, column: str, names: list[str] | None = None) -> 
     return panels
 
 
-def _headline(row: pd.Series) -> str:
-    return f"enrichment {row.enrichment:.2f}" if pd.notna(row.enrichment) else "no coverage"
+def _panel(findings: Findings, row: pd.Series) -> tuple[np.ndarray, str]:
+    """The mean window of one row of the `apa` table, and the text to write above it."""
+    pixels = findings.tables["pile_ups"].groupby(["call_set", "scope"]).get_group((row.call_set, row.scope))
+    window = pixels.pivot(index="offset1", columns="offset2", values="oe").to_numpy()
+    return window, f"enrichment {row.enrichment:.2f}" if pd.notna(row.enrichment) else "no coverage"

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.pileup import window_table
 from chromaloop.errors import ChromaloopError
+from chromaloop.evaluation.tables import stacked
 from chromaloop.figures.saving import check_figure, check_limits, inches, save_with_tables
 from chromaloop.io.output import StrPath
 
@@ -36,13 +38,8 @@ class PileUpGrid:
 
     def windows(self) -> pd.DataFrame:
         """The matrices as one table: `sample group offset1 offset2 value`, with the offsets in bp."""
-        size = len(next(iter(self.matrices.values())))
-        one, two = (np.indices((size, size)).reshape(2, -1) - size // 2) * self.resolution
-        parts = [
-            pd.DataFrame({"sample": sample, "group": group, "offset1": one, "offset2": two, "value": matrix.ravel()})
-            for (sample, group), matrix in self.matrices.items()
-        ]
-        return pd.concat(parts, ignore_index=True)
+        windows = {key: window_table(self.resolution, value=matrix) for key, matrix in self.matrices.items()}
+        return stacked(windows, "sample", "group")
 
     def plot(
         self,

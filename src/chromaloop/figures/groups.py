@@ -13,7 +13,7 @@ from chromaloop.genome import Length, Lengths, comma_list, format_length, parse_
 from chromaloop.io.named import MAX_LISTS
 from chromaloop.io.tables import find_column, parse_numbers, source_of
 from chromaloop.io.tracks import TrackSource
-from chromaloop.loops.matching import spans
+from chromaloop.loops.matching import expand_ranges, spans
 from chromaloop.loops.table import ANCHOR_COLUMNS
 from chromaloop.plotting.views import range_names
 
@@ -41,8 +41,7 @@ def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int
             raise ChromaloopError(
                 f"{source_of(sites)} gives over {MAX_PAIRS:,} pairs; lower `max_distance`, or keep the best sites"
             )
-        left = np.repeat(starts, partners)
-        right = starts[np.arange(len(left)) + np.repeat(first - np.cumsum(partners) + partners, partners)]
+        left, right = (starts[each] for each in expand_ranges(first, first + partners))
         columns = (chrom, left, left + resolution, chrom, right, right + resolution)
         found.append(pd.DataFrame(dict(zip(ANCHOR_COLUMNS, columns, strict=True))))
     pairs = pd.concat(found, ignore_index=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import correlate
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.pileup import ratio
@@ -52,8 +53,8 @@ class LocusMaps:
         if over_expected:
             above = self.over_expected(sample) * self._expected(base)
         seen = np.isfinite(above) & np.isfinite(below)
-        above, below = (_sums_of_nine(np.where(seen, each, 0)) + PSEUDOCOUNT for each in (above, below))
-        return np.where(seen, np.log2(above / below), np.nan)
+        above, below = (correlate(np.where(seen, each, 0), np.ones((3, 3)), mode="constant") for each in (above, below))
+        return np.where(seen, np.log2((above + PSEUDOCOUNT) / (below + PSEUDOCOUNT)), np.nan)
 
     def virtual_4c(self, position: Length) -> pd.DataFrame:
         """The contacts of the three bins around `position` with the region: the mean of 3 × 3 pixels for each bin.
@@ -170,9 +171,3 @@ def _depth_scales(contacts: dict[str, np.ndarray], region: Region) -> dict[str, 
     scales = {name: least / total for name, total in totals.items()}
     log.info("depths matched: %s", ", ".join(f"{name} × {scale:.3g}" for name, scale in scales.items()))
     return scales
-
-
-def _sums_of_nine(matrix: np.ndarray) -> np.ndarray:
-    padded = np.pad(matrix, 1)
-    rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]

@@ -2,24 +2,20 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any, ParamSpec, TypeVar
+from typing import IO, Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from chromaloop.errors import ChromaloopError, listing, printable
 from chromaloop.io.output import StrPath
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Okabe and Ito's colour-blind-safe set without its yellow, then five of Paul Tol's muted set.
 PALETTE = (
@@ -62,6 +58,9 @@ _STYLE: dict[Any, Any] = {
 }
 _NO_DATES: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
+styled = matplotlib.style.context(["default", _STYLE])
+"""The decorator of every function that draws. It applies our style, and restores the user's settings afterwards."""
+
 
 class ShownFigure(Figure):
     """A figure that a notebook shows. A plain one is shown only once pyplot has been used."""
@@ -70,17 +69,6 @@ class ShownFigure(Figure):
         image = BytesIO()
         render(self, image, "png")
         return image.getvalue()
-
-
-def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Decorates every function that draws, so that the caller's own matplotlib settings stay as they are."""
-
-    @wraps(draw)
-    def wrapper(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with matplotlib.style.context(["default", _STYLE]):
-            return draw(*arguments, **options)
-
-    return wrapper
 
 
 def panels(count: int, width: float = 3.0, height: float = 2.6, columns: int = 3) -> tuple[Figure, list[Axes]]:
@@ -138,7 +126,7 @@ def legend(figure: Figure, lines: dict[str, str], dashed: str | None = None) -> 
 def megabase_ticks(axis: Any, length: float = 3) -> None:
     """Label an axis that is in bp, and `length` inches long, in Mb."""
     axis.set_major_locator(MaxNLocator(min(max(int(2.2 * length), 2), 7), steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda bp, _: f"{bp / 1e6:.9g}"))
+    axis.set_major_formatter(lambda bp, _: f"{bp / 1e6:.9g}")
 
 
 def small_ticks(panel: Axes) -> None:
@@ -147,12 +135,8 @@ def small_ticks(panel: Axes) -> None:
 
 def plain_log_ticks(axis: Any) -> None:
     """Label a log axis without mathtext."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _plain(value)))
-    axis.set_minor_formatter(FuncFormatter(lambda value, _: ""))
-
-
-def _plain(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
+    axis.set_major_formatter(lambda at, _: f"{at:,.0f}" if at >= 100 else f"{at:.3g}" if at >= 1 else f"{at:.2g}")
+    axis.set_minor_formatter(lambda at, _: "")
 
 
 def figure_format(path: StrPath) -> str:

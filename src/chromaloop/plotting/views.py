@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from chromaloop.genome import Region
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Unit = Literal["contacts", "over_expected", "log2_ratio"]
 
@@ -35,7 +33,7 @@ class Lane(NamedTuple):
 
     name: str
     kind: Literal["signal", "virtual_4c", "intervals", "motifs", "genes"]
-    rows: "pd.DataFrame"
+    rows: pd.DataFrame
 
 
 class Tile(NamedTuple):
