@@ -14,7 +14,7 @@ from chromaloop.figures import groups
 from chromaloop.figures.groups import group_loops, site_pairs
 from chromaloop.figures.pileup import _enrichment_with_interval
 from chromaloop.loops.table import ANCHOR_COLUMNS
-from chromaloop.plotting.style import folded
+from chromaloop.plotting.style import wrapped
 
 COOLPUP = """
 import sys, cooler, cooltools, numpy, pandas
@@ -177,4 +177,4 @@ def test_too_many_pairs_are_refused_before_they_are_made(sample, monkeypatch):
 
 
 def test_a_long_column_name_does_not_cost_a_group_its_numbers():
-    assert folded("log2_fold_change -0.148 to 0.0351", 17) == "log2_fold_change\n-0.148 to 0.0351"
+    assert wrapped("log2_fold_change -0.148 to 0.0351", 17) == "log2_fold_change\n-0.148 to 0.0351"

@@ -18,7 +18,7 @@ from chromaloop.training.maps.cgloop import BothWays  # noqa: E402
 from chromaloop.training.maps.learners import BlockLearner, WindowLearner  # noqa: E402
 from chromaloop.training.yy1.anchornet import AnchorNet  # noqa: E402
 from chromaloop.training.yy1.capsnet import CapsNet  # noqa: E402
-from chromaloop.training.yy1.head_start import GAINS  # noqa: E402
+from chromaloop.training.yy1.initial_weights import GAINS  # noqa: E402
 
 RELEASED = Path(__file__).parents[1] / "released/released.model"
 

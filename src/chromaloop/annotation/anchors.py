@@ -2,7 +2,7 @@
 
 Every function returns a row for each loop that `read_loops` keeps, with the left anchor as 1. Rows of a DataFrame keep
 their labels, so `loops.join(result)` lines up. `padding` widens anchors by that many bp on each side. Where a state
-or motif file lacks a loop's chromosome, its values are missing and not `none`.
+or motif file lacks a loop's chromosome, the loop's values are missing, rather than `none`.
 """
 
 import re
@@ -20,13 +20,13 @@ from chromaloop.loops.table import LoopSource, as_loops
 LOOP_CLASSES = ("P-P", "E-P", "E-E", "N-P", "E-N", "N-N")
 ORIENTATIONS = ("convergent", "tandem", "divergent", "ambiguous", "none")
 
-# ChromHMM's words, then the codes of ENCODE's combined segmentation and of its candidate regulatory elements.
+# These match ChromHMM's state names, and the codes of ENCODE's segmentation and candidate regulatory elements.
 _PROMOTER = re.compile(r"tss|prom|bivflnk|^(\d+_)?(PF|PLS)\b", re.IGNORECASE)
 _ENHANCER = re.compile(r"enh|txreg|^(\d+_)?(W?E|[pd]?ELS)\b", re.IGNORECASE)
 
 
 def anchor_genes(loops: pd.DataFrame, genes: pd.DataFrame, padding: Length = 0) -> pd.DataFrame:
-    """`genes1` and `genes2`: the genes whose start lies in the anchor, joined by commas, in order of position."""
+    """Return `genes1` and `genes2`: the genes that start in each anchor, in order of position and joined by commas."""
     import bioframe  # It imports pyplot, which is slow.
 
     anchors = _anchors(loops, genes, padding)
@@ -38,7 +38,7 @@ def anchor_genes(loops: pd.DataFrame, genes: pd.DataFrame, padding: Length = 0) 
 
 
 def anchor_peaks(loops: pd.DataFrame, track: Track, padding: Length = 0) -> pd.DataFrame:
-    """`peaks1` and `peaks2`, the peaks that overlap each anchor; for a bigWig, the means `signal1` and `signal2`."""
+    """Count the peaks in each anchor as `peaks1` and `peaks2`, or average a bigWig as `signal1` and `signal2`."""
     anchors = _anchors(loops, track, padding)
     if not isinstance(track, BigWig):
         return _by_side(loops, "peaks", _count(anchors, track))
@@ -114,7 +114,7 @@ def loop_classes(loops: LoopSource, states: TrackSource, padding: Length = 0) ->
 
 
 def class_shares(classes: pd.DataFrame) -> pd.DataFrame:
-    """From `loop_classes`: the `loops` in each `class`, and their `share` of those that have one."""
+    """Count the `loops` in each `class` of `loop_classes`, and give their `share` of all loops that have a class."""
     counts = classes["class"].value_counts().reindex(LOOP_CLASSES, fill_value=0).reset_index(drop=True)
     return pd.DataFrame({"class": LOOP_CLASSES, "loops": counts, "share": counts / counts.sum()})
 
@@ -151,7 +151,7 @@ def convergence(orientations: pd.DataFrame) -> pd.DataFrame:
 
 
 def state_kinds(states: pd.DataFrame) -> pd.Series:
-    """P, E or N for each segment, from its name in ChromHMM's 15-, 18- or 25-state model or in ENCODE's."""
+    """Class each segment as promoter (P), enhancer (E) or neither (N), by its ChromHMM or ENCODE state name."""
     names = states.name.unique()
     kinds = {name: "P" if _PROMOTER.search(name) else "E" if _ENHANCER.search(name) else "N" for name in names}
     if set(kinds.values()) == {"N"}:
@@ -168,7 +168,7 @@ def check_motifs(motifs: pd.DataFrame) -> None:
 
 
 def own_names(loops: pd.DataFrame, track: Track) -> pd.Series:
-    """Each loop's chromosome as the track spells it, or NaN. None in common is an error."""
+    """Each loop's chromosome as the track names it, or NaN if the track lacks it. Fails if the track lacks all."""
     known, source = (
         (list(track.names), str(track.path)) if isinstance(track, BigWig) else (track.chrom.unique(), source_of(track))
     )
@@ -176,7 +176,7 @@ def own_names(loops: pd.DataFrame, track: Track) -> pd.Series:
 
 
 def _anchors(loops: pd.DataFrame, track: Track, padding: Length) -> pd.DataFrame:
-    """All left anchors, then all right ones. An anchor given as a point is one base long."""
+    """A table of all left anchors followed by all right anchors. An anchor that is a point becomes one base long."""
     starts, ends = (loops[[f"{edge}1", f"{edge}2"]].to_numpy(np.int64).T.ravel() for edge in ("start", "end"))
     chrom = np.tile(own_names(loops, track).to_numpy(object), 2)
     extra = parse_length(padding)

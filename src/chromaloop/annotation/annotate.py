@@ -1,4 +1,4 @@
-"""Say, loop by loop, what lies in the anchors."""
+"""`annotate`: add the genes, peaks, motifs and states in each loop's anchors to a table of loops."""
 
 import pandas as pd
 

@@ -25,7 +25,7 @@ MOST_LABELLED_SAMPLES = 24
 
 @styled
 def ma_plots(tables: Mapping[str, pd.DataFrame]) -> Figure:
-    """A panel for each title: the tested loops' `log2_fold_change` against their `contacts`, coloured by `change`."""
+    """Plot each loop's `log2_fold_change` against its `contacts`, coloured by `change`, in a panel for each table."""
     columns = min(len(tables), 3 if len(tables) in (5, 6, 9) else 4)
     figure, axes = panels(len(tables), min(4.6, 8.4 / columns), 3.1 if columns < 3 else 2.1, columns)
     for number, (panel, (title, table)) in enumerate(zip(axes, tables.items(), strict=True)):
@@ -52,7 +52,7 @@ def ma_plots(tables: Mapping[str, pd.DataFrame]) -> Figure:
 
 @styled
 def sample_plot(places: np.ndarray, shares: np.ndarray, samples: pd.DataFrame) -> Figure:
-    """The samples at their first two principal components, `places`, which hold these `shares` of the variance."""
+    """Plot the samples at `places`, their first two principal components, which explain `shares` of the variance."""
     figure = Figure(figsize=(5.6, 3.3))
     panel = place(figure, 0.7, 0.15, 3.3, 2.65)
     for condition, colour in colours(samples.condition.unique()).items():
@@ -71,7 +71,7 @@ def sample_plot(places: np.ndarray, shares: np.ndarray, samples: pd.DataFrame) -
 
 @styled
 def cluster_heat_map(values: np.ndarray, clusters: np.ndarray, samples: pd.DataFrame) -> Figure:
-    """(loops, samples) log2 `values`, with the loops by cluster and the samples by condition."""
+    """Draw (loops, samples) log2 `values`, with the loops ordered by cluster and the samples by condition."""
     rows = np.lexsort([-np.nanstd(values, axis=1), clusters])
     columns = np.argsort(pd.factorize(samples.condition)[0], kind="stable")
     names = [label(name) for name in samples["sample"].iloc[columns]]

@@ -68,7 +68,7 @@ def changed_anchors(result: Comparison) -> int:
 
 
 def methods(settings: Mapping[str, Any], results: Sequence[Comparison]) -> str:
-    """One paragraph for a manuscript. `settings` has a `model` if the loops were called."""
+    """The methods, as one paragraph for a manuscript. `settings` has a `model` only if the loops were called here."""
     text = [f"Maps were analysed with chromaloop {__version__} in bins of {format_length(settings['resolution'])}."]
     if "model" in settings:
         spans = " to ".join(format_length(settings[each]) for each in ("min_distance", "max_distance"))
@@ -180,7 +180,7 @@ def _loops(result: Comparison) -> Iterator[Block]:
         yield Figure(
             "top_changes",
             gallery({label(name): list(_tiles(result, side)) for side, name in enumerate(result.conditions)}),
-            "The surest gains and losses, with the replicates of each condition summed.",
+            "The most significant gains and losses, with the replicates of each condition summed.",
         )
         yield Table("top_changes", result.top[_TOP_COLUMNS], "The loops above, from left to right.")
 
@@ -194,8 +194,8 @@ def _anchors(result: Comparison) -> Iterator[Block]:
         yield Table(
             "top_anchors",
             surest.filter(regex="^(chrom|position|n_loops|qvalue)$|_log2$"),
-            "The surest, with the change in their loops together, in each stripe, and in the downstream stripe over "
-            "the upstream one (direction).",
+            "The most significant anchors. The columns give the change in all their loops together, in each stripe, "
+            "and in the downstream stripe over the upstream one (direction).",
         )
     yield Table("anchors", result.anchors, shown=False)
 

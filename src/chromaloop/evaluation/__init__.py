@@ -1,1 +1,1 @@
-"""Judging loops: support, pile-ups, annotation, hubs, and their report."""
+"""Judging lists of loops against their map and against independent data, and the report on them."""

@@ -222,7 +222,7 @@ def report_calls(
     threads: int | None = None,
     progress: Progress = no_progress,
 ) -> Path:
-    """Write the report on new calls, and return its path. Candidates under the threshold appear in its gallery."""
+    """Write the report of `call`, and return its path. Candidates below the threshold appear only in its gallery."""
     settings = loops.settings
     evaluate(
         _candidates(loops),
@@ -242,7 +242,7 @@ def report_calls(
 
 
 def default_top(lengths: Sequence[int]) -> int:
-    """The whole of a single list; for several, their lower median length, rounded down to 1, 2 or 5 of a decade."""
+    """The length of a single list, or the median length of several, rounded down to 1, 2 or 5 times a power of ten."""
     filled = sorted(length for length in lengths if length)
     if len(filled) < 2:
         return sum(filled)

@@ -13,7 +13,7 @@ from chromaloop.plotting.views import MapView, Tile
 
 @dataclass(frozen=True)
 class Settings:
-    """Lengths are in bp. `weights` names what balanced the map; `pile_up_from` is the shortest span with an APA."""
+    """Lengths are in bp. `weights` names the balancing, and `pile_up_from` is the shortest span that APA includes."""
 
     resolution: int
     weights: str
@@ -31,9 +31,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Findings:
-    """Tables have a `call_set` column, and a `scope` of `top` or `all` unless they run along the ranks.
+    """Everything that the report shows. An analysis whose input was not given has no table.
 
-    An analysis whose input was not given has no table.
+    Every table has a `call_set` column. Except for curves by rank, it also has a `scope`: `top` for the best N calls,
+    or `all` for the whole list.
     """
 
     settings: Settings
@@ -42,7 +43,7 @@ class Findings:
     gallery: Mapping[str, Sequence[Tile]]
     view: MapView | None
     shown: Mapping[str, pd.DataFrame]
-    """The loops to ring in `view`, by call set."""
+    """The loops to circle in `view`, by call set."""
     shown_reference: tuple[str, pd.DataFrame] | None
 
     @cached_property
@@ -55,12 +56,12 @@ class Findings:
 
     @property
     def evidence(self) -> list[int]:
-        """The first list's dots, stripes and inferred calls; empty if it does not say."""
+        """The numbers of dots, stripes and inferred calls in the first list, or nothing if it has no such labels."""
         return self.lists.iloc[0].reindex(LABELS).dropna().tolist()
 
     @cached_property
     def scopes(self) -> dict[str, str]:
-        """The scopes that differ, with their titles."""
+        """The title of each scope. `top` is left out if it would hold all the calls of every list."""
         if self.settings.top >= self.lists.calls.max():
             return {"all": "All calls"}
         return {"top": f"Best {self.settings.top:,} calls", "all": "All calls"}
@@ -75,15 +76,15 @@ class Findings:
         return name + "*" * bool(self.lists.short[name])
 
     def of_first(self, table: str, scope: str | None = None) -> pd.Series:
-        """The first list's first row, by default at the scope of the comparison."""
+        """The first list's first row in `table`, by default in the scope at which lists are compared."""
         rows = self.tables[table]
         return rows[(rows.call_set == self.first) & (rows.scope == (scope or self.scope))].iloc[0]
 
 
 def anchor_padding(call_sets: pd.DataFrame, padding: int) -> dict[str, int]:
-    """The bp to add on each side of each list's anchors: `padding`, and what makes them as wide as the widest list's.
+    """The bp to add to each side of each list's anchors, so that all are as wide as the widest plus `padding`.
 
-    Wider anchors hold more motifs, promoters and enhancers, so only lists of one width can be compared.
+    Wider anchors hold more motifs, promoters and enhancers, so lists can only be compared at one width.
     """
     lacking = (call_sets.anchor_width.max() - call_sets.anchor_width).fillna(0)
     return {name: padding + int(bp) // 2 for name, bp in zip(call_sets.call_set, lacking, strict=True)}

@@ -1,4 +1,4 @@
-"""Reading what `evaluate` judges, and what it is judged against."""
+"""Reading and checking the inputs of `evaluate`: the calls, the references and the tracks."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -23,14 +23,14 @@ from chromaloop.loops.table import LoopSource, read_loops
 
 log = logging.getLogger(__name__)
 
-TOO_MANY_TO_MISS = 10
+MIN_CALLS_MISSED = 10
 
 _COUNTS = ("rows", "trans", "swapped", "duplicates", "other_chromosomes", "out_of_bounds")
 
 
 @dataclass(frozen=True)
 class CallSet:
-    """One list of calls: the `loops` kept and those `rejected` as under `min_score`, each sorted best first."""
+    """One list of calls, best first. `rejected` are below `min_score`; `other_spans` counts calls out of range."""
 
     loops: pd.DataFrame
     rejected: pd.DataFrame
@@ -40,7 +40,7 @@ class CallSet:
 
 @dataclass(frozen=True)
 class Inputs:
-    """Tables under the map's chromosome names."""
+    """All inputs as tables, with chromosomes named as in the map."""
 
     calls: dict[str, CallSet]
     references: dict[str, pd.DataFrame]
@@ -53,7 +53,7 @@ class Inputs:
         return {name: each.loops for name, each in self.calls.items()}
 
     def describe(self, map_name: str) -> pd.DataFrame:
-        """A row for each file, with the counts that its reader kept."""
+        """A row for each input file, with the numbers of rows that were read, reordered and dropped."""
         kinds: dict[str, Mapping[str, Track | None]] = {
             "calls": self.lists,
             "reference": self.references,
@@ -70,22 +70,22 @@ class Inputs:
 def read_calls(
     calls: Mapping[str, LoopSource], chromosomes: Chromosomes, other: str, only_shared: bool, drop_out_of_bounds: bool
 ) -> dict[str, pd.DataFrame]:
-    """The lists to judge. `other` is what messages call the source of `chromosomes`.
+    """Read the lists to judge. Error messages refer to the source of `chromosomes` as `other`.
 
-    With `only_shared`, calls are left out on chromosomes that some caller was not run on.
+    With `only_shared`, chromosomes that any caller was not run on are left out of every list.
     """
     if not calls:
         raise ChromaloopError("there is nothing to evaluate; give at least one list of calls, or add `held_out=True`")
     check_list_count(calls, "call sets")
     drop = {"drop_out_of_bounds": drop_out_of_bounds}
     lists = {name: read_loops(source, chromosomes, other, **drop) for name, source in calls.items()}
-    return _where_all_were_run(lists) if only_shared else lists
+    return _on_shared_chromosomes(lists) if only_shared else lists
 
 
 def shared_distances(
     lists: Iterable[pd.DataFrame], resolution: int, min_distance: Length | None, max_distance: Length | None
 ) -> tuple[int, int]:
-    """The spans in bp to judge: as given, or else those that `call` searches at the bins of every one of the lists."""
+    """The range of spans to judge, in bp. By default, it is what `call` searches at the bin sizes of all the lists."""
     bins = [sizes for loops in lists if len(sizes := anchor_bins(loops))] or [np.array([resolution])]
     shortest = distance_range(int(max(map(np.min, bins))), min_distance, max_distance)[0]
     longest = distance_range(int(min(map(np.max, bins))), min_distance, max_distance)[1]
@@ -128,13 +128,13 @@ def read_inputs(
     return inputs
 
 
-def _where_all_were_run(lists: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """The lists without the chromosomes that one of them skipped. A genome's best calls would beat one chromosome's."""
+def _on_shared_chromosomes(lists: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Drop the chromosomes that any caller skipped, since the best calls of a genome would beat those of a part."""
     skipped: set[str] = set()
     for loops, other in permutations(lists.values(), 2):
         shared = other.chrom1.isin(loops.chrom1.unique())
-        # A short list lacks chromosomes by chance, so count the calls that it would have had on them.
-        if shared.any() and len(loops) * (~shared).sum() / shared.sum() >= TOO_MANY_TO_MISS:
+        # A short list can lack a chromosome by chance, so estimate how many calls it should have had there.
+        if shared.any() and len(loops) * (~shared).sum() / shared.sum() >= MIN_CALLS_MISSED:
             skipped |= set(other.chrom1[~shared])
     if not skipped:
         return lists

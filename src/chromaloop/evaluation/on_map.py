@@ -82,7 +82,7 @@ def map_view(maps: Sequence[ContactMap], region: Region, resolution: int, balanc
 
 
 def busiest_region(loops: pd.DataFrame, chromsizes: dict[str, int], resolution: int) -> Region:
-    """The REGION_BINS that hold the most anchors of the best quarter of `loops`, centred on those."""
+    """The stretch of REGION_BINS bins that holds the most anchors of the best quarter of `loops`."""
     length = REGION_BINS * resolution
     best = (0, "", 0)
     for chrom, rows in loops.head(max(len(loops) // 4, 20)).groupby("chrom1", sort=False):
@@ -96,7 +96,7 @@ def busiest_region(loops: pd.DataFrame, chromsizes: dict[str, int], resolution: 
 
 
 def _gallery_picks(calls: CallSet, settings: Settings) -> pd.DataFrame:
-    """The loops to show, under their rank, with the title of their `row`."""
+    """The loops for the gallery, indexed by rank. The column `row` holds the title of the row to show each in."""
     ranked = pd.concat([calls.loops, calls.rejected])
     cut = len(calls.loops) if settings.min_score is not None else min(settings.top, len(ranked))
     best = min(GALLERY_COLUMNS, cut)

@@ -74,9 +74,9 @@ def anchor_profiles(lists: Sequence[pd.DataFrame], track: Track, step: int = 10_
 
 
 def _signal(track: BigWig, chrom: str, starts: np.ndarray, step: int) -> np.ndarray:
-    """Means over [start, start + step), with starts rounded to a tenth of a step.
+    """The mean signal in [start, start + step), with each start rounded to a tenth of a step.
 
-    Anchors' windows overlap many times over, so each stretch of the file is read once, onto a grid.
+    The windows of nearby anchors overlap heavily, so the file is read once onto a grid, and the means come from that.
     """
     cell = step / CELLS_IN_A_STEP
     first = np.rint(starts / cell).astype(np.int64)

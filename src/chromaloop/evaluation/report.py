@@ -13,7 +13,7 @@ from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table
 from chromaloop.plotting import charts
 from chromaloop.plotting.style import colours
 
-# Below this many times chance, a reference is more likely the wrong one than the calls are wrong.
+# Support below this multiple of chance more often means a wrong reference, such as another assembly, than bad calls.
 SUSPECT_SUPPORT = 2
 FEWEST_TO_SUSPECT = 50
 

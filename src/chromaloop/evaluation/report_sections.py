@@ -48,8 +48,8 @@ def _apa(findings: Findings) -> Iterator[Block]:
         yield Note("No call could be piled up: the map has no contacts around any.")
     else:
         yield (
-            "A pile-up uses the map that the calls came from, so picking out noisy pixels also scores well. A hot "
-            "pixel with no glow around it is the sign of that; references and motifs are the independent tests."
+            "A pile-up uses the map that the calls came from, so a caller that picks noisy pixels also scores well. "
+            "That shows as one hot pixel with nothing around it. References and motifs are the independent tests."
         )
         rows = {
             title: {
@@ -170,7 +170,7 @@ def _spans(findings: Findings) -> Iterator[Block]:
         charts.curves(
             panels, "span", "share", _legend(findings), ("Span (Mb)", "Calls up to this span"), log_x=True, percent=True
         ),
-        "A smooth S is usual; a steep start at the shortest span suggests calls on the diagonal's shoulder.",
+        "A smooth S is usual; a steep start at the shortest span suggests false calls beside the diagonal.",
     )
     yield Table("spans", table, "The classes:", shown=False)
     yield Table("span_distribution", distribution, "The percentiles, in bp:", shown=False)
@@ -219,7 +219,7 @@ SECTIONS = (
     ("On the map", "apa", _heat_maps),
     ("Gallery", "apa", _gallery),
 )
-"""Each section's title, the table that it needs, and its blocks."""
+"""For each section: its title, the table that it needs, and the function that makes its content."""
 
 
 def _colours(findings: Findings) -> dict[str, str]:
@@ -239,13 +239,13 @@ def _legend(findings: Findings) -> dict[str, str]:
 
 
 def _by_scope(findings: Findings, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """A panel for each scope, under the names in `_legend`."""
+    """Split a table into a panel for each scope, with the lists named as in `_legend`."""
     table = table.assign(call_set=table.call_set.map(findings.marked))
     return {title: table[table.scope == scope] for scope, title in findings.scopes.items()}
 
 
 def _split(table: pd.DataFrame, column: str, names: list[str] | None = None) -> dict[str, pd.DataFrame]:
-    """A panel for each name in `column`. Names that shorten to one label are told apart by trailing spaces."""
+    """Split a table into a panel for each name in `column`. Trailing spaces keep equal shortened titles distinct."""
     panels: dict[str, pd.DataFrame] = {}
     for name in names or table[column].unique():
         title = label(name)

@@ -63,13 +63,13 @@ def support_by_rank(
     lengths = list_lengths(len(calls), tops)
     rng = np.random.default_rng(seed)
     limits = _extent(np.concatenate([points, known]))
-    # A repeat stays a miss in the control, or a padded list would raise its own chance count.
-    fresh = ~repeats(points, tolerance)
-    controls = (matched(shifted(points, widths, limits, rng), fresh, index) for _ in range(CONTROL_DRAWS))
+    # A call that repeats a better one is a miss in the control too. Otherwise repeats would raise the chance count.
+    distinct = ~repeats(points, tolerance)
+    controls = (matched(shifted(points, widths, limits, rng), distinct, index) for _ in range(CONTROL_DRAWS))
     return pd.DataFrame(
         {
             "calls": lengths,
-            "supported": among_first(matched(points, fresh, index), lengths),
+            "supported": among_first(matched(points, distinct, index), lengths),
             "chance": np.mean([among_first(control, lengths) for control in controls], axis=0),
         }
     )
@@ -114,11 +114,11 @@ def recovery_efficiency(
 
 
 def shifted(points: np.ndarray, widths: np.ndarray, limits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A distance-matched control: each loop slid along its chromosome by a random length in CONTROL_SHIFTS.
+    """Make a distance-matched control by moving each loop along its chromosome by a random length in CONTROL_SHIFTS.
 
-    Staying nearby keeps the local density of loops, which a draw from the whole chromosome would understate.
-    Lengths are whole anchor `widths`, since binned calls match a binned reference more easily on its grid than off it.
-    A loop that would leave `limits`, (chromosomes, 2) first and last positions, goes the other way.
+    Short moves keep the local density of loops, which a random place on the chromosome would understate. Each move is a
+    whole number of anchor `widths`, because binned calls match a binned reference more easily on its own grid. A loop
+    that would leave `limits`, the (chromosomes, 2) first and last positions, moves the other way.
     """
     shifts = -(-rng.integers(*CONTROL_SHIFTS, len(points)) // widths) * widths * rng.choice([-1, 1], len(points))
     first, last = limits[points[:, 0]].T
@@ -132,13 +132,13 @@ def _extent(points: np.ndarray) -> np.ndarray:
 
 
 def repeats(points: np.ndarray, tolerance: Length) -> np.ndarray:
-    """(n,) bool: the points that match an earlier one."""
+    """(n,) bool: whether each point lies within `tolerance` of an earlier one."""
     rows, partners, _ = Neighbours(points, tolerance).of(points)
     return np.isin(np.arange(len(points)), rows[partners < rows])
 
 
 def matched(points: np.ndarray, eligible: np.ndarray, reference: Neighbours) -> np.ndarray:
-    """(n,) bool: the `eligible` points, taken in order, that find a reference loop still free."""
+    """(n,) bool: whether each `eligible` point matches a reference loop that no earlier point has taken."""
     rows, partners, gaps = reference.of(points)
     order = np.lexsort((partners, gaps, rows))
     order = order[eligible[rows[order]]]

@@ -58,7 +58,7 @@ def summary(inputs: Inputs, tables: Tables, top: int) -> pd.DataFrame:
 
 
 def scoped(lists: Mapping[str, pd.DataFrame], top: int) -> dict[tuple[str, str], pd.DataFrame]:
-    """Each list's first `top` rows and all of them, by name and scope."""
+    """The first `top` rows of each list and the whole list, keyed by (name, scope)."""
     return {
         (name, scope): rows.head(length)
         for name, rows in lists.items()
@@ -67,12 +67,12 @@ def scoped(lists: Mapping[str, pd.DataFrame], top: int) -> dict[tuple[str, str],
 
 
 def stacked(tables: Mapping, *names: str) -> pd.DataFrame:
-    """One table, with the keys of `tables` in its first columns."""
+    """Concatenate `tables`, with their keys in new first columns that are called `names`."""
     return pd.concat(tables, names=list(names)).reset_index(list(names)).reset_index(drop=True)
 
 
 def at_scopes(by_rank: pd.DataFrame, top: int, *keys: str) -> pd.DataFrame:
-    """The points of each curve that belong to the first `top` calls and to the full list."""
+    """Pick two rows from each curve by rank: that of the best `top` calls, and that of the whole list."""
     curves = by_rank.groupby(list(keys), sort=False)
     points = {
         "top": by_rank[by_rank.calls == curves.calls.transform("max").clip(upper=top)],
@@ -108,7 +108,7 @@ def _call_sets(inputs: Inputs, top: int) -> pd.DataFrame:
 
 
 def _evidence(loops: pd.DataFrame) -> dict[str, int]:
-    """The number of calls with each label, for a list that has chromaloop's."""
+    """The number of calls with each `evidence` label, if the list has such labels."""
     labels = evidence_of(loops)
     return {} if labels is None else {label: int((labels == label).sum()) for label in LABELS}
 

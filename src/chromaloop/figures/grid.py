@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 UNITS = {"expected": "Observed / expected", "shifted": "Observed / shifted"}
-"""The controls, and what the colour bar says for each."""
+"""The title of the colour bar for each kind of control."""
 TABLES = ("enrichment", "windows")
 
 
@@ -72,7 +72,7 @@ class PileUpGrid:
         return figure
 
     def _rows(self) -> dict[str, dict[str, tuple[np.ndarray, str]]]:
-        """A row for each sample; but if there is one group, one row of all samples."""
+        """Arrange the panels with a row for each sample or, if there is only one group, with all samples in one row."""
         rows: dict[str, dict[str, tuple[np.ndarray, str]]] = {}
         one_group = self.table.group.nunique() == 1
         for sample, group, _, count, enrichment, low, high in self.table.to_numpy():

@@ -1,4 +1,4 @@
-"""What a pile-up averages: loops, or all pairs of a BED file's sites, in groups."""
+"""Choosing and grouping what a pile-up averages: loops, or all pairs of the sites in a BED file."""
 
 import logging
 from itertools import pairwise
@@ -28,9 +28,9 @@ Groups: TypeAlias = "pd.Categorical[str]"
 
 
 def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int) -> pd.DataFrame:
-    """As loops, all pairs of the bins that hold a site's summit and are `shortest` to `longest` bp apart.
+    """Make a loop of every pair of bins that each hold a site's summit and are `shortest` to `longest` bp apart.
 
-    Sites in one bin count once, or a cluster of peaks would put the same window in many times.
+    Sites in the same bin count once. Otherwise a cluster of peaks would add the same window many times.
     """
     found, count = [], 0
     for chrom, summits in sites.summit.groupby(sites.chrom, sort=False):
@@ -54,7 +54,7 @@ def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int
 def group_loops(
     loops: pd.DataFrame, by: str | None, edges: Lengths | None, motifs: TrackSource | None, padding: Length
 ) -> Groups:
-    """Each loop's group. The categories are in the order to draw, and a loop outside the `edges` has none."""
+    """Assign each loop to a group. The categories are in drawing order, and a loop outside the `edges` gets none."""
     if by is None:
         if edges is not None:
             raise ChromaloopError("`edges` divide the values of `by`; give that too, as in `by=distance`")
@@ -87,7 +87,7 @@ def group_loops(
 def _by_distance(lengths: np.ndarray, edges: Lengths | None) -> Groups:
     if edges is None:
         steps = np.outer(10 ** np.arange(2, 10), [1, 2, 5]).ravel()
-        # Inner edges only, far enough in that the first and the last group are not nearly empty.
+        # Keep the edges away from the extremes, so that the first and the last group are not nearly empty.
         low, high = np.quantile(lengths, [0.02, 0.98])
         inner = steps[(steps > low) & (steps < high)]
         cuts = [0, *inner[:: -(-len(inner) // (MOST_DISTANCES - 1)) or 1].tolist(), np.inf]
@@ -115,7 +115,7 @@ def _by_number(values: np.ndarray, by: str, edges: Lengths | None) -> Groups:
 
 
 def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> Groups:
-    """Each group holds its lower edge, and the last its upper one too."""
+    """Group values between `cuts`. Each group includes its lower edge, and the last also includes its upper edge."""
     if not 1 <= len(names) <= MAX_LISTS:
         raise ChromaloopError(f"give from 2 to {MAX_LISTS + 1} `edges`, not {len(cuts)}")
     codes = np.searchsorted(cuts[1:-1], values, "right")

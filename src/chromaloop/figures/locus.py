@@ -1,4 +1,4 @@
-"""The numbers of a locus: its contacts in several samples at one depth, their ratios, and virtual 4C."""
+"""The data behind `plot`: a region's contacts in several samples at one depth, their ratios, and virtual 4C."""
 
 import logging
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from chromaloop.parallel import thread_count
 log = logging.getLogger(__name__)
 
 PSEUDOCOUNT = 5
-"""Contacts added to both sides of a ratio, which keeps it near 1 where there are too few to tell."""
+"""Contacts added to both sides of a ratio, so that it stays near 1 where contacts are few."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def locus_of(
     threads: int | None,
     links: Sequence[pd.DataFrame] = (),
 ) -> LocusMaps:
-    """`read_locus`, for maps that are open and genes that are read. A gene's region holds its `links`."""
+    """`read_locus` for samples and genes that are already loaded. A gene's region is widened to hold its `links`."""
     maps = all_maps(samples)
     size = choose_resolution(list(samples.values()), resolution, allow_coarse=True)
     where = find_region(region, maps[0].chromsizes, genes, size, links)
@@ -161,7 +161,7 @@ def locus_of(
 
 
 def _depth_scales(contacts: dict[str, np.ndarray], region: Region) -> dict[str, float]:
-    """Factors that give all samples the shallowest one's contacts, in the pixels that all of them observe."""
+    """The factor that scales each sample to the total of the shallowest, over the pixels that all samples observe."""
     if len(contacts) == 1:
         return dict.fromkeys(contacts, 1.0)
     shared = np.triu(np.logical_and.reduce([np.isfinite(each) for each in contacts.values()]), IGNORED_DIAGONALS)

@@ -19,7 +19,7 @@ def find_region(
     resolution: int,
     links: Sequence[pd.DataFrame] = (),
 ) -> Region:
-    """The region as written, or the gene of that name with GENE_FLANK_BINS to each side and room for its `links`."""
+    """Parse a region, or look up a gene and widen it by GENE_FLANK_BINS on each side and enough for its `links`."""
     if not isinstance(region, str) or ":" in region or match_names([region], chromsizes):
         return parse_region(region, chromsizes)
     if genes is None:
@@ -35,7 +35,7 @@ def find_region(
 
 
 def find_viewpoint(viewpoint: Length, region: Region, chromsizes: Mapping[str, int], genes: pd.DataFrame | None) -> int:
-    """A position in bp, from `chr8:128.7M`, `128.7M`, the middle of an interval, or a gene's start."""
+    """The viewpoint in bp. It can be `chr8:128.7M`, `128.7M`, an interval (its middle) or a gene (its start)."""
     text = str(viewpoint).strip()
     name, colon, position = text.rpartition(":")
     if genes is not None and not colon and (not text[:1].isdigit() or is_any_of(genes["name"], [text]).any()):
@@ -56,7 +56,7 @@ def find_viewpoint(viewpoint: Length, region: Region, chromsizes: Mapping[str, i
 
 
 def whole_genes(genes: pd.DataFrame) -> pd.DataFrame:
-    """`chrom start end name strand`, with the overlapping transcripts of each name merged into one row."""
+    """Merge the overlapping transcripts of each gene into one row of `chrom start end name strand`."""
     rows = genes.sort_values(["chrom", "name", "strand", "start"], ignore_index=True)
     keys = [rows.chrom, rows.name, rows.strand]
     reached = rows.end.groupby(keys).cummax().groupby(keys).shift()
@@ -65,14 +65,14 @@ def whole_genes(genes: pd.DataFrame) -> pd.DataFrame:
 
 
 def is_any_of(names: pd.Series, asked: Sequence[str]) -> pd.Series:
-    """Which of `names` are `asked` for: exactly if any is, else in any case."""
+    """Whether each of `names` is in `asked`. Letter case is ignored only if there is no exact match."""
     names, asked = names.astype(str), [name.strip() for name in asked]
     exact = names.isin(asked)
     return exact if exact.any() else names.str.lower().isin([name.lower() for name in asked])
 
 
 def _gene(name: str, genes: pd.DataFrame, region: Region | None = None) -> pd.Series:
-    """The one gene of this name; of several copies, the one in `region`."""
+    """Find the gene with this name. If it has several copies, take the one in `region`."""
     found = whole_genes(genes[is_any_of(genes["name"], [name])])
     if found.empty:
         spellings = {each.upper(): each for each in genes["name"].unique()}

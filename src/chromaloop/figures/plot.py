@@ -19,7 +19,7 @@ from chromaloop.io.named import Named, by_name, check_list_count, files_among
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import TrackSource, read_bed, read_genes, read_track
 from chromaloop.plotting.locus import LAYOUTS, locus, locus_in
-from chromaloop.plotting.views import Lane, MapView
+from chromaloop.plotting.views import MapView, TrackView
 
 
 def plot(
@@ -101,26 +101,28 @@ def plot(
     found = locus_of(samples, region, gene_table, resolution, balance, threads, links)
     where, views = found.region, _views(found, ratio, over_expected)
 
-    lanes: list[Lane] = []
+    track_views: list[TrackView] = []
     tables = {}
     if viewpoint is not None:
         tables["virtual_4c"] = found.virtual_4c(find_viewpoint(viewpoint, where, maps[0].chromsizes, gene_table))
-        lanes += tracks.virtual_4c_lanes(tables["virtual_4c"])
-    lanes += [tracks.track_lane(name, read_track(peaks[name], bounds, "the map", **drop), where) for name in peaks]
+        track_views += tracks.virtual_4c_views(tables["virtual_4c"])
+    track_views += [
+        tracks.track_view(name, read_track(peaks[name], bounds, "the map", **drop), where) for name in peaks
+    ]
     if motifs is not None:
         check_motifs(motifs := read_bed(motifs, bounds, "the map", **drop))
-        lanes.append(Lane("Motifs", "motifs", tracks.within(motifs, where)))
+        track_views.append(TrackView("Motifs", "motifs", tracks.within(motifs, where)))
     if states is not None:
-        lanes += tracks.state_lanes(read_bed(states, bounds, "the map", **drop), where)
+        track_views += tracks.state_views(read_bed(states, bounds, "the map", **drop), where)
     if gene_table is not None:
-        lanes.append(tracks.gene_lane(gene_table, where, chosen))
+        track_views.append(tracks.gene_view(gene_table, where, chosen))
 
     reach = None if max_distance is None else max(parse_length(max_distance), found.resolution)
     if ax is None:
         figure = locus(
             views,
             marks,
-            lanes,
+            track_views,
             layout=layout,
             arcs=arcs,
             limits=(vmin, vmax),
@@ -147,7 +149,7 @@ def _check_layout(layout: str, samples: int, ratio: bool, max_distance: Length |
 
 
 def _views(found: LocusMaps, ratio: bool, over_expected: bool) -> dict[str, MapView]:
-    """Each sample, and with `ratio` each later one over the first."""
+    """A view of each sample. With `ratio`, also a view of each later sample's log2 ratio to the first."""
     views = {
         name: MapView(found.region, found.over_expected(name), "over_expected")
         if over_expected

@@ -1,4 +1,4 @@
-"""Named samples, each of one map or of replicates to pool, as in `KO=ko1.mcool,ko2.mcool`."""
+"""Named samples, as in `KO=ko1.mcool,ko2.mcool`. A sample is one map, or replicates that are pooled."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ Samples = dict[str, list[ContactMap]]
 
 
 def as_samples(sources: SampleSources) -> Samples:
-    """Each sample's replicates, by its name. All maps have the same `chromsizes`."""
+    """Open each sample's replicates, by its name. All the maps get the same `chromsizes`."""
     if isinstance(sources, Mapping):
         listed = {
             str(name): [each for part in as_list(maps) for each in _split(part)] for name, maps in sources.items()
@@ -34,13 +34,13 @@ def all_maps(samples: Samples) -> list[ContactMap]:
 
 
 def common_balance(samples: Samples, resolution: int, balance: str) -> str:
-    """`fresh` for `auto` unless every sample has stored weights, so that no difference comes from the balancing."""
+    """Turn `auto` into `fresh` unless every sample has stored weights, so that all samples are balanced alike."""
     stored = [weight_choices(maps, resolution, balance) for maps in samples.values()]
     return "fresh" if balance.lower() == "auto" and not all(stored) else balance
 
 
 def _split(source: MapSource) -> list[MapSource]:
-    """The maps in `a.cool,b.cool`, unless a file has that very name."""
+    """Split `a.cool,b.cool` into its maps, unless a file has exactly that name."""
     if not isinstance(source, str) or any(split_source(text)[0].exists() for text in (source, source.split("=")[-1])):
         return [source]
     if not all(parts := source.split(",")):

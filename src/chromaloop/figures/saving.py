@@ -1,4 +1,4 @@
-"""A figure's size and limits as users give them, and saving it with its numbers beside it."""
+"""Checking a figure's size and colour limits, and saving the figure with its tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -20,7 +20,7 @@ DECIMALS = 4
 
 
 def inches(width: float | None) -> float | None:
-    """A figure's width, from mm."""
+    """Check a figure's width, and convert it from mm to inches."""
     if width is not None and not NARROWEST_MM <= width <= WIDEST_MM:
         raise ChromaloopError(f"`width` is in mm, and must be from {NARROWEST_MM} to {WIDEST_MM}, not {width:g}")
     return None if width is None else width / 25.4
@@ -33,7 +33,7 @@ def check_limits(**limits: float | None) -> None:
 
 
 def check_figure(output: StrPath, tables: Iterable[str], inputs: Sequence[StrPath]) -> None:
-    """Refuse, before any work, a figure that could not be written with its `tables`."""
+    """Check, before any work is done, that the figure and its `tables` can be written."""
     from chromaloop.plotting.style import figure_format
 
     figure_format(output)
@@ -42,7 +42,7 @@ def check_figure(output: StrPath, tables: Iterable[str], inputs: Sequence[StrPat
 
 
 def save_with_tables(figure: "Figure", output: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Write the figure and its tables, all or none."""
+    """Write the figure and its tables. If one of them fails, none is written."""
     from chromaloop.plotting.style import figure_format, render
 
     with ExitStack() as drafts:
@@ -52,5 +52,5 @@ def save_with_tables(figure: "Figure", output: StrPath, tables: Mapping[str, pd.
 
 
 def beside(figure: StrPath, table: str) -> Path:
-    """`locus.pixels.tsv` beside `locus.pdf`. A plain `locus.tsv` might be a file of the user's."""
+    """The path of a figure's table, such as `locus.pixels.tsv`. Plain `locus.tsv` might be the user's own file."""
     return Path(figure).with_suffix(f".{table}.tsv")

@@ -18,7 +18,7 @@ from chromaloop.io.tracks import Track
 from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource, read_loops
 from chromaloop.plotting.marks import Marks
 from chromaloop.plotting.style import colours
-from chromaloop.plotting.views import Lane
+from chromaloop.plotting.views import TrackView
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +31,9 @@ def are_links(table: pd.DataFrame) -> bool:
 
 
 def loops_or_links(source: LoopSource, bounds: Chromosomes, genes: Sequence[str], drop: bool) -> pd.DataFrame:
-    """A list of loops; or from the table of `links`, each element joined to its gene's start.
+    """Read a list of loops, or a table from `links`, which gives a loop from each element to its gene's start.
 
-    If any of `genes` has links, only theirs are kept.
+    If any of `genes` has links, only the links of those genes are kept.
     """
     can_be_read_twice = isinstance(source, pd.DataFrame) or Path(source).is_file()
     if can_be_read_twice and are_links(next(read_chunks(source, ["start1"]))):
@@ -48,7 +48,7 @@ def loops_or_links(source: LoopSource, bounds: Chromosomes, genes: Sequence[str]
 
 
 def loop_marks(lists: Mapping[str, pd.DataFrame], by: str | None) -> list[Marks]:
-    """The first list above the diagonal and the others below. Those with the column `by`, or `change`, are coloured."""
+    """Put the first list above the diagonal and the others below, coloured by the column `by` or else `change`."""
     marks = []
     for place, (name, colour) in enumerate(colours(lists).items()):
         loops = lists[name]
@@ -64,33 +64,33 @@ def loop_marks(lists: Mapping[str, pd.DataFrame], by: str | None) -> list[Marks]
     return marks
 
 
-def virtual_4c_lanes(profiles: pd.DataFrame) -> Iterator[Lane]:
-    """From the table of `LocusMaps.virtual_4c`, whose first four columns describe the bins."""
+def virtual_4c_views(profiles: pd.DataFrame) -> Iterator[TrackView]:
+    """Make a track of each sample in the table of `LocusMaps.virtual_4c`, whose first four columns are the bins."""
     for name, values in profiles.iloc[:, 4:].items():
         title = f"{name} 4C" if profiles.shape[1] > 5 else "Virtual 4C"
-        yield Lane(title, "virtual_4c", profiles.iloc[:, :4].assign(value=values))
+        yield TrackView(title, "virtual_4c", profiles.iloc[:, :4].assign(value=values))
 
 
-def track_lane(name: str, track: Track, region: Region) -> Lane:
+def track_view(name: str, track: Track, region: Region) -> TrackView:
     if not isinstance(track, BigWig):
-        return Lane(name, "intervals", within(track, region))
+        return TrackView(name, "intervals", within(track, region))
     if region.chrom not in track.names:
         log.warning("%s has nothing on %s", track.path, region.chrom)
     edges = np.linspace(region.start, region.end, SIGNAL_POINTS + 1)
     values = track.means(region.chrom, np.array([region.start]), np.array([region.end]), SIGNAL_POINTS)[0]
-    return Lane(name, "signal", pd.DataFrame({"start": edges[:-1], "end": edges[1:], "value": values}))
+    return TrackView(name, "signal", pd.DataFrame({"start": edges[:-1], "end": edges[1:], "value": values}))
 
 
-def state_lanes(states: pd.DataFrame, region: Region) -> Iterator[Lane]:
+def state_views(states: pd.DataFrame, region: Region) -> Iterator[TrackView]:
     rows = within(states.assign(kind=state_kinds(states)), region)
     for name, kind in (("Promoters", "P"), ("Enhancers", "E")):
-        yield Lane(name, "intervals", rows[rows.kind == kind])
+        yield TrackView(name, "intervals", rows[rows.kind == kind])
 
 
-def gene_lane(genes: pd.DataFrame, region: Region, chosen: Sequence[str]) -> Lane:
-    """Each gene once. Those whose name is among `chosen` stand out."""
+def gene_view(genes: pd.DataFrame, region: Region, chosen: Sequence[str]) -> TrackView:
+    """Make a track with one row for each gene. The `chosen` genes are highlighted."""
     rows = whole_genes(within(genes, region))
-    return Lane("Genes", "genes", rows.assign(chosen=is_any_of(rows["name"], chosen)))
+    return TrackView("Genes", "genes", rows.assign(chosen=is_any_of(rows["name"], chosen)))
 
 
 def within(table: pd.DataFrame, region: Region) -> pd.DataFrame:

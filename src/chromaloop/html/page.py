@@ -25,7 +25,7 @@ ROWS_SHOWN = 40
 
 @dataclass(frozen=True)
 class Figure:
-    """Shown in the page and saved as `figures/NAME.pdf` and `.svg`. The caption says what good looks like."""
+    """A figure for the page, also saved as `figures/NAME.pdf` and `.svg`. Its caption says what a good result is."""
 
     name: str
     figure: matplotlib.figure.Figure
@@ -34,19 +34,19 @@ class Figure:
 
 @dataclass(frozen=True)
 class Table:
-    """Saved whole as `tables/NAME.tsv`. The page shows its first rows, or with `shown=False` only names the file."""
+    """A table, saved whole as `tables/NAME.tsv`. The page shows its first rows, or only its file if not `shown`."""
 
     name: str
     frame: pd.DataFrame
     caption: str = ""
     shown: bool = True
     labels: Mapping[str, str] = field(default_factory=dict)
-    """Headings for the page, by column. Other columns get their name, without underscores."""
+    """The headings of columns on the page. Other columns are headed by their name, with spaces for underscores."""
 
 
 @dataclass(frozen=True)
 class Headline:
-    """A large number with its meaning. Neighbouring ones share a row."""
+    """A number in large type, with its meaning. Consecutive headlines share a row."""
 
     value: str
     label: str
@@ -65,7 +65,7 @@ Block = str | Note | Headline | Figure | Table
 
 @dataclass(frozen=True)
 class Section:
-    """A plain string among the blocks is a paragraph. All text is shown as text, never as markup."""
+    """A titled part of the page. A plain string among its blocks is a paragraph. No text is read as markup."""
 
     title: str
     blocks: Sequence[Block]
@@ -97,7 +97,7 @@ def write_report(
 
 
 def plain(value: Any) -> Any:
-    """`value` in the types that strict JSON has."""
+    """Convert `value` to the types that strict JSON allows."""
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
     if isinstance(value, Mapping):
@@ -135,7 +135,7 @@ def _save_figure(block: Figure, folder: Path) -> dict[str, Any]:
     svg = io.BytesIO()
     render(block.figure, svg, "svg")
     (folder / f"{block.name}.svg").write_bytes(svg.getvalue())
-    # The layout is solved by now. With any engine, even "none", a figure is drawn twice to be saved.
+    # Saving the SVG has fixed the layout. Removing the layout engine stops matplotlib from drawing the PDF twice.
     block.figure.set_layout_engine(None)
     render(block.figure, folder / f"{block.name}.pdf", "pdf")
     image = base64.b64encode(svg.getvalue()).decode()

@@ -6,7 +6,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length
-from chromaloop.hubs.graph import Groups, find_groups, holds, loop_keys, members
+from chromaloop.hubs.graph import Groups, find_groups, has_loops, loop_keys, members
 from chromaloop.hubs.rewiring import Rewiring
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
@@ -18,9 +18,10 @@ from chromaloop.parallel import Progress, no_progress
 
 DRAWS = 200
 MAX_LOOPS = 200_000
-ALLOWANCE = 2
-"""The random graphs do not keep the direction of an anchor's loops. Where anchors favour one, chance triangles are
-about a tenth more common, and several at once up to twice as common. Keeping the directions would lose most power."""
+# The random graphs do not keep the direction of an anchor's loops, because the test would then lose most of its power.
+# Where anchors favour one direction, chance triangles are about a tenth more common than in the random graphs, and
+# several at once are up to twice as common. The lowest possible q-value is raised by this factor to cover that.
+SAFETY_FACTOR = 2
 HUB_COLUMNS = [
     "chrom", "start", "end", "kind", "n_anchors", "n_loops", "excess", "qvalue", "significant",
     "centre", "anchors",
@@ -70,7 +71,7 @@ def find_hubs(
 def hub_table(
     loops: pd.DataFrame, tolerance: int, fdr: float, seed: int, progress: Progress = no_progress
 ) -> pd.DataFrame:
-    """Every clique and hub, surest first. `attrs["graph"]` has the size of the graph and how well the null fits it."""
+    """Every clique and hub, lowest q-value first. `attrs["graph"]` has the graph's size and the fit of the null."""
     if len(loops) > MAX_LOOPS:
         raise ChromaloopError(f"{len(loops):,} loops are over the limit of {MAX_LOOPS:,}; keep the strongest")
     anchors, edges = merge_anchors(loops, tolerance)
@@ -102,16 +103,16 @@ def hub_table(
 
 
 def merge_anchors(loops: pd.DataFrame, tolerance: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table of `anchors_of`, and the (n, 2) distinct pairs of anchors that loops join."""
+    """Merge nearby loop ends into anchors. Return the anchors, and the (n, 2) distinct pairs that loops join."""
     anchors, ends = anchors_of(loops, tolerance)
     pairs = np.sort(ends, axis=1)
     return anchors, np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
 
 
 def _excesses(graphs: list[np.ndarray], groups: list[dict[str, Groups]]) -> dict[str, list[np.ndarray]]:
-    """For each kind and graph, each group's loops less their mean number in all the graphs, the real one included."""
+    """Each group's number of loops minus the mean number in all graphs, real and random, by kind and graph."""
     keys = np.unique(np.concatenate([each["clique"].keys for each in groups]))  # A hub's loops are in cliques too.
-    lacking = 1 - sum((holds(graph, keys) for graph in graphs), np.zeros(len(keys))) / len(graphs)
+    lacking = 1 - sum((has_loops(graph, keys) for graph in graphs), np.zeros(len(keys))) / len(graphs)
 
     def excess(found: Groups) -> np.ndarray:
         return np.bincount(found.owner, lacking[np.searchsorted(keys, found.keys)], len(found.n_loops)).round(2)
@@ -120,11 +121,11 @@ def _excesses(graphs: list[np.ndarray], groups: list[dict[str, Groups]]) -> dict
 
 
 def _qvalues(excesses: dict[str, list[np.ndarray]]) -> dict[str, np.ndarray]:
-    """For the first graph's groups, from the excesses of each kind in every graph.
+    """The q-values of the groups in the real graph, which is the first, by kind.
 
-    The false discovery rate at an excess is the other graphs' mean number of groups that reach it, over the graph's
-    own. One chance triangle can make several groups, so no q-value may be below the share of graphs whose best rate is
-    as low as the real one's, times the ALLOWANCE.
+    The false discovery rate at a given excess is the mean number of groups that reach it in the other graphs, divided
+    by the number in this graph. One chance triangle can create several groups at once, so the q-values also have a
+    floor: SAFETY_FACTOR times the share of graphs whose lowest rate is as low as that of the real graph.
     """
     best, qvalues = np.ones(DRAWS + 1), {}
     for kind, graphs in excesses.items():
@@ -136,7 +137,7 @@ def _qvalues(excesses: dict[str, list[np.ndarray]]) -> dict[str, np.ndarray]:
             best[number] = rates.min(initial=best[number])
             if number == 0:
                 qvalues[kind] = np.minimum.accumulate(rates)[np.searchsorted(ascending, own)]
-    least = min(ALLOWANCE * (best <= best[0]).mean(), 1)
+    least = min(SAFETY_FACTOR * (best <= best[0]).mean(), 1)
     return {kind: values.clip(least, 1).round(6) for kind, values in qvalues.items()}
 
 

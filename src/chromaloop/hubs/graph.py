@@ -1,6 +1,6 @@
 """The cliques and hubs of a graph whose nodes are anchors and whose edges are loops.
 
-A loop is one integer, its key, made from its two anchors' numbers. A graph is its keys in ascending order.
+A loop is stored as one integer, its key, which packs the numbers of its two anchors. A graph is a sorted array of keys.
 """
 
 from itertools import combinations, islice
@@ -19,7 +19,7 @@ _TOO_DENSE = "the loops are too dense to search for cliques; keep the strongest,
 
 
 class Groups(NamedTuple):
-    """Candidates of one kind. `keys` are the loops that count towards an excess, and `owner` the group of each."""
+    """The cliques, or the hubs, of a graph. `keys` are the loops to test, and `owner` says whose group each is in."""
 
     n_loops: np.ndarray
     owner: np.ndarray
@@ -36,32 +36,32 @@ def anchors_of(keys: np.ndarray) -> np.ndarray:
     return np.stack([keys >> 32, keys & 0xFFFF_FFFF])
 
 
-def holds(graph: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def has_loops(graph: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return graph.take(np.searchsorted(graph, keys), mode="clip") == keys
 
 
 def find_groups(graph: np.ndarray) -> dict[str, Groups]:
-    """Maximal cliques, and hubs: an anchor with three partners or more, unless together they are a clique."""
+    """Find the maximal cliques, and the hubs: anchors with three or more partners that are not all joined in pairs."""
     low, high = anchors = anchors_of(graph)
     degree = np.bincount(anchors.ravel())
     if degree @ degree > MAX_PATHS:
         raise ChromaloopError(_TOO_DENSE)
-    # A triangle is two loops from one lower anchor whose higher anchors are joined.
+    # Two loops that share their lower anchor form a triangle if a third loop joins their higher anchors.
     one, two = expand_ranges(np.arange(len(graph)) + 1, np.cumsum(np.bincount(low))[low])
-    closed = holds(graph, loop_keys(high[one], high[two]))
+    closed = has_loops(graph, loop_keys(high[one], high[two]))
     corners = np.stack([low[one[closed]], high[one[closed]], high[two[closed]]])
     opposite = loop_keys(corners[[1, 0, 0]], corners[[2, 2, 1]])
 
     among = np.bincount(corners.ravel(), minlength=len(degree))
     is_centre = (degree >= 3) & (among < degree * (degree - 1) // 2)
     centres, in_hub = np.flatnonzero(is_centre), is_centre[corners]
-    # The null keeps a centre's degree, so only the loops among its partners can be in excess.
+    # Random graphs keep each centre's degree, so only the loops between its partners can exceed chance.
     hubs = Groups((degree + among)[centres], np.searchsorted(centres, corners[in_hub]), opposite[in_hub], centres)
     return {"clique": _cliques(opposite.T), "hub": hubs}
 
 
 def members(groups: Groups, graph: np.ndarray) -> list[list[int]]:
-    """The anchors of each group, ascending."""
+    """The sorted anchors of each group."""
     if groups.centres is None:
         owner, anchors = np.tile(groups.owner, 2), anchors_of(groups.keys).ravel()
     else:
@@ -76,8 +76,9 @@ def members(groups: Groups, graph: np.ndarray) -> list[list[int]]:
 
 
 def _cliques(triangles: np.ndarray) -> Groups:
-    """From the (n, 3) loops of each triangle. Most have a side that no other has, and so lie in no larger clique."""
+    """Find the maximal cliques from `triangles`, the (n, 3) keys of each triangle's loops."""
     _, side, uses = np.unique(triangles, return_inverse=True, return_counts=True)
+    # A triangle with a side that no other triangle shares is already maximal. Most are, which spares the search.
     alone = (uses[side] == 1).any(1)
     rest = nx.Graph()
     rest.add_edges_from(anchors_of(np.unique(triangles[~alone])).T.tolist())

@@ -8,26 +8,26 @@ from chromaloop.hubs.graph import loop_keys
 
 CLASSES_PER_OCTAVE = 2
 BLOCK = 32
-"""A loop exchanges an end with one of this many neighbours."""
-SETTLING_SWEEPS = 300
+"""A loop exchanges an end with another loop in the same block of this many neighbours."""
+BURN_IN_SWEEPS = 300
 SWEEPS_BETWEEN_DRAWS = 4
 
-# For each mask from 1 up, one of every two places in a block that differ by that mask.
+# XOR with a mask pairs up the places in a block. Row `mask - 1` lists the lower place of each pair.
 _PLACES = np.array([[place for place in range(BLOCK) if place < place ^ mask] for mask in range(1, BLOCK)])
 
 
 class Rewiring:
     """A Metropolis chain in which two loops of one chromosome exchange an end.
 
-    Exchanges keep the degrees exactly. Each class of distance has a weight, tuned while the chain settles, until the
-    classes hold as many loops as they do in the real graph.
+    Exchanges keep every anchor's degree. Each class of distance has a weight, which is tuned during the burn-in until
+    the class holds as many loops as it does in the real graph.
     """
 
     def __init__(self, edges: np.ndarray, chrom: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> None:
         """`edges` is (n, 2) anchors, which are numbered in order of `chrom` and `position` (bp)."""
         lengths = np.abs(np.diff(position[edges])).ravel()
         self._rng, self._shortest, self._longest = rng, lengths.min(), lengths.max()
-        # The loops' ends in order of position, on one axis where no loop can reach the next chromosome.
+        # Sort the loop ends along one axis, on which chromosomes lie too far apart for a loop to join them.
         order = np.argsort(edges.ravel(), kind="stable")
         self._anchor, self._mate = edges.ravel()[order], np.argsort(order)[order ^ 1]
         self._position = (chrom * (position.max() + self._longest + 1) + position)[self._anchor]
@@ -35,11 +35,11 @@ class Rewiring:
         self._log_weight = np.zeros(len(self._wanted))
 
     def draws(self, count: int) -> Iterator[np.ndarray]:
-        """Graphs as (n, 2) anchors, the lower first."""
-        for sweep in range(SETTLING_SWEEPS):
+        """Yield random graphs, each as (n, 2) anchors with the lower one first."""
+        for sweep in range(BURN_IN_SWEEPS):
             ends, mates = self._sweep()
             held = np.bincount(self._classes(self._lengths(ends, mates)), minlength=len(self._wanted))
-            gain = 1.5 * (1 - sweep / SETTLING_SWEEPS) ** 2
+            gain = 1.5 * (1 - sweep / BURN_IN_SWEEPS) ** 2
             self._log_weight += gain * np.log((self._wanted + 10) / (held + 10))
         for _ in range(count):
             for _ in range(SWEEPS_BETWEEN_DRAWS):
@@ -82,7 +82,7 @@ class Rewiring:
         return ends, mates
 
     def _neighbours(self, count: int) -> np.ndarray:
-        """(2, about count / 2): random pairs of the numbers below `count`, none in two pairs, mostly close ones."""
+        """Draw (2, about count / 2) disjoint pairs of the numbers below `count`, mostly of numbers that are close."""
         starts = np.arange(-self._rng.integers(BLOCK), count, BLOCK)[:, None]
         # Close exchanges are the likeliest to be accepted; the rare far ones free loops that are stuck.
         masks = (BLOCK ** self._rng.random(len(starts)) ** 3).astype(np.int64)

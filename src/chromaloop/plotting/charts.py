@@ -1,4 +1,4 @@
-"""Curves and bars that compare several named lists. `colours` gives the lists, their order and their colours."""
+"""Curves and bars that compare named lists of loops. The argument `colours` sets the lists, their order and colours."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ Panels = Mapping[str, pd.DataFrame]
 """A table for each panel, by its title. Rows belong to the list named in their `call_set` column."""
 
 UPSET_BARS = 16
-# Paul Tol's colours, none of which the first seven lists have.
+# These are from Paul Tol's set, and differ from the colours of the first seven lists.
 _SEGMENTS = ("#332288", "#882255", "#999933", "#88CCEE", "#DDCC77", "#dfe3e7")
 _SHADES = ("#3b3566", "#6f68a3", "#aca7d1", "#e0deef")
 
@@ -34,7 +34,7 @@ def curves(
     baseline: float | None = None,
     mark: float | None = None,
 ) -> Figure:
-    """A line for each list. `control` names a column to draw dashed, `baseline` a y of no effect, `mark` an x."""
+    """Draw a line for each list, and its `control` column dashed. Grey lines mark y = `baseline` and x = `mark`."""
     width, height = {1: (5.0, 3.2), 2: (3.7, 2.7), 4: (3.7, 2.7)}.get(len(tables), (3.0, 2.6))
     figure, axes = panels(len(tables), width, height, 2 if len(tables) == 4 else 3)
     for panel, (title, table) in zip(axes, tables.items(), strict=True):
@@ -91,7 +91,7 @@ def grouped_bars(tables: Panels, group: str, y: str, colours: Mapping[str, str],
 
 @styled
 def stacked_shares(tables: Panels, part: str, colours: Mapping[str, str], *, ordered: bool = False) -> Figure:
-    """A bar for each list, split by the column `part` into its `share`s: up to six, or four if they are `ordered`."""
+    """Draw a bar for each list, divided into the `share` of each `part`: up to six parts, or four if `ordered`."""
     parts = list(next(iter(tables.values()))[part].unique())
     fills = (_SHADES if ordered else _SEGMENTS)[: len(parts)]
     figure, axes = _rows_of_lists(tables, colours, extra_height=0.3)
@@ -113,7 +113,7 @@ def stacked_shares(tables: Panels, part: str, colours: Mapping[str, str], *, ord
 def shares_with_intervals(
     tables: Panels, total: str, colours: Mapping[str, str], axis_label: str, chance: float
 ) -> Figure:
-    """A bar for each list's `share` of its `total`, with the interval from `low` to `high`."""
+    """Draw a bar for each list's `share`, with its interval from `low` to `high`, and write its `total` beside it."""
     figure, axes = _rows_of_lists(tables, colours)
     for panel, table in zip(axes, tables.values(), strict=True):
         rows = table.set_index("call_set").reindex(list(colours))

@@ -13,12 +13,12 @@ from matplotlib.transforms import Affine2D
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import format_length
-from chromaloop.plotting.marks import KEY_ROW, Marks, draw_key, draw_rings, key_of, key_shape
+from chromaloop.plotting.marks import LEGEND_ROW, Marks, draw_legend, draw_rings, legend_entries, legend_shape
 from chromaloop.plotting.style import SMALL, label, megabase_ticks, place, plain_log_ticks, small_ticks, styled
 from chromaloop.plotting.views import MapView
 
-BESIDE = (1.04, 0, 0.04, 1)
-"""The place of a colour bar, in fractions of its panel."""
+COLOUR_BAR_INSET = (1.04, 0, 0.04, 1)
+"""The left, bottom, width and height of a colour bar beside a panel, in fractions of that panel."""
 UNOBSERVED = "#d9dde1"
 CONTACTS = LinearSegmentedColormap.from_list(
     "contacts", ["#ffffff", "#fdeee4", "#fbc4ab", "#f08a70", "#cf4040", "#8c1228", "#30040f"]
@@ -28,11 +28,11 @@ RATIOS = LinearSegmentedColormap.from_list(
 ).with_extremes(bad=UNOBSERVED)
 
 Limits = tuple[float | None, float | None]
-"""The lowest and highest value of a colour scale. None is chosen from the data."""
+"""The lowest and highest value of a colour scale. A limit of None is chosen from the data."""
 
 
 class Scale(NamedTuple):
-    """How values become colours, and the words beside the colour bar."""
+    """A colour scale, with the title of its colour bar."""
 
     colours: Colormap
     norm: Normalize
@@ -67,7 +67,7 @@ class Scale(NamedTuple):
 
 
 def scale_of(views: Sequence[MapView], limits: Limits = (None, None)) -> Scale:
-    """One scale for views of one unit. The main diagonals are passed over, since they would take most of its range."""
+    """One colour scale for views in the same unit. It ignores the first two diagonals, which would dominate it."""
     rows, columns = np.triu_indices(len(views[0].matrix), min(2, len(views[0].matrix) - 1))
     values = np.concatenate([view.matrix[rows, columns] for view in views])
     if views[0].unit == "log2_ratio":
@@ -82,7 +82,7 @@ def scale_of(views: Sequence[MapView], limits: Limits = (None, None)) -> Scale:
 
 
 def over_expected_scale(highest: float, limits: Limits = (None, None), title: str = "Observed / expected") -> Scale:
-    """From 1 / `highest` to `highest`, so that 1 is white. One limit alone sets the other to its inverse."""
+    """A log scale from 1 / `highest` to `highest`, white at 1. If only one limit is given, the other is its inverse."""
     high = limits[1] or (1 / limits[0] if limits[0] else highest)
     return Scale(RATIOS, _log_norm(limits[0] or 1 / high, high), title)
 
@@ -99,7 +99,7 @@ def _quantile(values: np.ndarray, share: float) -> float:
 
 
 def draw_square(panel: Axes, view: MapView, scale: Scale, marks: Sequence[Marks] = ()) -> None:
-    """Draw a region and ring its loops, with both axes in bp."""
+    """Draw a region and circle its loops, with both axes in bp."""
     _, start, end = view.region
     scale.draw(panel, view.matrix, (start, end, end, start))
     for each in marks:
@@ -128,18 +128,18 @@ def _ring_size(panel: Axes) -> float:
 
 @styled
 def heat_maps(view: MapView, pairs: Sequence[Sequence[Marks]]) -> Figure:
-    """The same region once for each group of marks."""
+    """Draw the same region several times, each time with another group of marked loops."""
     columns = 2 if len(pairs) == 4 else min(len(pairs), 3)
     side, scale = {1: 4.6, 2: 3.3, 3: 2.35}[columns], scale_of([view])
-    keys = [key_of(marks, view.region, sides=True) for marks in pairs]
-    top = 0.15 + KEY_ROW * max(key_shape(key, side)[0] for key in keys)
+    keys = [legend_entries(marks, view.region, sides=True) for marks in pairs]
+    top = 0.15 + LEGEND_ROW * max(legend_shape(key, side)[0] for key in keys)
     across, down = side + 0.5, top + side + 0.45
     figure = Figure(figsize=(columns * across + 0.95, -(-len(pairs) // columns) * down))
     for number, (marks, key) in enumerate(zip(pairs, keys, strict=True)):
         row, column = divmod(number, columns)
         panel = place(figure, 0.55 + column * across, top + row * down, side, side)
         draw_square(panel, view, scale, marks)
-        draw_key(panel, key, side)
+        draw_legend(panel, key, side)
         panel.set_xlabel(f"{label(view.region.chrom)} (Mb)", fontsize=SMALL)
     scale.draw_bar(place(figure, 0.2 + columns * across, top, 0.11, 2.35))
     return figure

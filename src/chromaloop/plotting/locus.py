@@ -1,4 +1,4 @@
-"""One region in several maps, with loops and tracks. The layout is in inches, so that all have exactly one width."""
+"""Drawing one region in several maps, with loops and tracks. The layout is in inches, so that all panels line up."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chromaloop.genome import Region
-from chromaloop.plotting.heatmaps import BESIDE, Limits, Scale, draw_square, draw_triangle, scale_of
-from chromaloop.plotting.lanes import Strip, strips
-from chromaloop.plotting.marks import KEY_ROW, Marks, draw_arcs, draw_key, key_of, key_shape
-from chromaloop.plotting.style import SMALL, ShownFigure, folded, label, megabase_ticks, place, small_ticks, styled
-from chromaloop.plotting.views import Lane, MapView
+from chromaloop.plotting.heatmaps import COLOUR_BAR_INSET, Limits, Scale, draw_square, draw_triangle, scale_of
+from chromaloop.plotting.marks import LEGEND_ROW, Marks, draw_arcs, draw_legend, legend_entries, legend_shape
+from chromaloop.plotting.style import SMALL, NotebookFigure, label, megabase_ticks, place, small_ticks, styled, wrapped
+from chromaloop.plotting.tracks import TrackPanel, track_panels
+from chromaloop.plotting.views import MapView, TrackView
 
 LAYOUTS = ("squares", "split", "triangles")
 NAME_LETTERS = 13
@@ -24,7 +24,7 @@ _ARCS, _BAR = 0.45, 1.3
 def locus(
     views: Mapping[str, MapView],
     marks: Sequence[Marks] = (),
-    lanes: Sequence[Lane] = (),
+    track_views: Sequence[TrackView] = (),
     *,
     layout: str = "squares",
     arcs: bool = False,
@@ -33,10 +33,10 @@ def locus(
     max_distance: int | None = None,
     width: float | None = None,
 ) -> Figure:
-    """The `views` of one region, by their titles, above its tracks; `width` inches wide. Each unit has one scale.
+    """Draw the `views` of one region above its tracks, `width` inches wide. Views in the same unit share a scale.
 
-    `split` puts the first two views into one square. `arcs` draws the loops beneath the maps instead of on them.
-    Triangles reach up to `max_distance` bp; by default a tall stack is cut to the height of three whole ones.
+    The layout `split` puts the first two views into one square. `arcs` draws the loops beneath the maps instead of on
+    them. Triangles reach up to `max_distance` bp. By default, a stack of them is at most three full triangles high.
     """
     region, scales = next(iter(views.values())).region, _scales(views, limits, ratio_limit)
     turned, length = layout == "triangles", region.end - region.start
@@ -44,11 +44,11 @@ def locus(
     columns = 1 if turned else 2 if len(panels) == 4 else min(len(panels), 3)
     width = width or (4.72 if columns == 1 else 7.2)
     names = (
-        [lane.name for lane in lanes]
+        [track.name for track in track_views]
         + [each.name for each in marks if arcs]
         + (list(views) if turned and len(views) > 1 else [])
     )
-    lines = [line for name in names for line in folded(name, NAME_LETTERS).splitlines()]
+    lines = [line for name in names for line in wrapped(name, NAME_LETTERS).splitlines()]
     left = max([0.25 if turned else 0.55, *(0.16 + 0.068 * len(line) for line in lines)])
     side = (width - left - _RIGHT + _BETWEEN) / columns - _BETWEEN
     reach = min(max_distance or length * 3 // len(panels), length)
@@ -56,14 +56,14 @@ def locus(
     headings = [_heading(titles, side) if len(views) > 1 and not turned else "" for titles, _ in panels]
     title = max(_LINE * len(heading.splitlines()) + 0.04 * bool(heading) for heading in headings)
 
-    tracks = [Strip(each.name, _ARCS, partial(draw_arcs, marks=each, region=region)) for each in marks if arcs]
-    tracks += strips(lanes, region, side)
+    tracks = [TrackPanel(each.name, _ARCS, partial(draw_arcs, marks=each, region=region)) for each in marks if arcs]
+    tracks += track_panels(track_views, region, side)
     rings = [] if arcs else _on_both_sides(marks) if layout == "split" else marks
-    key = key_of(marks, region, arcs=arcs, sides=layout == "squares" and not arcs and len(marks) > 1)
-    first = 0.1 + KEY_ROW * key_shape(key, width - left)[0] + title
+    key = legend_entries(marks, region, arcs=arcs, sides=layout == "squares" and not arcs and len(marks) > 1)
+    first = 0.1 + LEGEND_ROW * legend_shape(key, width - left)[0] + title
     down, rows = tall + _GAP + title, -(-len(panels) // columns)
     below = first + rows * down - title
-    figure = ShownFigure(figsize=(width, below + sum(each.height + _GAP for each in tracks) + _BOTTOM))
+    figure = NotebookFigure(figsize=(width, below + sum(each.height + _GAP for each in tracks) + _BOTTOM))
 
     lowest: dict[int, Axes] = {}
     for number, (titles, view) in enumerate(panels):
@@ -79,7 +79,7 @@ def locus(
             panel.set_ylabel(_axis_title(region), fontsize=SMALL, labelpad=2)
             panel.yaxis.set_visible(column == 0)
         panel.xaxis.set_visible(False)
-    draw_key(figure.axes[0], key, width - left, title)
+    draw_legend(figure.axes[0], key, width - left, title)
     for column, panel in lowest.items():
         top = below
         for name, height, draw in tracks:
@@ -92,7 +92,7 @@ def locus(
                 _name(panel, name)
             draw(panel)
         _ruler(panel, region, side, inner=columns > 1)
-    # Colour bars stand beside the maps, and beside the tracks too if the maps are lower than their titles are long.
+    # Colour bars stand beside the maps. If the maps are too low for the bars' titles, the bars extend down the tracks.
     room = min(
         max((below - first + 0.1) / len(scales), _BAR), (figure.get_figheight() - _BOTTOM + 0.1 - first) / len(scales)
     )
@@ -124,8 +124,8 @@ def locus_in(
         _name_halves(panel, titles)
         panel.set_ylabel(_axis_title(region), fontsize=SMALL)
     _ruler(panel, region, width)
-    draw_key(panel, key_of(marks, region, sides=layout == "squares" and len(marks) > 1), width)
-    scale.draw_bar(panel.inset_axes(BESIDE))
+    draw_legend(panel, legend_entries(marks, region, sides=layout == "squares" and len(marks) > 1), width)
+    scale.draw_bar(panel.inset_axes(COLOUR_BAR_INSET))
     return panel.figure.figure
 
 
@@ -140,7 +140,7 @@ def _scales(views: Mapping[str, MapView], limits: Limits, ratio_limit: float | N
 
 
 def _panels(views: Mapping[str, MapView], layout: str) -> list[tuple[list[str], MapView]]:
-    """Each panel's view, with the titles of what it shows."""
+    """The view of each panel, with the titles of the one or two samples that it shows."""
     panels = [([name], view) for name, view in views.items()]
     if layout != "split":
         return panels
@@ -153,9 +153,9 @@ def _on_both_sides(marks: Sequence[Marks]) -> list[Marks]:
 
 
 def _heading(titles: Sequence[str], width: float) -> str:
-    """What stands above a square that is not split. The two names of a ratio are shortened each by itself."""
+    """The title above a square that is not split. The two names in a ratio are shortened separately."""
     letters = int(width / 0.068)
-    parts = [folded(part, letters - 2) for part in titles[0].split(" / ")] if len(titles) == 1 else []
+    parts = [wrapped(part, letters - 2) for part in titles[0].split(" / ")] if len(titles) == 1 else []
     return (" / " if len(" / ".join(parts)) <= letters else " /\n").join(parts)
 
 
@@ -167,7 +167,7 @@ def _name_halves(panel: Axes, titles: Sequence[str]) -> None:
 
 
 def _name(panel: Axes, name: str) -> None:
-    text = folded(name, NAME_LETTERS)
+    text = wrapped(name, NAME_LETTERS)
     panel.text(-0.015, 0.5, text, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL, linespacing=1.1)
 
 

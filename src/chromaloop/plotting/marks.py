@@ -18,10 +18,10 @@ from chromaloop.plotting.style import CHANGE_COLOURS, GREY, PALETTE, SMALL, labe
 from chromaloop.plotting.views import range_names
 
 EVIDENCE = {"dot": ("o", "solid"), "stripe": ("s", "dashed"), "inferred": ("^", "dotted")}
-"""The shape of the ring and the dashes of the arc for each kind of evidence."""
+"""The marker shape and the line style of the arc for each kind of evidence."""
 SHADES = ("#F0E442", "#56B4E9", "#0072B2", "#14206b")
-"""For the quartiles of a number. From light to dark, without the map's reds."""
-KEY_ROW = 0.135
+"""The colours of a numeric column's quartiles, from light to dark. They avoid the reds of the map."""
+LEGEND_ROW = 0.135
 """The height of a row of the legend, in inches."""
 
 _INK = "#1c2128"
@@ -37,12 +37,12 @@ class Marks(NamedTuple):
     by: str | None = None
 
 
-Key = dict[str, Line2D]
+Legend = dict[str, Line2D]
 """The entries of a legend, by their text."""
 
 
 def draw_rings(panel: Axes, marks: Marks, region: Region, size: float, *, rotated: bool = False) -> None:
-    """Ring the loops in `region`, `size` points wide, on a square map or on one `rotated` into a triangle."""
+    """Circle the loops in `region` with markers `size` points wide, on a square map or one `rotated` to a triangle."""
     for colour, evidence, left, right in _batches(marks, region):
         x, y = (right, left) if marks.above else (left, right)
         if rotated:
@@ -62,8 +62,8 @@ def draw_arcs(panel: Axes, marks: Marks, region: Region) -> None:
     panel.set_ylim(1.05, 0)
 
 
-def key_of(lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides: bool = False) -> Key:
-    """An entry for each colour and each kind of evidence in `region`. `sides` says where each list is ringed."""
+def legend_entries(lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides: bool = False) -> Legend:
+    """A legend entry for each colour and kind of evidence in `region`. `sides` adds "above" or "below" to names."""
     colours: dict[str, str] = {}
     kinds: set[str] = set()
     for marks in lists:
@@ -71,16 +71,16 @@ def key_of(lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides:
         loops = _within(marks.loops, region)
         kinds |= set(loops.get("evidence", ()))
         if marks.by is None:
-            # A lane of arcs has its name beside it.
+            # A track of arcs has its name beside it, and needs no entry in the legend.
             colours |= {} if arcs else {name: marks.colour}
             continue
         classes, palette = _classes(marks, loops)
         prefix, shown = f"{name}: " * (len(lists) > 1), set(classes)
         colours |= {prefix + label(text): colour for text, colour in palette.items() if text in shown}
-    return {text: _handle(colour, "dot", arcs) for text, colour in colours.items()} | evidence_key(kinds, arcs)
+    return {text: _handle(colour, "dot", arcs) for text, colour in colours.items()} | evidence_legend(kinds, arcs)
 
 
-def evidence_key(kinds: Container[str | None], arcs: bool = False) -> Key:
+def evidence_legend(kinds: Container[str | None], arcs: bool = False) -> Legend:
     return {kind: _handle(_INK, kind, arcs) for kind in EVIDENCE if kind in kinds}
 
 
@@ -88,7 +88,7 @@ def _handle(colour: str, evidence: str, arcs: bool) -> Line2D:
     return Line2D([], [], color=colour, ls=_style(evidence)[1], lw=1.2) if arcs else ring([], [], colour, evidence, 5)
 
 
-def key_shape(key: Key, width: float) -> tuple[int, int]:
+def legend_shape(key: Legend, width: float) -> tuple[int, int]:
     """The rows and columns of a legend that is at most `width` inches wide."""
     texts = list(key)
     for rows in range(1, len(texts) + 1):
@@ -98,7 +98,7 @@ def key_shape(key: Key, width: float) -> tuple[int, int]:
     return len(texts), 1
 
 
-def draw_key(panel: Axes, key: Key, width: float, above: float = 0) -> None:
+def draw_legend(panel: Axes, key: Legend, width: float, above: float = 0) -> None:
     """Put the legend `above` inches over the top left corner of `panel`."""
     if key:
         height = panel.bbox.height / panel.figure.dpi
@@ -107,7 +107,7 @@ def draw_key(panel: Axes, key: Key, width: float, above: float = 0) -> None:
             key,
             loc="lower left",
             bbox_to_anchor=(0, 1 + above / height),
-            ncols=key_shape(key, width)[1],
+            ncols=legend_shape(key, width)[1],
             fontsize=SMALL,
             borderpad=0,
             borderaxespad=0.3,
@@ -119,7 +119,7 @@ def draw_key(panel: Axes, key: Key, width: float, above: float = 0) -> None:
 
 
 def ring(x: ArrayLike, y: ArrayLike, colour: str, evidence: str, size: float) -> Line2D:
-    """Rings with an outline of the opposite brightness, so that they show on both ends of the map's scale."""
+    """Open markers, outlined in the opposite brightness so that they show on both light and dark pixels."""
     shape, is_dark = _style(evidence)[0], np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.66
     outline = [withStroke(linewidth=1.8, foreground="white" if is_dark else _INK)]
     return Line2D(x, y, ls="", marker=shape, ms=size, mfc="none", mec=colour, mew=1.1, path_effects=outline)
@@ -130,7 +130,7 @@ def _style(evidence: str) -> tuple[str, str]:
 
 
 def _batches(marks: Marks, region: Region) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
-    """The colour, the evidence and the anchors' midpoints of loops that look alike, those to go on top last."""
+    """Yield the colour, evidence and anchor midpoints of each set of loops that look alike, in drawing order."""
     loops = _within(marks.loops, region)
     classes, palette = _classes(marks, loops)
     for text, colour in palette.items():
@@ -146,9 +146,9 @@ def _within(loops: pd.DataFrame, region: Region) -> pd.DataFrame:
 
 
 def _classes(marks: Marks, loops: pd.DataFrame) -> tuple[np.ndarray, dict[str, str]]:
-    """The class of each of `loops`, and the colours of the classes.
+    """The class of each of `loops`, and the colour of each class.
 
-    If they can, these come from the whole list, so that a colour means the same in every region.
+    Where possible, the classes come from the whole list, so that a colour means the same in every region.
     """
     if marks.by is None:
         return np.full(len(loops), ""), {"": marks.colour}

@@ -31,7 +31,7 @@ CHANGE_COLOURS = {
     "lost": "#0072B2",
 }
 SMALL = 7
-"""The font size, in points, of figures that are printed as they are."""
+"""The font size, in points, for figures that are meant to be printed without scaling."""
 FORMATS = ("pdf", "svg", "png")
 LONGEST_LABEL = 28
 
@@ -41,7 +41,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
     "axes.formatter.useoffset": False,
-    # A sign outside Latin-1 makes a PDF embed its font twice, and that is the slowest part of saving a figure.
+    # The Unicode minus makes a PDF embed its font twice, and embedding is the slowest part of saving a figure.
     "axes.unicode_minus": False,
     "figure.constrained_layout.h_pad": 0.07,
     "figure.constrained_layout.w_pad": 0.08,
@@ -62,8 +62,8 @@ styled = matplotlib.style.context(["default", _STYLE])
 """The decorator of every function that draws. It applies our style, and restores the user's settings afterwards."""
 
 
-class ShownFigure(Figure):
-    """A figure that a notebook shows. A plain one is shown only once pyplot has been used."""
+class NotebookFigure(Figure):
+    """A figure that displays itself in a notebook. A plain `Figure` does so only after pyplot has been used."""
 
     def _repr_png_(self) -> bytes:
         image = BytesIO()
@@ -81,7 +81,7 @@ def panels(count: int, width: float = 3.0, height: float = 2.6, columns: int = 3
 
 
 def place(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
-    """A panel at a fixed place, in inches from the top left. Automatic layout crowds panels that must be square."""
+    """Add a panel at a fixed place, in inches from the top left. Automatic layout handles square panels badly."""
     across, down = figure.get_size_inches()
     return figure.add_axes((left / across, 1 - (top + height) / down, width / across, height / down))
 
@@ -97,10 +97,10 @@ def label(name: object) -> str:
     return text if len(text) <= LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def folded(name: str, letters: int) -> str:
-    """A `label` in lines of at most so many letters, broken after an underscore or a space where it has one.
+def wrapped(name: str, letters: int) -> str:
+    """Wrap a `label` into lines of at most `letters` characters, breaking after an underscore or a space if possible.
 
-    A closing range, as in `score 0.5 to 1`, is never shortened.
+    A range at the end of the name, as in `score 0.5 to 1`, is never shortened.
     """
     lines, (start, *limits) = [""], re.split(r"( [-+.,\w]{1,24} to [-+.,\w]{1,24})$", str(name))
     for word in re.findall(rf"[^_ ]{{1,{max(letters, 1)}}}[_ ]?|[_ ]", label(start) + printable("".join(limits))):
@@ -111,7 +111,7 @@ def folded(name: str, letters: int) -> str:
 
 
 def legend(figure: Figure, lines: dict[str, str], dashed: str | None = None) -> None:
-    """One legend above all panels: a line for each name and colour, and a grey dashed one if named."""
+    """Add one legend above all panels, with a line for each name and colour, and a grey line called `dashed`."""
     handles = [Line2D([], [], color=colour, linewidth=2.5) for colour in lines.values()]
     names = [label(name) for name in lines]
     if dashed:

@@ -1,4 +1,4 @@
-"""The numbers behind pictures of the map. Making them does not import matplotlib."""
+"""The data that pictures of the map are drawn from. This module does not import matplotlib."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -24,11 +24,11 @@ class MapView(NamedTuple):
         return (self.region.end - self.region.start) // len(self.matrix)
 
 
-class Lane(NamedTuple):
-    """A track's rows within the region: `start` and `end`, and what its kind needs.
+class TrackView(NamedTuple):
+    """The rows of a track within the region. All have `start` and `end`, and the other columns depend on the kind.
 
-    A signal has `value`; motifs have `strand`; genes have `strand`, `name` and `chosen`, which sets one in bold. A
-    virtual 4C is a signal on one scale with the others, with `viewpoint` true in the bins that it looks from.
+    A signal has `value`, and motifs have `strand`. Genes have `strand`, `name` and `chosen`, which sets a name in bold.
+    A virtual 4C is a signal whose column `viewpoint` is true in the viewpoint's bins. All of those share one scale.
     """
 
     name: str
@@ -46,7 +46,7 @@ class Tile(NamedTuple):
 
 
 def range_names(edges: Sequence[float]) -> list[str]:
-    """`0.5 to 0.75` for each pair of distinct, ascending `edges`, with the digits that it takes to tell them apart."""
+    """Name the ranges between ascending `edges`, as in `0.5 to 0.75`, with enough digits to tell the edges apart."""
     digits = next(digits for digits in range(3, 18) if len({f"{edge:.{digits}g}" for edge in edges}) == len(edges))
     texts = [f"{edge:,.0f}" if 1000 <= abs(edge) < 1e12 and digits == 3 else f"{edge:.{digits}g}" for edge in edges]
     return [f"{low} to {high}" for low, high in pairwise(texts)]

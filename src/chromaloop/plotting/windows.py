@@ -9,9 +9,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from chromaloop.contacts.pileup import central_pixels
-from chromaloop.plotting.heatmaps import BESIDE, CONTACTS, Limits, Scale, over_expected_scale
-from chromaloop.plotting.marks import EVIDENCE, draw_key, evidence_key, ring
-from chromaloop.plotting.style import SMALL, ShownFigure, folded, place, small_ticks, styled
+from chromaloop.plotting.heatmaps import COLOUR_BAR_INSET, CONTACTS, Limits, Scale, over_expected_scale
+from chromaloop.plotting.marks import EVIDENCE, draw_legend, evidence_legend, ring
+from chromaloop.plotting.style import SMALL, NotebookFigure, place, small_ticks, styled, wrapped
 from chromaloop.plotting.views import Tile
 
 MOST_COLUMNS = 6
@@ -28,9 +28,9 @@ def pile_ups(
     unit: str = "Observed / expected",
     width: float | None = None,
 ) -> Figure:
-    """A grid of mean windows on one scale, `width` inches wide: `rows[row title][column title]` is (matrix, text).
+    """Draw a grid of pile-ups on one scale, `width` inches wide. `rows[row title][column title]` is (matrix, text).
 
-    The text, of one or more lines, stands above its window. A long row is folded.
+    The text is written above its matrix, and may have several lines. A row that is too long is wrapped.
     """
     count = max(map(len, rows.values()))
     fitting = min(MOST_COLUMNS, int((width - _LEFT - _RIGHT) / _NARROWEST)) if width else MOST_COLUMNS
@@ -44,12 +44,12 @@ def pile_ups(
         for title, row in rows.items()
         if len(row) > first
     ]
-    # Column titles are written once, and again where they change.
-    names = [[folded(name, letters) for name, _ in cells] for _, cells in lines]
+    # Column titles are written above the first row, and repeated only where they change.
+    names = [[wrapped(name, letters) for name, _ in cells] for _, cells in lines]
     headings = [each if number == 0 or each != names[number - 1] else [] for number, each in enumerate(names)]
     text_height = _height([text for _, cells in lines for _, (_, text) in cells])
     tops = np.cumsum([0.1 + _height(each) + text_height + side for each in headings]) - side
-    figure = ShownFigure(figsize=(width, tops[-1] + side + _BOTTOM))
+    figure = NotebookFigure(figsize=(width, tops[-1] + side + _BOTTOM))
     scale = _scale([matrix for _, cells in lines for _, (matrix, _) in cells], limits, unit)
     for (title, cells), heading, top in zip(lines, headings, tops, strict=True):
         for column, (_, (matrix, text)) in enumerate(cells):
@@ -60,7 +60,7 @@ def pile_ups(
                 _write(panel, 0.5, 1 + (0.04 + text_height) / side, heading[column], fontsize=SMALL + 0.5)
             if column == 0:
                 upright = {"rotation": 90, "rotation_mode": "anchor", "fontsize": SMALL + 0.5}
-                _write(panel, -0.32 / side, 0.5, folded(title, letters + 3), **upright)
+                _write(panel, -0.32 / side, 0.5, wrapped(title, letters + 3), **upright)
     scale.draw_bar(place(figure, width - _RIGHT, tops[0], 0.08, side))
     return figure
 
@@ -72,7 +72,7 @@ def draw_pile_up(
     """Draw one mean window of observed over expected into `panel`, with its colour bar."""
     scale = _scale([ratios], limits, unit)
     _draw_window(panel, ratios, resolution, scale, ticks=True)
-    scale.draw_bar(panel.inset_axes(BESIDE))
+    scale.draw_bar(panel.inset_axes(COLOUR_BAR_INSET))
 
 
 def _draw_window(panel: Axes, ratios: np.ndarray, resolution: int, scale: Scale, ticks: bool) -> None:
@@ -105,13 +105,13 @@ def _write(panel: Axes, x: float, y: float, text: str, **options: object) -> Non
 
 @styled
 def gallery(rows: Mapping[str, Sequence[Tile]]) -> Figure:
-    """Rows of single loops, by their title. All are drawn in one panel, which is several times faster than one each."""
+    """Draw titled rows of single loops. They all share one panel, which is several times faster than a panel each."""
     side, across, down = 1.18, 1.34, 1.66
-    key = evidence_key({tile.evidence for row in rows.values() for tile in row})
+    key = evidence_legend({tile.evidence for row in rows.values() for tile in row})
     width, height, above = 0.35 + across * max(map(len, rows.values())), down * len(rows), 0.2 * bool(key)
     figure = Figure(figsize=(width + 0.75, above + height))
     panel = place(figure, 0, above, width, height)
-    # Single windows are sparse, and a colour for depletion would be all that the eye sees.
+    # Most pixels of a single window are empty, so a colour for depletion would hide the loop.
     scale = Scale(CONTACTS, LogNorm(0.7, 8), "Observed / expected")
     frames = []
     for number, (title, row) in enumerate(rows.items()):
@@ -129,6 +129,6 @@ def gallery(rows: Mapping[str, Sequence[Tile]]) -> Figure:
     panel.add_collection(PolyCollection(frames, facecolors="none", edgecolors="black", linewidths=0.6))
     panel.set(xlim=(0, width), ylim=(height, 0))
     panel.set_axis_off()
-    draw_key(panel, key, width)
+    draw_legend(panel, key, width)
     scale.draw_bar(place(figure, width, above + 0.24, 0.1, side))
     return figure

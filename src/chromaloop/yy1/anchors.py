@@ -13,13 +13,13 @@ INTERVAL = ["chrom", "start", "end"]
 
 
 def anchors_of(loops: pd.DataFrame) -> pd.DataFrame:
-    """`chrom start end` of the n first anchors and then the n second ones, indexed from 0."""
+    """A table of `chrom start end` with all first anchors followed by all second anchors, indexed from 0."""
     sides = [loops[[f"{name}{side}" for name in INTERVAL]].set_axis(INTERVAL, axis=1) for side in "12"]
     return pd.concat(sides, ignore_index=True)
 
 
 def read_narrow_loops(source: LoopSource) -> pd.DataFrame:
-    """A loop list that is not empty and whose anchors are narrow enough to search."""
+    """Read a list of loops. Refuse it if it is empty, or if an anchor is too wide to search."""
     loops = read_loops(source, ranked=False)
     if loops.empty:
         raise ChromaloopError(f"{source_of(loops)} holds no loops within a chromosome; check that it is the right file")
@@ -34,7 +34,7 @@ def read_narrow_loops(source: LoopSource) -> pd.DataFrame:
 
 
 def peaks_in(anchors: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame:
-    """For each peak that meets an anchor: `anchor`, `chrom start end` of the overlap, and the peak's `summit`."""
+    """A row for each overlap of an anchor with a peak: the `anchor`, the overlap's interval, and the `summit`."""
     peaks = peaks.drop_duplicates(INTERVAL)[[*INTERVAL, "summit"]]
     met = bioframe.overlap(anchors.assign(anchor=anchors.index), peaks, how="inner", suffixes=("", "_peak"))
     met = met.assign(start=np.maximum(met.start, met.start_peak), end=np.minimum(met.end, met.end_peak))

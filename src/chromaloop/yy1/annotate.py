@@ -73,7 +73,7 @@ def annotate_yy1(
         intervals = _narrow_anchors(anchors, source_of(table))
     else:
         intervals = peaks_in(anchors, read_bed(peaks, set(anchors.chrom), source_of(table)))
-    # Each anchor's first base is looked up too, to tell a FASTA file that lacks the loops from loops that lack peaks.
+    # Also look up each anchor's first base. That shows whether the FASTA file covers the loops, even if no peak does.
     probes = anchors.assign(end=anchors.start + 1, anchor=-1)
     searched = pd.concat([intervals, probes], ignore_index=True)
     found, sizes = strongest_sites(searched, genome, progress)

@@ -9,14 +9,14 @@ from chromaloop.yy1.sequences import ANCHOR_BP
 LETTERS = "ACGTN"
 N = 4
 CORE = slice(251, 255)
-"""Where the motif's core lies in a window of 506 bp that is centred on it."""
+"""Where the motif's core, CCAT, lies in a window of 506 bp that is centred on it."""
 
 _CODES = bytes(LETTERS.index(letter) if letter in LETTERS else N for letter in (chr(k).upper()[0] for k in range(256)))
 _COMPLEMENT = np.array([3, 2, 1, 0, N], np.uint8)
 
 
 def encode(letters: str | bytes) -> np.ndarray:
-    """Codes as uint8, whatever the letters' case."""
+    """Convert letters of either case to uint8 codes."""
     return np.frombuffer((letters.encode() if isinstance(letters, str) else letters).translate(_CODES), np.uint8)
 
 
@@ -29,10 +29,10 @@ def decode(bases: np.ndarray) -> str:
 
 
 def reverse_complement(bases: np.ndarray) -> np.ndarray:
-    """Along the last axis."""
+    """Reverse and complement the codes along the last axis."""
     return _COMPLEMENT.take(bases[..., ::-1])
 
 
 def middles(sequences: Sequence[np.ndarray]) -> np.ndarray:
-    """The middle 506 bp of each, shape (n, 506)."""
+    """The middle 506 bp of each sequence, with shape (n, 506)."""
     return np.stack([bases[(len(bases) - ANCHOR_BP) // 2 :][:ANCHOR_BP] for bases in sequences])

@@ -25,10 +25,10 @@ def intact_cores(first: Anchors, second: Anchors) -> np.ndarray:
 
 
 def knock_out(predictor: Predictor, first: Anchors, second: Anchors, labels: np.ndarray) -> list[dict[str, Any]]:
-    """Mean scores before and after damage to both middle cores, on the pairs in which they were intact.
+    """Compare mean scores before and after mutating the central CCAT of both anchors, in the pairs that have both.
 
-    Negatives are those that have a score both times. For positives, no score counts as 0. A model that looks for the
-    motif is tried again with that filter off, which tests its network alone.
+    Negatives are counted only if they have a score both times. A positive without a score counts as 0. A model that
+    searches for the motif is also run without that search, which tests its network alone.
     """
     intact = intact_cores(first, second)
     windows, loops = [middles(side)[intact] for side in (first, second)], labels[intact] == 1
@@ -65,7 +65,7 @@ def knock_out(predictor: Predictor, first: Anchors, second: Anchors, labels: np.
 def symmetry(
     predictor: Predictor, first: Anchors, second: Anchors, labels: np.ndarray, scores: np.ndarray
 ) -> dict[str, float]:
-    """The AUC, and the largest change from `scores`, with the anchors swapped and on their other strands."""
+    """Rescore the pairs swapped, and reverse-complemented. Give each AUC, and the largest change from `scores`."""
     changed = {
         "swapped": (second, first),
         "reversed": ([reverse_complement(bases) for bases in first], [reverse_complement(bases) for bases in second]),
@@ -81,7 +81,7 @@ def symmetry(
 def re_pairing(
     predictor: Predictor, first: Anchors, second: Anchors, labels: np.ndarray, scores: np.ndarray, seed: int
 ) -> float:
-    """The AUC of true loops against their own anchors paired at random; 0.5 if the score ignores the pairing."""
+    """The AUC of true loops against random pairs of the same anchors. It is 0.5 if the score ignores the pairing."""
     loops = np.flatnonzero(labels == 1).tolist()
     partners = np.random.default_rng(seed).permutation(loops)
     shuffled = predictor.predict([first[row] for row in loops], [second[row] for row in partners]).score
@@ -97,7 +97,7 @@ def kmer_baseline(training: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 
 
 def kmer_counts(pairs: pd.DataFrame) -> sparse.csr_array:
-    """Shape (n, 4096). Words with an N are not counted."""
+    """Count the 6-mers in both anchors of each pair, with shape (n, 4096). Those with an N are not counted."""
     windows = np.stack([middles(encode_each(pairs[side])) for side in SIDES], 1)
     places = ANCHOR_BP - K + 1
     words, known = np.zeros((len(pairs), 2, places), np.int32), np.ones((len(pairs), 2, places), bool)

@@ -23,10 +23,11 @@ log = logging.getLogger(__name__)
 
 MIN_CONFIDENCE = 0.9
 SEARCH_BP = 150
-"""How far a site may lie from its anchor's summit. A wider search in one class would find it stronger motifs."""
+"""How far a site may lie from its anchor's summit. Both classes use it, as a wider search finds stronger motifs."""
 
 SHIFTS_PER_LOOP = 4
 SHIFT_BP = (20_000, 200_000)
+# `score` is not among these, because a score can be on any scale.
 _CONFIDENCE_NAMES = ("confidence", "Bayes mixture 1", "probability", "posterior")
 
 
@@ -107,6 +108,7 @@ def make_dataset(
     elif others.empty:
         log.info("no loop has confidence 0, so the negatives are the positives shifted along their chromosomes")
         others = _shifted(positives, table, rng)
+    # Positives come first, so that they win where a pair occurs with both labels.
     pairs = pd.concat([positives[ANCHOR_COLUMNS].assign(label=1), others.assign(label=0)])
     pairs = pairs.drop_duplicates(ANCHOR_COLUMNS, ignore_index=True)
 
@@ -136,7 +138,7 @@ def make_dataset(
 
 
 def _confidence(loops: pd.DataFrame, name: str | None) -> np.ndarray:
-    """From the named column, or one with a usual name. A score may be on any scale, so it counts only if named."""
+    """Read each loop's confidence from the column `name`, or else from a column with one of the usual names."""
     column = find_column(loops, *([name] if name else _CONFIDENCE_NAMES))
     if name and not column:
         raise ChromaloopError(f"{source_of(loops)} has no column {name!r}; choose from {listing(loops.columns[6:])}")
@@ -159,7 +161,7 @@ def _summits(anchors: pd.DataFrame, peaks: pd.DataFrame) -> np.ndarray:
 
 
 def _shifted(positives: pd.DataFrame, known: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Copies with the same spans, neither of whose anchors touches an anchor of a known loop."""
+    """Move copies of the positives along their chromosomes, and keep those that touch no anchor of a known loop."""
     moved = pd.concat([positives[ANCHOR_COLUMNS]] * SHIFTS_PER_LOOP, ignore_index=True)
     shift = rng.integers(*SHIFT_BP, size=len(moved)) * rng.choice([-1, 1], len(moved))
     moved[["start1", "end1", "start2", "end2"]] += shift[:, None]
@@ -169,7 +171,7 @@ def _shifted(positives: pd.DataFrame, known: pd.DataFrame, rng: np.random.Genera
 
 
 def _with_sequences(pairs: pd.DataFrame, sites: pd.DataFrame) -> pd.DataFrame:
-    """The pairs that have two different sites. Of those with the same two the first is kept, a loop if any is."""
+    """Add the sequences to pairs that have two different sites. Of pairs with the same sites, keep the first."""
     count = len(pairs)
     rows = pairs.index[pairs.index.isin(sites.index) & (pairs.index + count).isin(sites.index)]
     both = [sites.loc[rows + offset].set_axis(rows) for offset in (0, count)]

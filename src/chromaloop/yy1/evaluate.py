@@ -90,7 +90,7 @@ def _read(sources: Sequence[TableSource]) -> dict[str, pd.DataFrame]:
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
-    """Numbered, if any two are the same."""
+    """Return the names unchanged, or number them all if any two are the same."""
     names = list(names)
     return names if len(set(names)) == len(names) else [f"{place}: {name}" for place, name in enumerate(names, 1)]
 

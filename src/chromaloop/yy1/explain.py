@@ -90,7 +90,7 @@ def _explain(predictor: Predictor, pair: list[np.ndarray], row: int) -> Explanat
 
 
 def replace_sites(predictor: Predictor, pair: list[np.ndarray]) -> tuple[pd.DataFrame, float]:
-    """`sites` and `score_replaced`. The new bases are drawn from the site's window, which keeps its GC content."""
+    """Compute `sites` and `score_replaced`. New bases are drawn from the site's window, to keep its GC content."""
     rng, found = np.random.default_rng(0), find_sites(pair)
     rows, windows = [], []
     for at, bases in enumerate(pair):

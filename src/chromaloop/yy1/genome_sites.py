@@ -19,11 +19,11 @@ _COLUMNS = {"interval": int, "site": int, "minus": bool, "bits": float, "window"
 def strongest_sites(
     intervals: pd.DataFrame, genome: StrPath, progress: Progress = no_progress
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Search each row of `chrom start end`, in one pass over the FASTA file.
+    """Find the strongest site in each row of `chrom start end`, in one pass over the FASTA file.
 
-    The result has the index of `intervals`, less those that the file does not cover. `site` is the core's leftmost
-    base or -1, then come `minus`, `bits` and `window`, the 506 base codes around it as bytes. The second result is the
-    length of each chromosome in the file, or MAX_POSITION for one that is there only as regions.
+    The first result has a row for each interval that the file covers, under the interval's index. Its columns are
+    `site` (the core's leftmost base, or -1), `minus`, `bits` and `window` (the 506 base codes around the site, as
+    bytes). The second result is each chromosome's length, or MAX_POSITION if the file holds only regions of it.
     """
     distinct = intervals[["chrom", "start", "end"]].assign(chrom=intervals.chrom.map(chromosome_key))
     which = distinct.groupby(["chrom", "start", "end"], sort=False).ngroup()

@@ -14,7 +14,7 @@ _BUNDLED = {
 
 
 def describe_scoring(what: str, models: Iterable[str]) -> str:
-    """That `what` was scored, by which version and models, and where the bundled ones come from."""
+    """Say which version and models scored `what`, and where the bundled models come from."""
     names = list(dict.fromkeys(models))
     listed = ", ".join(f"“{name}”" for name in names)
     text = f"{what} scored with chromaloop {__version__} and the model{'s' * (len(names) > 1)} {listed}."

@@ -20,17 +20,17 @@ MATRIX = np.array(
 BEFORE_CORE = 5
 CORE_LETTERS = "CCAT"
 
-# Whole hundredths of a bit, so that equal sites tie exactly on either strand. N counts as the worst base.
+# Matches are whole hundredths of a bit, so that equal sites tie exactly on either strand. N counts as the worst base.
 _CENTIBITS = np.rint(100 * np.log2((MATRIX + 1) / 26)).astype(np.int64)
 _CENTIBITS = np.column_stack([_CENTIBITS, _CENTIBITS.min(1)])
 _AROUND = np.arange(len(MATRIX)) - BEFORE_CORE
 
 
 class Sites(NamedTuple):
-    """The strongest site of each of n sequences. Without one, `bits` is NaN and the window is the sequence's middle."""
+    """The strongest site of each of n sequences. If there is none, `bits` is NaN and the window is the middle."""
 
     core: np.ndarray
-    """The leftmost base of the core, from 0, or -1."""
+    """The leftmost base of the core, CCAT, counted from 0. It is -1 if there is no site."""
     minus: np.ndarray
     bits: np.ndarray
     start: np.ndarray
@@ -40,10 +40,10 @@ class Sites(NamedTuple):
 
 
 def find_sites(sequences: Sequence[np.ndarray], within: np.ndarray | None = None) -> Sites:
-    """The best match to the matrix among each sequence's intact cores, the same site whichever strand is given.
+    """Find the CCAT in each sequence that best matches the motif. The site does not depend on the strand given.
 
-    The window is centred on the core. Near a sequence's end it slides inward and is never padded. `within`, of shape
-    (n, 2), keeps each core's middle in a half-open interval. Of equal sites, the one nearest the middle wins.
+    The window is centred on the core. Near the end of a sequence it moves inward, and is never padded. `within`, of
+    shape (n, 2), limits the middle of each core to a half-open interval. Among equal sites, the most central one wins.
     """
     count = len(sequences)
     lengths = np.array([len(bases) for bases in sequences])
@@ -65,7 +65,7 @@ def find_sites(sequences: Sequence[np.ndarray], within: np.ndarray | None = None
     for winner in np.flatnonzero(rank == best[row]):
         at = row[winner]
         start, window = window_at(sequences[at], core[winner], minus[winner])
-        # Two sites can tie in every way; the order of their windows does not depend on the strand given.
+        # Break any remaining tie by the windows' bases, which do not depend on the strand given.
         if sites.core[at] < 0 or window.tobytes() < sites.windows[at].tobytes():
             sites.core[at], sites.minus[at], sites.bits[at] = core[winner], minus[winner], strength[winner] / 100
             sites.start[at], sites.windows[at] = start, window
@@ -73,7 +73,7 @@ def find_sites(sequences: Sequence[np.ndarray], within: np.ndarray | None = None
 
 
 def all_sites(sequences: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For every intact core: its sequence, its leftmost base, whether it is on the minus strand, and its centibits."""
+    """For each CCAT: its sequence, its leftmost base, whether it is on the minus strand, and its match in centibits."""
     gap = np.full(len(MATRIX), N, np.uint8)
     joined = np.concatenate([gap, *(part for bases in sequences for part in (bases, gap))])
     starts = np.cumsum([len(gap), *(len(bases) + len(gap) for bases in sequences)])

@@ -13,7 +13,7 @@ def without_pairs(pairs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
 
 
 def shares_an_anchor(pairs: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """Which of `pairs` have an anchor that is in `others`."""
+    """Whether each of `pairs` has an anchor that also occurs in `others`."""
     known = frozenset().union(*_keys(others))
     return np.array([not key.isdisjoint(known) for key in _keys(pairs)], bool)
 

@@ -62,7 +62,7 @@ def write_predictions(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> None:
-    """`predict_pairs` straight to a TSV file, in memory that does not grow with the number of pairs."""
+    """Write the result of `predict_pairs` to a TSV file as it is computed, so that memory use stays constant."""
     check_output(output, files_among(*as_list(pairs), model))
     predictor = Predictor(model, device)
     predictor.warn_of_limits()

@@ -21,7 +21,7 @@ DEFAULT_MODEL = "yy1"
 GRAPH = "network"
 BATCH = 16
 MIXED_PAIRS = 0.25
-"""The prior weight of a pair in which only one side is a loop's anchor, against 1 for both and 1 for neither."""
+"""The prior weight of a pair in which only one side is a loop's anchor. Pairs with two or with none have weight 1."""
 LONGEST_SEARCHED_BP = 1_000
 """In a longer sequence the strongest match is seldom the bound one: see benchmarks/yy1_long_anchors.py."""
 TOO_LONG = "is over 1 kb"
@@ -31,7 +31,7 @@ ModelSource = StrPath | Model
 
 
 class Predictor:
-    """A loaded model. If it `finds_motif`, it scores each anchor's site alone; a capsule network reads whole pairs."""
+    """A loaded model. One that `finds_motif` scores each anchor alone, whereas a capsule network reads whole pairs."""
 
     def __init__(self, model: ModelSource = DEFAULT_MODEL, device: str = "cpu") -> None:
         loaded = load_model(model, "yy1")
@@ -55,7 +55,7 @@ class Predictor:
         return self.predict(*(encode_each(pairs[side]) for side in SIDES)).score.to_numpy()
 
     def predict(self, first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> pd.DataFrame:
-        """From the anchors' base codes: `score`, what was found in each anchor, and `reason` for no score."""
+        """Score pairs of base codes. Return `score`, each anchor's site, and the `reason` for a missing score."""
         if not self.finds_motif:
             windows = middles(first), middles(second)
             reason = reasons(*map(window_faults, windows))
@@ -79,10 +79,10 @@ class Predictor:
         return pd.DataFrame({"score": pair_score(*odds), **columns, "reason": reasons(*faults)})
 
     def score_windows(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Scores of windows (n, 506) just as they are, with no search for the motif and no filter."""
+        """Score pairs of (n, 506) windows as they are, without searching for the motif or refusing any."""
         if self.finds_motif:
             return pair_score(self.log_odds(first), self.log_odds(second))
-        # Above 0.5 exactly when the capsule for a loop is the longer, which is how the paper decides.
+        # The score is above 0.5 exactly when the loop's capsule is the longer one, which is the paper's rule.
         lengths = np.linalg.norm(self.capsules(first, second).astype(np.float64), axis=2) + 1e-12
         return lengths[:, 1] / lengths.sum(1)
 
@@ -91,7 +91,7 @@ class Predictor:
         return (self._run(windows) + self._run(reverse_complement(windows))).astype(np.float64) / 2
 
     def capsules(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The class capsules (n, 2, 8) of a capsule network: no loop, then loop."""
+        """The (n, 2, 8) class capsules of a capsule network. The first is for no loop, and the second for a loop."""
         return self._run(np.stack([first, second], 1))
 
     def _run(self, inputs: np.ndarray) -> np.ndarray:
@@ -99,7 +99,7 @@ class Predictor:
 
 
 def refuse_long_sequences(pairs: pd.DataFrame) -> None:
-    """For training and evaluation, where a pair without a score would count as a miss and distort every metric."""
+    """Refuse sequences too long to score. In training or evaluation they would count as misses, and distort metrics."""
     if (longest := max(pairs[side].str.len().max() for side in SIDES)) > LONGEST_SEARCHED_BP:
         raise ChromaloopError(f"a sequence of {longest:,} bp is {WHY_TOO_LONG}")
 

@@ -39,7 +39,7 @@ class Contig(NamedTuple):
 
 
 def read_pairs(source: PairSource) -> Iterator[pd.DataFrame]:
-    """Pairs a few MB at a time, in their own order, with checked `seq1` and `seq2` and any other columns."""
+    """Yield the pairs in order, a few MB at a time. `seq1` and `seq2` are checked, and other columns are kept."""
     if isinstance(source, tuple):
         chunks = _fasta_pairs(*source)
     elif isinstance(source, list):
@@ -75,7 +75,7 @@ def read_labelled_pairs(source: PairSource) -> pd.DataFrame:
 
 
 def read_genome(path: StrPath) -> Iterator[Contig]:
-    """One record at a time, so no index is needed. One named `chr1:1001-2000`, as by samtools, starts at 1,000."""
+    """Yield one record at a time, so that no index is needed. A record named `chr1:1001-2000` starts at 1,000."""
     for name, letters in _records(path, MAX_CHROMOSOME_BP):
         region = _REGION.fullmatch(name)
         if not region:

@@ -34,20 +34,20 @@ def thin(band: Band, rng: np.random.Generator, share: float, bias: np.ndarray | 
 def change_contrast(band: Band, rng: np.random.Generator, dots: float, stripes: float, slope: float) -> Band:
     """The band as a cleaner or noisier protocol would show it, balanced afresh.
 
-    The enrichment around each pixel is multiplied in again to the power `dots`, and that along its row and column
-    to the power `stripes`. `slope` is added to the exponent of the decay. With all three 0, nothing changes.
+    Observed over expected around each pixel is multiplied in again to the power `dots`, and that along its row and
+    column to the power `stripes`. `slope` is added to the exponent of the decay. With all three 0, nothing changes.
     """
     expected = band.expected()
     matrices = np.stack([unsheared(band.counts), unsheared(expected)])
 
-    def enrichment(height: int, width: int) -> np.ndarray:
+    def over_expected(height: int, width: int) -> np.ndarray:
         seen, usual = uniform_filter(matrices, (1, height, width)) + PSEUDO_COUNT / (height * width)
         ratio = seen / usual
         return as_strided(ratio, expected.shape, (sum(ratio.strides), ratio.itemsize))
 
-    around = enrichment(3, 3)
+    around = over_expected(3, 3)
     tilt = (np.maximum(np.arange(band.width), 1) * band.resolution / 100_000) ** slope
-    factor = around**dots * (enrichment(1, 11) * enrichment(11, 1)) ** (stripes / 2) * tilt.astype(np.float32)
+    factor = around**dots * (over_expected(1, 11) * over_expected(11, 1)) ** (stripes / 2) * tilt.astype(np.float32)
     factor = factor.clip(max=8)
     counts = np.zeros_like(band.counts)
     filled, raised = band.counts > 0, (factor > 1) & (expected > 0)

@@ -7,7 +7,7 @@ FEATURES = 4
 
 
 def contact_features(counts: Tensor, expected: Tensor) -> Tensor:
-    """Enrichment, depth, significance and a mask of the unobserved, joined along axis 1."""
+    """Log observed over expected, depth, significance and a mask of the unobserved, joined along axis 1."""
     depth = (expected + 1).log()
     excess = counts.sqrt() - expected.sqrt()
     unobserved = (1 - expected * 1e6).clamp(min=0)

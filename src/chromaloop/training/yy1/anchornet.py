@@ -9,9 +9,9 @@ WIDTHS = (96, 64, 64)
 
 
 class AnchorNet(nn.Module):
-    """Base codes (batch, 506) to the log-odds (batch,) that the sequence is a loop's anchor.
+    """Maps base codes (batch, 506) to the log-odds (batch,) that each sequence is the anchor of a loop.
 
-    There is no padding, and each layer's features are pooled over the whole window, so no weight belongs to a place.
+    There is no padding, and each layer's features are pooled over the whole window, so no weight is tied to a position.
     """
 
     def __init__(self) -> None:

@@ -37,7 +37,7 @@ class Branch(nn.Module):
     def forward(self, bases: Tensor) -> Tensor:
         features = one_hot(bases)
         if self.scales:
-            # Padded with zeros to one width, the three kernels run as one convolution.
+            # The three kernels are padded with zeros to the same width, so that they run as one convolution.
             kernels = [functional.pad(s.weight, [(7 - s.kernel_size[1]) // 2] * 2) for s in self.first_layers]
             weight = torch.cat(kernels).view(len(KERNELS) * FILTERS, 4, 1, 7)
             bias = torch.cat([cast(Tensor, scale.bias) for scale in self.scales])
@@ -79,6 +79,6 @@ class CapsNet(nn.Module):
 
 
 def _dropout_mask(features: Tensor) -> Tensor:
-    """Dropout of 0.5 from one bit of each random byte, for a tenth of the cost of PyTorch's own."""
+    """A dropout mask with rate 0.5, made from random bytes. It costs a tenth as much as PyTorch's own dropout."""
     words = torch.empty(features.numel() // 8, dtype=torch.int64, device=features.device).random_()
     return (words.view(torch.uint8) & 2).view(features.shape).to(features.dtype)

@@ -15,13 +15,13 @@ def squash(vectors: Tensor, dim: int) -> Tensor:
 
 
 class ClassCapsules(nn.Module):
-    """Primary capsules (batch, size, places × channels) to two class capsules (batch, 2, size): no loop, then loop.
+    """Routes primary capsules (batch, size, places × channels) to the capsules (batch, 2, size) of no loop and loop.
 
-    The vote of capsule u for a class is W u. Votes are never stored: with two classes, a round of routing needs only
-    sums of votes and the difference between two agreements, and both are matrix products over all capsules at once.
+    The vote of capsule u for a class is W u. The votes are never stored. With two classes, a round of routing needs
+    only sums of votes and the difference between two agreements, and both are matrix products over all capsules.
 
-    Every capsule has a W of its own. It is stored as a weighted sum of a part for its place and a part that its channel
-    shares along the sequence. Any W can be written so; the `gains` only set how fast each part learns.
+    Every capsule has its own matrix W. It is stored as a weighted sum of a part for its position and a part that its
+    channel shares along the sequence. This can express any W; the `gains` only set how fast each part learns.
     """
 
     def __init__(self, places: int, channels: int, size: int, gains: tuple[float, float]) -> None:

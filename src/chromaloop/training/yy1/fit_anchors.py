@@ -24,14 +24,14 @@ RANDOM_MIDDLES, WITH_A_GAP = 0.3, 0.1
 def fit_anchors(
     training: pd.DataFrame, validation: pd.DataFrame, recipe: Recipe, checkpoint: Checkpoint | None, progress: Progress
 ) -> tuple[bytes, dict[str, np.ndarray], History]:
-    """The trained network's graph, its weights and its history. Each anchor takes its pair's label."""
+    """Train on single anchors, each with its pair's label. Return the network's graph, weights and history."""
     (anchors, labels), (held_out, held_out_labels) = _anchors(training), _anchors(validation)
-    held_out = with_foreign_middles(held_out, np.random.default_rng(recipe.seed))
+    held_out = with_replaced_middles(held_out, np.random.default_rng(recipe.seed))
     torch.manual_seed(recipe.seed % 2**32)
     network = AnchorNet()
 
     def batches(rng: np.random.Generator) -> list[Batch]:
-        augmented = _augmented(with_foreign_middles(anchors, rng), rng)
+        augmented = _augmented(with_replaced_middles(anchors, rng), rng)
         return [(augmented[rows], labels[rows]) for rows in _even_batches(rng.permutation(len(labels)))]
 
     def loss(bases: Tensor, truth: Tensor) -> Tensor:
@@ -48,11 +48,11 @@ def fit_anchors(
     return to_onnx(network, {"anchors": anchors[:2]}, ["log_odds"]), weights_of(network), history
 
 
-def with_foreign_middles(anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Anchors (n, 506) whose middles come from other anchors, or are random, regardless of any label.
+def with_replaced_middles(anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Replace the middle of each anchor (n, 506) by that of another anchor or by random bases, whatever its label.
 
-    The network so meets intact, weak and destroyed motifs as often in one class as in the other. A mask would hide the
-    motif only where it is known to be, and would itself mark the place.
+    The network then sees intact, weak and destroyed motifs equally often in both classes. Masking the middle would not
+    do: it would hide the motif only where it is known to be, and the mask itself would mark the place.
     """
     middles = rng.permutation(anchors[:, MIDDLE])
     random = rng.random(len(middles)) < RANDOM_MIDDLES
@@ -74,12 +74,12 @@ def _augmented(anchors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _even_batches(rows: np.ndarray) -> list[np.ndarray]:
-    """Batch normalisation cannot work on a last batch of one."""
+    """Split rows into batches of nearly equal size, because batch normalisation fails on a last batch of one."""
     return np.array_split(rows, -(-len(rows) // BATCH))
 
 
 def _anchors(pairs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Windows (n, 506) and labels. A sequence of 506 bp stays as it is, so that its middle is where it was centred."""
+    """Return windows (n, 506) and labels. A sequence of exactly 506 bp is not searched, and keeps its own centre."""
     sequences = encode_each(pd.concat([pairs[side] for side in SIDES]))
     windows = [bases if len(bases) == ANCHOR_BP else find_sites([bases]).windows[0] for bases in sequences]
     return np.stack(windows), np.tile(pairs.label.to_numpy(np.float32), 2)

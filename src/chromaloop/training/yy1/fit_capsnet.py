@@ -10,7 +10,7 @@ from chromaloop.training.export import to_onnx
 from chromaloop.training.loop import Batch, Checkpoint, History, fit, tensors, training_device, weights_of
 from chromaloop.training.yy1.capsnet import CapsNet
 from chromaloop.training.yy1.capsules import margin_loss
-from chromaloop.training.yy1.head_start import GAINS, give_head_start
+from chromaloop.training.yy1.initial_weights import GAINS, initialise_weights
 from chromaloop.training.yy1.recipe import BATCH, Recipe
 from chromaloop.yy1.bases import encode_each, middles
 from chromaloop.yy1.sequences import SIDES
@@ -19,7 +19,7 @@ from chromaloop.yy1.sequences import SIDES
 def fit_capsnet(
     training: pd.DataFrame, validation: pd.DataFrame, recipe: Recipe, checkpoint: Checkpoint | None, progress: Progress
 ) -> tuple[bytes, dict[str, np.ndarray], History]:
-    """The trained network's graph, its weights and its history."""
+    """Train on pairs, and return the network's graph, weights and history."""
     (pairs, labels), held_out = _arrays(training), _arrays(validation)
     torch.manual_seed(recipe.seed % 2**32)
     network = CapsNet(
@@ -28,7 +28,7 @@ def fit_capsnet(
         gains=(1, 0) if recipe.as_published else GAINS,
     )
     if not recipe.as_published:
-        give_head_start(network, pairs, np.random.default_rng(recipe.seed))
+        initialise_weights(network, pairs, np.random.default_rng(recipe.seed))
 
     def batches(rng: np.random.Generator) -> list[Batch]:
         return [(pairs[rows], labels[rows]) for rows in _in_batches(rng.permutation(len(labels)))]

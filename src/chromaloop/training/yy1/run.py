@@ -1,4 +1,4 @@
-"""From files of labelled pairs to a model file, resuming if it was interrupted."""
+"""`yy1 train`: read labelled pairs, train a model and write its file. An interrupted run resumes."""
 
 import logging
 from collections.abc import Sequence

@@ -45,7 +45,7 @@ def fit_model(
     checkpoint: Path | None = None,
     progress: Progress = no_progress,
 ) -> Model:
-    """Train on `label seq1 seq2`, less a tenth that chooses the epoch. A run with the same `checkpoint` resumes."""
+    """Train on `label seq1 seq2`, holding out a tenth to choose the epoch. An existing `checkpoint` is resumed."""
     check_size(pairs)
     training, validation = train_test_split(
         pairs, test_size=VALIDATION_SHARE, stratify=pairs.label, random_state=recipe.seed % 2**32
@@ -76,7 +76,7 @@ def fit_model(
 def cross_validate(
     pairs: pd.DataFrame, recipe: Recipe, folds: int, checkpoints: Path | None = None, progress: Progress = no_progress
 ) -> Iterator[dict[str, Any]]:
-    """The metrics of each stratified fold, as it ends. Its pairs are used neither to train nor to stop early."""
+    """Yield the metrics of each stratified fold. A fold's own pairs are used neither to train nor to stop early."""
     check_size(pairs, folds)
     splits = StratifiedKFold(folds, shuffle=True, random_state=recipe.seed % 2**32).split(pairs, pairs.label)
     for fold, (inside, outside) in enumerate(splits, 1):

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from chromaloop.genome import Region
 from chromaloop.plotting.style import SMALL, label
-from chromaloop.plotting.views import Lane
+from chromaloop.plotting.views import TrackView
 
 INK = "#444b52"
 GENE_ROWS = 6
@@ -18,7 +18,7 @@ _HEIGHTS = {"signal": 0.36, "virtual_4c": 0.45, "intervals": 0.11, "motifs": 0.2
 _LETTER_WIDTH = 0.056
 
 
-class Strip(NamedTuple):
+class TrackPanel(NamedTuple):
     """A track that is ready to draw, and its height in inches."""
 
     name: str
@@ -26,21 +26,21 @@ class Strip(NamedTuple):
     draw: Callable[[Axes], None]
 
 
-def strips(lanes: Sequence[Lane], region: Region, width: float) -> list[Strip]:
-    """The lanes laid out for panels that are `width` inches wide."""
-    profiles = [lane for lane in lanes if lane.kind == "virtual_4c"]
-    # The bins beside a viewpoint dwarf all others, so the scale lets them run off the top.
-    top = max((1.25 * lane.rows.value.quantile(0.95) or lane.rows.value.max() for lane in profiles), default=0)
+def track_panels(track_views: Sequence[TrackView], region: Region, width: float) -> list[TrackPanel]:
+    """Lay out the tracks for panels that are `width` inches wide."""
+    profiles = [track for track in track_views if track.kind == "virtual_4c"]
+    # The bins next to a viewpoint are far higher than all others, so they are allowed to exceed the axis.
+    top = max((1.25 * track.rows.value.quantile(0.95) or track.rows.value.max() for track in profiles), default=0)
     ready = []
-    for lane in lanes:
-        name, kind, rows = lane
+    for track in track_views:
+        name, kind, rows = track
         if kind == "genes":
             rows = _packed(rows, region, width)
         draw = _DRAW[kind]
         if kind == "virtual_4c":
-            draw = partial(draw, top=top, base=None if lane is profiles[0] else profiles[0], width=width)
+            draw = partial(draw, top=top, base=None if track is profiles[0] else profiles[0], width=width)
         count = np.max(rows.row.to_numpy(), initial=0) + 1 if kind == "genes" else 1
-        ready.append(Strip(name, _HEIGHTS[kind] * count, partial(draw, rows=rows)))
+        ready.append(TrackPanel(name, _HEIGHTS[kind] * count, partial(draw, rows=rows)))
     return ready
 
 
@@ -56,8 +56,8 @@ def _signal(panel: Axes, rows: pd.DataFrame, top: float = 0, colour: str = INK, 
     panel.text(0.995, 0.97, text, transform=panel.transAxes, ha="right", va="top", fontsize=SMALL - 1, bbox=backing)
 
 
-def _virtual_4c(panel: Axes, rows: pd.DataFrame, top: float, base: Lane | None, width: float) -> None:
-    """A profile, with that of the first sample, `base`, as a line over it."""
+def _virtual_4c(panel: Axes, rows: pd.DataFrame, top: float, base: TrackView | None, width: float) -> None:
+    """Draw a virtual 4C profile, with the profile of the first sample, `base`, as a line on top."""
     name = label(base.name) if base and len(label(base.name)) * _LETTER_WIDTH < width / 3 else "first 4C"
     _signal(panel, rows, top, "#8fa3b5", f"\nline: {name}" if base else "")
     line = base.rows if base else rows
@@ -84,9 +84,9 @@ def _genes(panel: Axes, rows: pd.DataFrame) -> None:
 
 
 def _packed(genes: pd.DataFrame, region: Region, width: float) -> pd.DataFrame:
-    """Genes in as few rows as they and their names need, the chosen and then the longest first.
+    """Pack genes and their names into as few rows as possible, placing the chosen and the longest genes first.
 
-    Those that find no room share the last row, unnamed.
+    Genes that do not fit share the last row, without their names.
     """
     bp_per_letter = (region.end - region.start) * _LETTER_WIDTH / width
     taken: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS - 1)]

@@ -13,14 +13,14 @@ from torch import Tensor, nn
 from chromaloop.training.yy1.capsnet import UNITS, BiGRU, Branch, CapsNet, one_hot
 
 GAINS = (0.15, 0.3)
-"""Of the class capsules' own and shared parts. Slow own parts keep a quarter of a million weights from overfitting."""
+"""The gains of the class capsules' own and shared parts. The own parts learn slowly, so that they do not overfit."""
 
 SAMPLE = 128
 WORD_FILTERS = 16
 
 
 @torch.no_grad()
-def give_head_start(network: CapsNet, pairs: np.ndarray, rng: np.random.Generator) -> None:
+def initialise_weights(network: CapsNet, pairs: np.ndarray, rng: np.random.Generator) -> None:
     """Set the weights from training pairs, base codes of shape (n, 2, 506)."""
     sample = torch.from_numpy(pairs[rng.integers(len(pairs), size=SAMPLE)])
     branches = cast(list[Branch], list(network.branches))
@@ -33,7 +33,7 @@ def give_head_start(network: CapsNet, pairs: np.ndarray, rng: np.random.Generato
                 value.mul_(2)
             elif name.startswith("bias"):
                 value.zero_()
-                # A nearly shut update gate passes each step's input on, not a blur of the steps before it.
+                # With its update gate nearly shut, the GRU passes on each step's input and ignores earlier steps.
                 value[UNITS : 2 * UNITS] = -1
     own = network.classes.own.mul_(0.1)
     for anchor in (0.5, 1.5):
@@ -46,7 +46,7 @@ def give_head_start(network: CapsNet, pairs: np.ndarray, rng: np.random.Generato
 
 
 def _detect_words(layer: nn.Conv2d, anchors: Tensor, rng: np.random.Generator) -> None:
-    """Half of the filters fire on one word with at most one mismatch; the rest are random."""
+    """Set half of the filters to detect one word each, with at most one mismatch. The others stay random."""
     assert layer.bias is not None
     width = layer.weight.shape[3]
     layer.weight.normal_(0, 0.6 * width**-0.5)
