@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from compare_data import as_loops, has_loops, pairs_of, planted_cliques, scattered_loops, shuffled
+from compare_data import as_loops, holds, pairs_of, planted_cliques, scattered_loops, shuffled
 
 from chromaloop import find_hubs
 from chromaloop.errors import ChromaloopError
@@ -26,7 +26,7 @@ def test_planted_cliques_are_found_and_called_candidates(planted, cli, tmp_path)
     write_loops(as_loops(*pairs.T), tmp_path / "loops.bedpe")
     run = cli("hubs", tmp_path / "loops.bedpe", "-o", tmp_path / "hubs.tsv")
     found = pd.read_table(tmp_path / "hubs.tsv").query("significant and kind == 'clique'")
-    assert all(has_loops(found, clique) for clique in cliques)
+    assert all(holds(found, clique) for clique in cliques)
     assert len(found) <= len(cliques) + 1
     assert found.qvalue.min() == pytest.approx(2 / 201, abs=1e-6)
     assert "do not prove" in run.stderr
@@ -37,7 +37,7 @@ def test_a_hub_whose_partners_touch_their_neighbours_is_found():
     wheels = planted_cliques(rng, [7] * 3, 3_000)
     spokes_and_rim = [(each[k], other) for each in wheels for k in range(1, 7) for other in (each[0], each[k % 6 + 1])]
     table = find_hubs(as_loops(*np.concatenate([scattered_loops(rng, 350, 3_000), spokes_and_rim]).T))
-    assert all(has_loops(table.query("significant and kind == 'hub'"), each) for each in wheels)
+    assert all(holds(table.query("significant and kind == 'hub'"), each) for each in wheels)
 
 
 def test_shuffled_loops_give_none_but_for_the_one_list_in_twenty_that_the_level_allows(planted):
