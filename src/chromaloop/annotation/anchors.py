@@ -167,7 +167,7 @@ def check_motifs(motifs: pd.DataFrame) -> None:
         raise ChromaloopError(f"{source_of(motifs)} has no strands; give motifs as BED with + or - in column 6")
 
 
-def own_names(loops: pd.DataFrame, track: Track) -> pd.Series:
+def track_chromosomes(loops: pd.DataFrame, track: Track) -> pd.Series:
     """Each loop's chromosome as the track names it, or NaN if the track lacks it. Fails if the track lacks all."""
     known, source = (
         (list(track.names), str(track.path)) if isinstance(track, BigWig) else (track.chrom.unique(), source_of(track))
@@ -178,7 +178,7 @@ def own_names(loops: pd.DataFrame, track: Track) -> pd.Series:
 def _anchors(loops: pd.DataFrame, track: Track, padding: Length) -> pd.DataFrame:
     """A table of all left anchors followed by all right anchors. An anchor that is a point becomes one base long."""
     starts, ends = (loops[[f"{edge}1", f"{edge}2"]].to_numpy(np.int64).T.ravel() for edge in ("start", "end"))
-    chrom = np.tile(own_names(loops, track).to_numpy(object), 2)
+    chrom = np.tile(track_chromosomes(loops, track).to_numpy(object), 2)
     extra = parse_length(padding)
     return pd.DataFrame({"chrom": chrom, "start": starts - extra, "end": np.maximum(ends, starts + 1) + extra})
 

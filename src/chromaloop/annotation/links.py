@@ -8,7 +8,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from chromaloop.annotation.anchors import own_names
+from chromaloop.annotation.anchors import track_chromosomes
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, chromosome_key, format_length, parse_length, shared_names
 from chromaloop.io.coordinates import STRIDE
@@ -76,7 +76,7 @@ def find_links(
     if len(others := per_chromosome.drop(list(with_loops))):
         message = "%s: %s elements are on chromosomes without loops (%s)"
         log.info(message, source_of(sites), f"{others.sum():,}", listing(others.index))
-    if len(bare := table.chrom1[own_names(table, promoters).isna()]):
+    if len(bare := table.chrom1[track_chromosomes(table, promoters).isna()]):
         log.info("%s has no genes on %s (%s loops)", source_of(promoters), listing(bare.unique()), f"{len(bare):,}")
     links = link_table(table, promoters, sites, reach, padding, own_anchor_only=elements is None)
     if output is not None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chromaloop.annotation.anchors import check_motifs, own_names, state_kinds
+from chromaloop.annotation.anchors import check_motifs, state_kinds, track_chromosomes
 from chromaloop.contacts.resolution import distance_range
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, format_length
@@ -182,7 +182,7 @@ def _check(inputs: Inputs) -> None:
             require_shared_chromosome(loops, other)
         for track in (*inputs.peaks.values(), inputs.motifs, inputs.states):
             if track is not None:
-                own_names(loops, track)
+                track_chromosomes(loops, track)
 
 
 def _facts(table: Track) -> dict:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from chromaloop.annotation.anchors import own_names
+from chromaloop.annotation.anchors import track_chromosomes
 from chromaloop.contacts.pileup import ratio
 from chromaloop.genome import Length, parse_length
 from chromaloop.io.bigwig import BigWig
@@ -49,7 +49,7 @@ def anchor_profiles(lists: Sequence[pd.DataFrame], track: Track, step: int = 10_
     anchors = pd.DataFrame(
         {
             "owner": np.tile(np.repeat(np.arange(len(lists)), [len(each) for each in lists]), 2),
-            "chrom": np.tile(own_names(loops, track).to_numpy(object), 2),
+            "chrom": np.tile(track_chromosomes(loops, track).to_numpy(object), 2),
             "middle": np.concatenate(midpoints(loops)),
         }
     )
