@@ -62,7 +62,7 @@ def support_by_rank(
     index = Neighbours(known, tolerance)
     lengths = list_lengths(len(calls), tops)
     rng = np.random.default_rng(seed)
-    limits = _extent(np.concatenate([points, known]))
+    limits = pd.DataFrame(np.concatenate([points, known])).groupby(0).agg({1: "min", 2: "max"}).to_numpy()
     # A call that repeats a better one is a miss in the control too. Otherwise repeats would raise the chance count.
     distinct = ~repeats(points, tolerance)
     controls = (matched(shifted(points, widths, limits, rng), distinct, index) for _ in range(CONTROL_DRAWS))
@@ -124,11 +124,6 @@ def shifted(points: np.ndarray, widths: np.ndarray, limits: np.ndarray, rng: np.
     first, last = limits[points[:, 0]].T
     shifts[(points[:, 1] + shifts < first) | (points[:, 2] + shifts > last)] *= -1
     return points + shifts[:, None] * [0, 1, 1]
-
-
-def _extent(points: np.ndarray) -> np.ndarray:
-    by_chromosome = pd.DataFrame(points).groupby(0)
-    return np.column_stack([by_chromosome[1].min(), by_chromosome[2].max()])
 
 
 def repeats(points: np.ndarray, tolerance: Length) -> np.ndarray:

@@ -62,19 +62,9 @@ def find_hubs(
     if output is not None:
         check_output(output, files_among(loops))
     calls = read_loops(loops, ranked=False)
-    table = hub_table(calls, tolerance_for([calls], tolerance), fdr, seed, progress)
-    if output is not None:
-        write_table(table, output)
-    return table
-
-
-def hub_table(
-    loops: pd.DataFrame, tolerance: int, fdr: float, seed: int, progress: Progress = no_progress
-) -> pd.DataFrame:
-    """Every clique and hub, lowest q-value first. `attrs["graph"]` has the graph's size and the fit of the null."""
-    if len(loops) > MAX_LOOPS:
-        raise ChromaloopError(f"{len(loops):,} loops are over the limit of {MAX_LOOPS:,}; keep the strongest")
-    anchors, edges = merge_anchors(loops, tolerance)
+    if len(calls) > MAX_LOOPS:
+        raise ChromaloopError(f"{len(calls):,} loops are over the limit of {MAX_LOOPS:,}; keep the strongest")
+    anchors, edges = merge_anchors(calls, tolerance_for([calls], tolerance))
     facts: dict[str, float] = {"anchors": len(anchors), "loops": len(edges)}
     table = pd.DataFrame(columns=HUB_COLUMNS)
     graphs = [loop_keys(*edges.T)]
@@ -98,7 +88,9 @@ def hub_table(
         table = pd.concat(parts).sort_values(list(order), ascending=list(order.values()), ignore_index=True)
         table = table.assign(significant=table.qvalue < fdr)[HUB_COLUMNS]
         facts |= {"median_span": float(spans[0]), "null_median_span": float(np.mean(spans[1:]))}
-    table.attrs["graph"] = facts
+    table.attrs["graph"] = facts  # The command prints these: the graph's size, and how well the random graphs fit it.
+    if output is not None:
+        write_table(table, output)
     return table
 
 

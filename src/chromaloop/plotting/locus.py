@@ -130,13 +130,8 @@ def locus_in(
 
 
 def _scales(views: Mapping[str, MapView], limits: Limits, ratio_limit: float | None) -> dict[str, Scale]:
-    return {
-        unit: scale_of(
-            [view for view in views.values() if view.unit == unit],
-            (None, ratio_limit) if unit == "log2_ratio" else limits,
-        )
-        for unit in dict.fromkeys(view.unit for view in views.values())
-    }
+    by_unit = {view.unit: [each for each in views.values() if each.unit == view.unit] for view in views.values()}
+    return {unit: scale_of(by_unit[unit], (None, ratio_limit) if unit == "log2_ratio" else limits) for unit in by_unit}
 
 
 def _panels(views: Mapping[str, MapView], layout: str) -> list[tuple[list[str], MapView]]:
