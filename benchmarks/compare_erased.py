@@ -11,7 +11,7 @@ from common import show
 from compare_data import band_map, real_band
 
 from chromaloop import call_loops, compare_maps
-from chromaloop.contacts.enrichment import local_background
+from chromaloop.contacts.enrichment import ring_level
 from chromaloop.contacts.load import make_band
 
 ERASED, FIRST_RANK, SHORTEST, SEEDS = 48, 60, 75_000, 3
@@ -25,7 +25,7 @@ def main(path: str) -> None:
     rows, columns = gone.T // size
     band = make_band("chr1", size, 0, whole.astype(np.float32))
     expected = band.windows(rows - 2, columns - 2, 5)[1]
-    level = expected * (local_background(band, rows, columns)[1] / expected[:, 2, 2])[:, None, None]
+    level = expected * ring_level(band, rows, columns)[:, None, None]
     down, across = np.mgrid[-2:3, -2:3]
     i, j = rows[:, None, None] + down, columns[:, None, None] + across
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.call import find_loops
+from chromaloop.calling.call import call_map
 from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
 from chromaloop.evaluation.evaluate import report_calls
 from chromaloop.evaluation.support import support_by_rank
@@ -46,9 +46,9 @@ def run_demo(output: StrPath) -> Demo:
         write_cool(counts, CHROM, RESOLUTION, draft / "simulated.cool")
         write_cool(mutant, CHROM, RESOLUTION, draft / "mutant.cool")
         write_loops(planted, draft / "planted.bedpe")
-        loops = find_loops(draft / "simulated.cool")
-        write_loops(loops.frame(), draft / "loops.bedpe")
+        calls = call_map(draft / "simulated.cool")
+        write_loops(calls.loops, draft / "loops.bedpe")
         references = {"planted loops": draft / "planted.bedpe"}
-        page = report_calls(loops, [draft / "simulated.cool"], draft / "report", references=references)
-    found = int(support_by_rank(loops.frame(), planted).supported.iloc[-1])
-    return Demo(len(planted), len(loops), found, Path(output) / page.relative_to(draft))
+        page = report_calls(calls, [draft / "simulated.cool"], draft / "report", references=references)
+    found = int(support_by_rank(calls.loops, planted).supported.iloc[-1])
+    return Demo(len(planted), len(calls.loops), found, Path(output) / page.relative_to(draft))

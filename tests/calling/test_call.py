@@ -85,7 +85,8 @@ def test_the_output_loads_in_bioframe_and_holds_the_maps_counts(planted, cli, tm
     assert loaded.score.tolist() == calls.score.tolist() != []
     matrix = cooler.Cooler(str(planted[0])).matrix(balance=False)[:]
     assert calls.observed.tolist() == matrix[calls.start1 // 10_000, calls.start2 // 10_000].tolist()
-    assert 3.5 < calls.enrichment.median() < 9  # Five times the inside of a domain, whose outside is fainter.
+    # The planted summit is fivefold, which averages to 2.9 over 3 × 3 pixels.
+    assert calls.enrichment.median() == pytest.approx(2.9, abs=0.4)
 
 
 def test_calling_imports_neither_pytorch_nor_scipy(planted, tmp_path):

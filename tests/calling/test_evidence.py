@@ -8,9 +8,10 @@ from scipy import stats
 from structured import structured_counts
 
 from chromaloop import call_loops, load_model, score_loops
-from chromaloop.calling.call import call_band
+from chromaloop.calling.caller import BandCaller
 from chromaloop.calling.dots import dot_tests
-from chromaloop.calling.evidence import EVIDENCE_COLUMNS, Family
+from chromaloop.calling.evidence import WeightedFdr
+from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.contacts.band import ahead
 from chromaloop.contacts.load import make_band
@@ -22,7 +23,9 @@ GM, K562 = "data/maps/test/gm12878_chr22_10kb.cool", "data/maps/test/k562_chr22_
 
 def dots_in(counts, resolution=10_000):
     band = make_band("chr1", resolution, 0, counts)
-    calls = call_band(band, scorer_for(load_model("default")), range(3, 150), dots_only=True)[0]
+    search = Search(resolution, 3 * resolution, 149 * resolution, dots_only=True)
+    calls = BandCaller(band, Plan((search,), scorer_for(load_model("default"))), search).calls[0]
+    calls = calls[~calls["at_junction"]]
     return np.stack([calls["row"], calls["column"]], axis=1)[calls["qvalue"] < 0.1]
 
 
@@ -62,14 +65,14 @@ def test_q_values_among_given_pairs_are_benjamini_hochbergs():
     expected = stats.false_discovery_control(tests.pvalue)
     assert (expected < 0.1).sum() > 5
     np.testing.assert_allclose(
-        Family.of_pairs(lambda rows, _: np.ones(len(rows)), tests, 2).qvalues(tests), expected, rtol=1e-9
+        WeightedFdr.of_pairs(lambda rows, _: np.ones(len(rows)), tests, 2).qvalues(tests), expected, rtol=1e-9
     )
 
 
 @pytest.mark.parametrize(("name", "least"), [(GM, 45), (K562, 300)])
 def test_real_maps_have_many_dots_and_all_are_in_the_default_list(shared, name, least):
     default, proven = call_loops(shared / name), call_loops(shared / name, fdr=0.1)
-    assert list(default.columns[-5:]) == list(EVIDENCE_COLUMNS)
+    assert list(default.columns[-5:]) == ["window_observed", "window_expected", "pvalue", "qvalue", "evidence"]
     assert set(default.evidence) == {"dot", "stripe", "inferred"}
     assert len(proven) >= least
     pd.testing.assert_frame_equal(proven, default[default.evidence == "dot"].reset_index(drop=True))
@@ -118,7 +121,8 @@ def test_yeast_is_called_at_fine_bins_between_cohesin_peaks(shared):
     near = [(same & (abs(calls[[side]].to_numpy() + 1_000 - middles) <= 3_000)).any(1) for side in ("start1", "start2")]
     assert set(calls.resolution) == {2_000}
     assert (near[0] & near[1]).sum() >= max(60, 0.4 * len(calls))
-    assert len(call_loops(shared / "data/maps/other/yeast_g1_2kb.cool")) < len(calls) / 2
+    in_g1 = call_loops(shared / "data/maps/other/yeast_g1_2kb.cool")
+    assert (in_g1.evidence == "dot").sum() < (calls.evidence == "dot").sum() / 2
 
 
 @pytest.mark.parametrize(("name", "bins"), [("hard/yeast_1kb", "1kb"), ("maps/other/mouse_sox2_5kb_PSC", "5kb")])

@@ -7,10 +7,11 @@ import pytest
 from compare_data import Planted, as_loops, band_map, real_band
 
 from chromaloop import compare_maps
+from chromaloop.contacts import scan
 from chromaloop.contacts.band import ahead
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.simulate import simulate_counts
-from chromaloop.differential import changes, measure
+from chromaloop.differential import changes
 from chromaloop.errors import ChromaloopError
 
 OTHER = "data/maps/other"
@@ -110,7 +111,7 @@ def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypat
     def small_pvalues():
         """A low score lets in much noise, which one half has and the other lacks."""
         result = compare_maps(band_map(half), band_map(band - half), min_score=0.05, threads=1)
-        one_sided = result.experiment.counts.only_in.any(1)
+        one_sided = result.experiment.counts.excess_needed.any(1)
         assert one_sided.sum() > 100
         return (result.table.pvalue[one_sided] < 0.05).mean(), result.table
 
@@ -162,12 +163,12 @@ def test_balanced_maps_give_the_answer_of_their_counts():
 
 
 def test_each_map_is_read_once_and_neither_memory_nor_pieces_change_the_answer(experiment, monkeypatch):
-    reads, load = [], measure.load_band
-    monkeypatch.setattr(measure, "load_band", lambda *given: reads.append(given) or load(*given))
+    reads, load = [], scan.read_contacts
+    monkeypatch.setattr(scan, "read_contacts", lambda *given: reads.append(given) or load(*given))
     sides = [experiment.wt1, experiment.wt2], [experiment.ko1, experiment.ko2]
     held = compare_maps(*sides, threads=1)
     assert len(reads) == 4 * 2
-    monkeypatch.setattr(measure, "CELLS_HELD", 0)
+    monkeypatch.setattr(scan, "CELLS_HELD", 0)
     pd.testing.assert_frame_equal(compare_maps(*sides, threads=2).table, held.table)
     monkeypatch.setattr("chromaloop.contacts.scan.CELLS_PER_PIECE", 1)
     in_pieces = compare_maps(*sides, max_distance="500kb", threads=1).table

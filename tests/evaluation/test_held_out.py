@@ -96,7 +96,7 @@ def test_the_test_agrees_with_an_independent_one_on_k562(shared, monkeypatch):
     monkeypatch.syspath_prepend(shared / "tools")
     path, size = shared / "data/maps/test/k562_chr22_5kb.cool", 5_000
     theirs = importlib.import_module("held_out").Chromosome(cooler.Cooler(str(path)), "chr22")
-    band = load_band(as_maps(path), Region("chr22", 0, len(theirs.bias) * size), size, 3_100_000, as_stored=True)
+    band = load_band(as_maps(path), Region("chr22", 0, len(theirs.bias) * size), size, 3_100_000, "auto")
     calls = pd.read_table(next((shared / "data/peers/k562_chr22_5kb").glob("mustache*")), header=None, comment="#")
     rows, columns = calls[[1, 4]][:400].to_numpy().T // size
     ours = np.nan_to_num(dot_pvalues(band, rows, columns), nan=1)

@@ -11,7 +11,7 @@ from evaluation.made_up import BIN, loops_at
 from typer.main import get_command
 
 from chromaloop import compare_maps, evaluate, plot, run_study
-from chromaloop.calling.call import find_loops
+from chromaloop.calling.call import call_map
 from chromaloop.cli.app import build_app
 from chromaloop.evaluation.evaluate import report_calls
 from chromaloop.html import page
@@ -113,7 +113,7 @@ def test_a_near_empty_map_is_plotted(sample, maps, tmp_path, count):
 @pytest.mark.parametrize("min_score", [None, 1])
 def test_the_report_of_call_advises_only_options_that_the_named_command_takes(sample, tmp_path, min_score):
     commands = get_command(build_app())
-    texts = paragraphs(report_calls(find_loops(sample.map, min_score=min_score), [sample.map], tmp_path))
+    texts = paragraphs(report_calls(call_map(sample.map, min_score=min_score), [sample.map], tmp_path))
     assert any(("There are no calls" if min_score else "needs motifs") in text for text in texts)
     for text in texts:
         command = commands.get_command(None, "evaluate" if "chromaloop evaluate" in text else "call")

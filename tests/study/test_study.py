@@ -9,12 +9,12 @@ import pytest
 
 from chromaloop import call_loops, run_study
 from chromaloop.calling.score import score_loops
-from chromaloop.differential import measure
+from chromaloop.contacts import scan
 from chromaloop.differential.compare import compare_maps
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.evaluate import evaluate
 from chromaloop.loops.table import read_loops
-from chromaloop.study import results, runners
+from chromaloop.study import results
 from chromaloop.study.folder import claim, describe_inputs
 from chromaloop.study.sample_sheet import read_sample_sheet
 
@@ -56,11 +56,9 @@ def test_a_study_agrees_with_the_truth_and_with_the_single_commands(experiment, 
     files = {"comparisons/ko_vs_wt": alone.table, "anchors/ko_vs_wt": alone.anchors}
     for name, expected in (files | {"counts": alone.counts, "expected": alone.expected}).items():
         pd.testing.assert_frame_equal(pd.read_table(local / f"{name}.tsv"), expected, check_dtype=False)
-    enrichment = alone.counts[["wt1", "wt2"]].sum(axis=1) / alone.expected[["wt1", "wt2"]].sum(axis=1)
-    assert enrichment.tolist() == pytest.approx(table.enrichment_a.tolist(), abs=1e-3)
-    own = call_loops(experiment.ko1, resolution="10kb", balance="fresh")
+    own = call_loops(experiment.ko1)
     pd.testing.assert_frame_equal(read_loops(local / "calls/ko1.bedpe")[own.columns], own, check_dtype=False)
-    scores = score_loops(loops, experiment.maps, balance="fresh")
+    scores = score_loops(loops, experiment.maps)
     pd.testing.assert_frame_equal(pd.read_table(local / "scores.tsv"), scores, check_dtype=False)
 
 
@@ -172,12 +170,12 @@ def test_bins_that_share_a_multiple_are_compared_at_it(experiment, plain_map, tm
 
 
 def test_a_sample_that_fails_late_leaves_the_consensus(experiment, tmp_path, monkeypatch, no_figures):
-    def failing(contact_map, region, *arguments, load=measure.load_band):
+    def failing(contact_map, region, *arguments, load=scan.read_contacts):
         if contact_map.path.endswith("ko2.cool") and region.chrom == "chr2":
             raise ChromaloopError("damaged")
         return load(contact_map, region, *arguments)
 
-    monkeypatch.setattr(measure, "load_band", failing)
+    monkeypatch.setattr(scan, "read_contacts", failing)
     study = run_study(sheet_of(experiment.maps), tmp_path)
     assert study.failed == {"ko2": "damaged"}
     assert study.consensus.n_samples.max() == 3
@@ -230,7 +228,7 @@ def test_dask_writes_the_same_bytes(experiment, local, cluster, tmp_path, monkey
             workers[0].kill()
             workers[0].wait()
 
-    monkeypatch.delattr(runners, "_run_here")
+    monkeypatch.delattr("chromaloop.parallel._run_here")
     study = run_study(sheet_of(experiment.maps), tmp_path, scheduler=address, progress=kill_half_way)
     assert [worker.poll() is None for worker in workers] == [not kill, True]
     assert study.tasks_run == TASKS

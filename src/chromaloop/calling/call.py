@@ -2,56 +2,26 @@
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from chromaloop.calling.caller import CALL, Survey, calls_between_sites, calls_of, survey
-from chromaloop.calling.cluster import Scored
-from chromaloop.calling.evidence import DOT_FDR
-from chromaloop.calling.junctions import Junction, find_junctions
-from chromaloop.calling.ranking import checked_against_map
-from chromaloop.calling.scorers import Scorer, scorer_for
-from chromaloop.calling.searches import merge_resolutions, plan_searches
-from chromaloop.calling.table import Loops, loop_columns, outside
-from chromaloop.contacts.band import Band
+from chromaloop.calling.junctions import Junction
+from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
+from chromaloop.calling.region import RegionCaller, RegionCalls
+from chromaloop.calling.table import CALL, by_position, loop_table
 from chromaloop.contacts.depth import measure_depth, shallowness_advice, shortfall
-from chromaloop.contacts.scan import Piece, for_each_band, pieces_of
-from chromaloop.errors import ChromaloopError
-from chromaloop.fdr import check_fdr
-from chromaloop.genome import (
-    Length,
-    Lengths,
-    Loci,
-    Region,
-    comma_list,
-    format_length,
-    parse_regions,
-    region_texts,
-)
+from chromaloop.contacts.scan import BandReader, mention_estimated
+from chromaloop.genome import Length, Lengths, Loci, Region, comma_list, format_length, parse_regions, region_texts
 from chromaloop.io.output import StrPath
+from chromaloop.io.tracks import TrackSource, read_bed
 from chromaloop.maps import ContactMap, MapSource, as_maps
-from chromaloop.models.file import Model, load_model
-from chromaloop.parallel import Progress, no_progress, thread_count
-
-if TYPE_CHECKING:
-    import pandas as pd
+from chromaloop.models.file import Model
+from chromaloop.parallel import Progress, no_progress, run, thread_count
 
 log = logging.getLogger(__name__)
-
-DEFAULT_MODEL = "default"
-SMALL_GENOME_BP = 50_000_000
-"""The chromosomes of a genome this small have too few calls each for `checked_against_map`."""
-NO_INTERVALS = np.zeros((0, 3), np.int64)
-
-
-class _InPiece(NamedTuple):
-    """A piece's calls, the scores of those set aside at its junctions, and its depth at the coarsest bins."""
-
-    calls: np.ndarray
-    set_aside: np.ndarray
-    junctions: list[Junction]
-    depth: float
 
 
 def call_loops(
@@ -60,20 +30,20 @@ def call_loops(
     resolution: Lengths | None = None,
     chromosomes: str | Sequence[str] | None = None,
     region: "Loci | None" = None,
-    exclude: "StrPath | pd.DataFrame | None" = None,
-    anchors: "StrPath | pd.DataFrame | None" = None,
+    exclude: TrackSource | None = None,
+    anchors: TrackSource | None = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
     fdr: float | None = None,
     min_distance: Length | None = None,
     max_distance: Length | None = None,
-    balance: str = "auto",
+    balance: str = DEFAULT_BALANCE,
     exhaustive: bool = False,
     drop_out_of_bounds: bool = False,
     threads: int | None = None,
     device: str = "cpu",
     progress: Progress = no_progress,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Find the loops of a contact map.
 
     Parameters
@@ -108,176 +78,109 @@ def call_loops(
     >>> list(loops.columns[:8])
     ['chrom1', 'start1', 'end1', 'chrom2', 'start2', 'end2', 'name', 'score']
     """
-    return find_loops(**locals()).frame()
+    return call_map(**locals()).loops
 
 
-def find_loops(
+@dataclass(frozen=True)
+class MapCalls:
+    """The `loops` of a map, and its `candidates`, which also include those under the threshold. Reports show both."""
+
+    loops: pd.DataFrame
+    candidates: pd.DataFrame
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.candidates.attrs["settings"]
+
+
+def call_map(
     maps: MapSource | Sequence[MapSource],
     *,
-    resolution: Lengths | None = None,
     chromosomes: str | Sequence[str] | None = None,
     region: "Loci | None" = None,
-    exclude: "StrPath | pd.DataFrame | None" = None,
-    anchors: "StrPath | pd.DataFrame | None" = None,
-    model: StrPath | Model = DEFAULT_MODEL,
-    min_score: float | None = None,
-    fdr: float | None = None,
-    min_distance: Length | None = None,
-    max_distance: Length | None = None,
-    balance: str = "auto",
-    exhaustive: bool = False,
+    exclude: TrackSource | None = None,
+    anchors: TrackSource | None = None,
     drop_out_of_bounds: bool = False,
     threads: int | None = None,
-    device: str = "cpu",
     progress: Progress = no_progress,
-) -> Loops:
-    """`call_loops` with plain arrays for a result, so that the command need not import pandas."""
+    **options: Any,
+) -> MapCalls:
+    """Do the work of `call_loops`. The `options` are those of `make_plan`."""
     threads = thread_count(threads)
-    check_min_score(min_score)
-    if fdr is not None:
-        check_fdr(fdr)
     named = region_texts(region) if region is not None else comma_list(chromosomes or [])
     opened = as_maps(maps, (named[0].rpartition(":")[0] or named[0]) if len(named) == 1 else None)
     regions = parse_regions(opened[0].chromsizes, region, chromosomes)
-    model = load_model(model, "map")
-    scorer = scorer_for(model, device)
-    if min_score is None:
-        min_score = model.card.settings["min_score"] if fdr is None else 0.0
-    excluded = _intervals(exclude, opened[0], drop_out_of_bounds)
-    sites = _intervals(anchors, opened[0], drop_out_of_bounds)
-    searches = plan_searches(opened, resolution, min_distance, max_distance, finer=anchors is None)
-    too_fine, sizes = scorer.limits.finest / 2, opened[0].chromsizes
-    # Scores at fine bins depend on all of a small genome, so all of it is read whichever chromosomes were asked for.
-    as_one = min(searches) < too_fine and sum(sizes.values()) <= SMALL_GENOME_BP
-    wanted = {each.chrom for each in regions}
-    if as_one and region is None:
-        regions = parse_regions(sizes)
-    pieces = [
-        piece
-        for each in searches.values()
-        for place in regions
-        for piece in pieces_of(opened, place, each.resolution, each.offsets)
-    ]
+    excluded, sites = (
+        None if each is None else read_bed(each, opened[0].bounds, drop_out_of_bounds=drop_out_of_bounds)
+        for each in (exclude, anchors)
+    )
+    plan = make_plan([opened], pooled=True, sites=sites, **options)
 
-    def in_band(piece: Piece, band: Band, threads: int, step: Progress) -> _InPiece:
-        calls, explained, junctions = call_band(
-            band,
-            scorer,
-            piece.offsets,
-            threads,
-            step,
-            fdr=fdr or DOT_FDR,
-            searches=len(searches),
-            dots_only=searches[band.resolution].dots_only,
-            exhaustive=exhaustive,
-            sites=None if anchors is None else sites.get(band.chrom, NO_INTERVALS)[:, 2],
-        )
-        calls, explained = (each[piece.owns(each["row"], each["column"])] for each in (calls, explained))
-        return _InPiece(
-            outside(calls, excluded.get(band.chrom)),
-            explained["score"],
-            [each for each in junctions if piece.owns(*np.array(each[1:3]) // band.resolution)],
-            band.depth * (max(searches) / band.resolution) ** 2,
-        )
+    def work(place: Region, threads: int) -> tuple[RegionCalls, set[str]]:
+        reader = BandReader(opened, plan.balance, threads)
+        return RegionCaller(reader, plan, place).call(), reader.estimated
 
-    results = list(for_each_band(in_band, opened, pieces, balance, threads, progress, device))
-    found: dict[str, dict[int, list[np.ndarray]]] = {each.chrom: {} for each in regions}
-    for piece, result in zip(pieces, results, strict=True):
-        found[piece.region.chrom].setdefault(piece.resolution, []).append(result.calls)
-    merged = {chrom: merge_resolutions(list(by_size.values())) for chrom, by_size in found.items() if by_size}
-    merged = _checked(merged, too_fine, as_one)
-    results = [result for piece, result in zip(pieces, results, strict=True) if piece.region.chrom in wanted]
-    junctions = [each for result in results for each in result.junctions]
-    if set_aside := sum(int((result.set_aside >= min_score).sum()) for result in results):
-        places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in sorted(junctions)]
-        log.warning("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
-    settings = {
-        "model": model.card.name,
-        "resolution": ",".join(format_length(size).replace(" ", "") for size in searches),
-        "min_score": min_score,
-        "fdr": fdr,
-        "anchors": anchors is not None,
-        "min_distance": min(each.shortest for each in searches.values()),
-        "max_distance": max(each.longest for each in searches.values()),
-        "balance": balance,
-    }
-    columns = loop_columns({chrom: calls for chrom, calls in merged.items() if chrom in wanted}, sizes)
-    loops = Loops(columns, settings, sorted(junctions))
-    if not loops:
-        depth = max((each.depth for each in results), default=0)
-        if depth and shortfall(depth, max(searches)) > 1:
-            # A band leaves out its empty bins, which in a near-empty map overstates the depth.
-            depth = min(depth, sum(measure_depth(each, max(searches)) for each in opened) or depth)
-        log.warning("no loops: %s", _why_none(loops, depth, max(searches)))
+    cells = [plan.cells(opened, place) for place in regions]
+    results = list(run(work, regions, cells, threads, progress, device=plan.scorer.device))
+    mention_estimated(path for _, (_, paths) in results for path in paths)
+    found = [(place, calls) for place, (calls, _) in results]
+    by_chromosome = _by_chromosome(found)
+    junctions = sorted({each for _, calls in found for each in calls.junctions})
+    _mention_set_aside(np.concatenate([np.zeros(0, CALL), *by_chromosome.values()]), junctions, plan)
+
+    kept = ((chrom, calls[~calls["at_junction"]]) for chrom, calls in by_chromosome.items())
+    candidates = _outside(loop_table(kept, opened[0].chromsizes), excluded)
+    candidates.attrs = {"settings": plan.settings, "junctions": [tuple(each) for each in junctions]}
+    loops = candidates[plan.selects(candidates)].reset_index(drop=True)
+    if loops.empty:
+        depth = max((calls.depth for _, calls in found), default=0)
+        log.warning("no loops: %s", _why_none(candidates, plan, opened, depth))
+    return MapCalls(loops, candidates)
+
+
+def _by_chromosome(found: Sequence[tuple[Region, RegionCalls]]) -> dict[str, np.ndarray]:
+    """Each chromosome's calls in order of position. A call in two overlapping regions is kept once."""
+    parts: dict[str, list[np.ndarray]] = {}
+    for place, each in found:
+        parts.setdefault(place.chrom, []).append(each.calls)
+    joined = {chrom: np.concatenate(each) for chrom, each in parts.items()}
+    for chrom, calls in joined.items():
+        if len(parts[chrom]) > 1:
+            calls = calls[np.unique(calls[["row", "column", "resolution"]], return_index=True)[1]]
+            joined[chrom] = calls[by_position(calls)]
+    return joined
+
+
+def _outside(loops: pd.DataFrame, intervals: pd.DataFrame | None) -> pd.DataFrame:
+    """The loops with neither anchor on any of the intervals."""
+    if intervals is None or intervals.empty:
+        return loops
+    import bioframe
+
+    for side in "12":
+        columns = (f"chrom{side}", f"start{side}", f"end{side}")
+        loops = bioframe.setdiff(loops, intervals[["chrom", "start", "end"]], cols1=columns).reset_index(drop=True)
     return loops
 
 
-def call_band(
-    band: Band,
-    scorer: Scorer,
-    offsets: range,
-    threads: int = 1,
-    progress: Progress = no_progress,
-    *,
-    fdr: float = DOT_FDR,
-    searches: int = 1,
-    dots_only: bool = False,
-    exhaustive: bool = False,
-    sites: np.ndarray | None = None,
-    found: Survey | None = None,
-) -> tuple[np.ndarray, np.ndarray, list[Junction]]:
-    """A band's candidates at any score as an array of CALL, those set aside at junctions, and the junctions.
-
-    `sites` are positions in bp whose pairs alone are tested. A band too shallow for any bin size has no candidates.
-    `found` is the band's survey, if the caller has made it already.
-    """
-    if not band.depth or shortfall(band.depth, band.resolution) > 1:
-        return np.zeros(0, CALL), np.zeros(0, CALL), []
-    if sites is None:
-        found = found or survey(band, scorer, offsets, threads, progress, peaks=not dots_only, exhaustive=exhaustive)
-        calls = calls_of(band, scorer, found, fdr, searches)
-    else:
-        calls = calls_between_sites(band, scorer, np.unique(sites // band.resolution), offsets, threads, searches)
-    junctions, explained = find_junctions(band, Scored(calls["row"], calls["column"], calls["score"]))
-    return calls[~explained], calls[explained], junctions
+def _mention_set_aside(calls: np.ndarray, junctions: Sequence[Junction], plan: Plan) -> None:
+    if set_aside := (calls["at_junction"] & plan.selects(calls)).sum():
+        places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in junctions]
+        log.warning("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
 
 
-def check_min_score(min_score: float | None) -> None:
-    if min_score is not None and not 0 <= min_score <= 1:
-        raise ChromaloopError(f"`min_score` must be from 0 to 1, not {min_score:g}")
-
-
-def _checked(by_chromosome: dict[str, np.ndarray], too_fine: float, as_one: bool) -> dict[str, np.ndarray]:
-    """The calls with `checked_against_map` scores at bins under `too_fine` bp: by chromosome, or else all `as_one`."""
-    fine = {chrom: calls[calls["resolution"] < too_fine] for chrom, calls in by_chromosome.items()}
-    everywhere = np.concatenate([np.zeros(0), *(calls["score"] for calls in fine.values())])
-    for chrom, calls in by_chromosome.items():
-        own = fine[chrom]
-        checked = checked_against_map(own["score"], own["qvalue"], everywhere if as_one else own["score"])
-        calls["score"][calls["resolution"] < too_fine] = checked
-    return by_chromosome
-
-
-def _intervals(
-    source: "StrPath | pd.DataFrame | None", contact_map: ContactMap, drop_out_of_bounds: bool
-) -> dict[Any, np.ndarray]:
-    """(n, 3) starts, ends and summits by chromosome."""
-    if source is None:
-        return {}
-    from chromaloop.io.tracks import read_bed
-
-    table = read_bed(source, contact_map.bounds, drop_out_of_bounds=drop_out_of_bounds)
-    return {chrom: rows[["start", "end", "summit"]].to_numpy(np.int64) for chrom, rows in table.groupby("chrom")}
-
-
-def _why_none(loops: Loops, depth: float, resolution: int) -> str:
+def _why_none(candidates: pd.DataFrame, plan: Plan, maps: Sequence[ContactMap], depth: float) -> str:
+    size = plan.resolution
     if not depth:
-        return f"the map has no contacts here, or only on scaffolds too short for bins of {format_length(resolution)}"
-    scores, qvalues, asked = loops.candidates["score"], loops.candidates["qvalue"], loops.settings
-    if advice := shallowness_advice(depth, resolution):
+        return f"the map has no contacts here, or only on scaffolds too short for bins of {format_length(size)}"
+    if shortfall(depth, size) > 1:
+        # A band leaves out its empty bins, which in a near-empty map overstates the depth.
+        depth = min(depth, sum(measure_depth(each, size) for each in maps) or depth)
+    if advice := shallowness_advice(depth, size):
         return advice
-    if not len(scores):
+    if candidates.empty:
         return "no pixel stands out from its surroundings"
-    if asked["fdr"] is not None and qvalues.min() >= asked["fdr"]:
-        return f"the lowest q-value is {qvalues.min():.2g}, which is not under {asked['fdr']:g}"
-    return f"the best candidate scores {scores.max():.2f}, under {asked['min_score']:g}; `min_score=0` lists them all"
+    if plan.fdr is not None and candidates.qvalue.min() >= plan.fdr:
+        return f"the lowest q-value is {candidates.qvalue.min():.2g}, which is not under {plan.fdr:g}"
+    best = candidates.score.max()
+    return f"the best candidate scores {best:.2f}, under {plan.least_score:g}; `min_score=0` lists them all"

@@ -1,142 +1,139 @@
-"""From one band to its calls, each with a score and its evidence."""
+"""The caller at work on one band: it finds the band's calls, and gives the same numbers for any other pixels."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from chromaloop.calling.cluster import Scored, density_peaks, join, local_maxima, radius_in_bins
-from chromaloop.calling.dots import DotTests, above_corner, dot_tests
-from chromaloop.calling.evidence import DOT_FDR, Family, dot_radius, on_stripe
-from chromaloop.calling.prior import DotPrior
+from chromaloop.calling.candidates import BandCandidates, find_candidates
+from chromaloop.calling.cluster import Scored, join, local_maxima
+from chromaloop.calling.dots import DotTests, dot_tests
+from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_stripe
+from chromaloop.calling.junctions import Junction, find_junctions
+from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.ranking import final_scores, repeats_along_stripes
-from chromaloop.calling.scorers import Scorer
-from chromaloop.calling.screen import Screen
-from chromaloop.calling.strip import Strips
+from chromaloop.calling.table import CALL, SCORE_DIGITS
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.enrichment import local_background
-from chromaloop.genome import format_length
-from chromaloop.parallel import Progress, in_order, no_progress
+from chromaloop.contacts.depth import shortfall
+from chromaloop.contacts.enrichment import ring_level, window_contacts
+from chromaloop.loops.matching import expand_ranges
 
-CALL = np.dtype(
-    [(name, "i8") for name in ("row", "column", "resolution")]
-    + [(name, "f8") for name in ("score", "observed", "background", "in_window", "predicted", "pvalue", "qvalue")]
-    + [("on_stripe", "?")]
-)
-"""One call on a chromosome; `row` and `column` are bins of `resolution` bp."""
-WEAKEST_DOT = 2.0
-"""The z-score under which a pixel is no discovery at any rate that is of use."""
+WEAKENING_STEPS = 3
 
 
-class Survey(NamedTuple):
-    """What one pass over a band finds.
+class BandCaller:
+    """Calls and measures loops in one band. Methods return arrays of CALL."""
 
-    strips: the band as it was cut up for the network, for scoring further pixels.
-    peaks, tests: the network's peaks with its scores, and their dot tests.
-    dots: the tests of all pixels that could be significant, whatever the network says of them.
-    family, prior: what turns a test into a q-value.
-    """
+    def __init__(self, band: Band, plan: Plan, search: Search, threads: int = 1) -> None:
+        self.band, self._plan, self._search, self._threads = band, plan, search, threads
+        self._radius = dot_radius(band.resolution)
 
-    strips: Strips
-    peaks: Scored
-    tests: DotTests
-    dots: DotTests
-    family: Family
-    prior: DotPrior
+    @cached_property
+    def _found(self) -> BandCandidates:
+        plan, search = self._plan, self._search
+        peaks = not search.dots_only and plan.sites is None
+        return find_candidates(
+            self.band, plan.scorer, search.offsets, self._threads, peaks=peaks, exhaustive=plan.exhaustive
+        )
 
+    @cached_property
+    def calls(self) -> tuple[np.ndarray, list[Junction]]:
+        """The candidates at any score, and the band's junctions. A band too shallow for any bin size has none."""
+        band = self.band
+        if not band.depth or shortfall(band.depth, band.resolution) > 1:
+            return np.zeros(0, CALL), []
+        calls, tests = self._anywhere() if self._plan.sites is None else self._between_sites()
+        calls = self._distinct(calls, tests)
+        junctions, calls["at_junction"] = find_junctions(band, Scored(calls["row"], calls["column"], calls["score"]))
+        return calls, junctions
 
-def survey(
-    band: Band,
-    scorer: Scorer,
-    offsets: range,
-    threads: int = 1,
-    progress: Progress = no_progress,
-    *,
-    peaks: bool = True,
-    exhaustive: bool = False,
-) -> Survey:
-    """Screen, test and score the pixels at these distances from the diagonal. Without `peaks`, only the dots."""
-    strips = scorer.strips(band, offsets)
-    scored_in = scorer.for_strips(strips, exhaustive) if peaks else lambda screen: join([])
+    def measure(self, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:
+        """The numbers of a call at each of these pixels. The score is NaN where the pixel is not observed.
 
-    def in_strip(first: int) -> tuple[Scored, DotTests, Scored]:
-        screen = Screen(strips.cut(first))
-        possible = screen.possible_dots()
-        tests = dot_tests(band, *possible.where(above_corner(band, possible.rows, possible.columns))[:2])
-        return scored_in(screen), tests.where(tests.zscore > WEAKEST_DOT), screen.raised()
+        The q-values count every pixel in range as a test. If the pixels were chosen `independent`ly of this map, only
+        they count, and each is tested exactly where it lies.
+        """
+        return self._measure(self.band, rows, columns, independent)
 
-    parts = []
-    for part in in_order(in_strip, strips.starts, threads):
-        parts.append(part)
-        progress(format_length(band.resolution), len(parts) / len(strips.starts))
-    scored, tested, raised = zip(*parts, strict=True)
-    dots, prior = DotTests.join(tested), DotPrior(band, join(raised))
-    family = Family(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
-    summits = density_peaks(join(scored), radius_in_bins(band.resolution))
-    return Survey(strips, summits, dot_tests(band, summits.rows, summits.columns, threads=threads), dots, family, prior)
+    def excess_needed(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(n,) from 0 to 1: how much of its excess over the background each of these loops needs to stay called.
 
+        The excess in the 5 × 5 pixels around each loop is scaled down, and the caller is asked again, by bisection.
+        """
+        band = self.band
+        counts, expected = band.windows(rows - 2, columns - 2, 5)
+        background = expected * ring_level(band, rows, columns)[:, None, None]
+        loop, down, across = np.nonzero(expected)
+        cells = rows[loop] + down - 2 - band.first, (columns - rows)[loop] + across - down
+        weakened, enough = replace(band, counts=band.counts.copy()), np.ones(len(rows))
+        for step in range(1, WEAKENING_STEPS + 1):
+            share = enough - 0.5**step
+            weakened.counts[cells] = (background + share[:, None, None] * (counts - background))[expected > 0]
+            enough = np.where(self._plan.selects(self._measure(weakened, rows, columns)), share, enough)
+        return enough
 
-def calls_of(band: Band, scorer: Scorer, found: Survey, fdr: float = DOT_FDR, searches: int = 1) -> np.ndarray:
-    """An array of CALL: the network's peaks, and the dots under `fdr` that it missed.
+    def _anywhere(self) -> tuple[np.ndarray, DotTests]:
+        """The network's peaks, and the significant dots that it missed."""
+        found, fdr = self._found, max(self._plan.fdr or 0, DOT_FDR)
+        at_peaks = dot_tests(self.band, found.peaks.rows, found.peaks.columns, threads=self._threads)
+        dots = DotTests.join([at_peaks, found.dots])
+        qvalues, is_peak = self._qvalues(found.fdr, dots), np.arange(len(dots.rows)) < len(at_peaks.rows)
+        proven = np.flatnonzero(qvalues < fdr)
+        precedence = 2 * (qvalues < DOT_FDR) + is_peak - qvalues
+        best = proven[local_maxima(Scored(dots.rows, dots.columns, precedence).where(proven), self._radius)]
+        missed = dots.where(best[~is_peak[best]])
+        scores = self._plan.scorer.score(found.strips, missed.rows, missed.columns)
+        pixels, tests = (
+            join([found.peaks, Scored(missed.rows, missed.columns, scores)]),
+            DotTests.join([at_peaks, missed]),
+        )
+        return self._describe(self.band, pixels, tests, found.fdr), tests
 
-    `searches` is the number of bin sizes that the map is searched at, which multiplies the q-values. Among neighbours
-    a proven dot wins, so that a looser `fdr` loses none.
-    """
-    fdr, tests = max(fdr, DOT_FDR), found.tests
-    dots = DotTests.join([tests, found.dots])
-    qvalues, is_peak = searches * found.family.qvalues(dots), np.arange(len(dots.rows)) < len(tests.rows)
-    proven = np.flatnonzero(qvalues < fdr)
-    precedence = 2 * (qvalues < DOT_FDR) + is_peak - qvalues
-    best = proven[local_maxima(Scored(dots.rows, dots.columns, precedence).where(proven), dot_radius(band.resolution))]
-    missed = dots.where(best[~is_peak[best]])
-    pixels = join(
-        [found.peaks, Scored(missed.rows, missed.columns, scorer.score(found.strips, missed.rows, missed.columns))]
-    )
-    tests = DotTests.join([tests, missed])
-    calls = describe(band, scorer, found.prior, pixels, tests, (searches * found.family.qvalues(tests)).clip(max=1))
-    return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < fdr) + (calls["qvalue"] < DOT_FDR))
+    def _between_sites(self) -> tuple[np.ndarray, DotTests]:
+        """The pairs of the plan's sites that are above their ring, with q-values among all the pairs."""
+        band, offsets = self.band, self._search.offsets
+        sites = np.unique((self._plan.sites or {}).get(band.chrom, np.zeros(0, np.int64)) // band.resolution)
+        sites = sites[(sites >= band.first) & (sites < band.last)]
+        left, right = expand_ranges(*np.searchsorted(sites, [sites + offsets.start, sites + offsets.stop]))
+        tests = dot_tests(band, sites[left], sites[right], slack=0, threads=self._threads)
+        fdr, tests = WeightedFdr.of_pairs(self._found.prior, tests, self._radius), tests.where(tests.over_ring > 0)
+        scores = self._plan.scorer.score(self._found.strips, tests.rows, tests.columns, self._threads)
+        tests, scores = tests.where(~np.isnan(scores)), scores[~np.isnan(scores)]
+        return self._describe(band, Scored(tests.rows, tests.columns, scores), tests, fdr), tests
 
+    def _measure(self, band: Band, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:
+        found = self._found
+        scores = self._plan.scorer.score(found.strips.of(band), rows, columns, self._threads)
+        tests = dot_tests(band, rows, columns, slack=0 if independent else 1, threads=self._threads)
+        fdr = WeightedFdr.of_pairs(found.prior, tests, self._radius) if independent else found.fdr
+        return self._describe(band, Scored(rows, columns, scores), tests, fdr)
 
-def calls_between_sites(
-    band: Band, scorer: Scorer, sites: np.ndarray, offsets: range, threads: int = 1, searches: int = 1
-) -> np.ndarray:
-    """An array of CALL for pairs of `sites`, ascending bins, with q-values among those pairs alone."""
-    sites = sites[(sites >= band.first) & (sites < band.last)]
-    first, last = np.searchsorted(sites, [sites + offsets.start, sites + offsets.stop])
-    rows = sites.repeat(last - first)
-    columns = sites[np.arange(len(rows)) + (last - np.cumsum(last - first)).repeat(last - first)]
-    tests = dot_tests(band, rows, columns, slack=0, threads=threads)
-    prior = survey(band, scorer, offsets, threads, peaks=False).prior
-    family, tests = Family.of_pairs(prior, tests, dot_radius(band.resolution)), tests.where(tests.over_ring > 0)
-    scores = scorer.score(band, tests.rows, tests.columns, threads)
-    tests, scores = tests.where(~np.isnan(scores)), scores[~np.isnan(scores)]
-    calls = describe(
-        band,
-        scorer,
-        prior,
-        Scored(tests.rows, tests.columns, scores),
-        tests,
-        (searches * family.qvalues(tests)).clip(max=1),
-    )
-    return _distinct(band, calls, tests, calls["score"] + (calls["qvalue"] < DOT_FDR))
+    def _qvalues(self, fdr: WeightedFdr, tests: DotTests) -> np.ndarray:
+        """Each bin size that the map is searched at gets an equal share of the false discovery rate."""
+        return (len(self._plan.searches) * fdr.qvalues(tests)).clip(max=1)
 
+    def _describe(self, band: Band, pixels: Scored, tests: DotTests, fdr: WeightedFdr) -> np.ndarray:
+        rows, columns, network_scores = pixels
+        calls = np.zeros(len(rows), CALL)
+        calls["row"], calls["column"], calls["resolution"] = rows, columns, band.resolution
+        calls["pvalue"], calls["qvalue"], calls["on_stripe"] = tests.pvalue, self._qvalues(fdr, tests), on_stripe(tests)
+        scores = final_scores(
+            self._plan.scorer.settings, band, network_scores, tests, self._found.prior, calls["qvalue"]
+        )
+        calls["score"] = scores.round(SCORE_DIGITS)
+        calls["in_pixel"] = band.windows(rows, columns, 1)[0].ravel()
+        calls["observed"], calls["expected"] = window_contacts(band, rows, columns)
+        calls["window_observed"], calls["window_expected"] = tests.observed, tests.expected
+        return calls
 
-def describe(
-    band: Band, scorer: Scorer, prior: DotPrior, pixels: Scored, tests: DotTests, qvalues: np.ndarray
-) -> np.ndarray:
-    """An array of CALL for these pixels, from the network's scores of them and their tests."""
-    calls = np.zeros(len(pixels.rows), CALL)
-    calls["row"], calls["column"], calls["resolution"] = pixels.rows, pixels.columns, band.resolution
-    calls["score"] = final_scores(scorer.settings, band, pixels.scores, tests, prior, qvalues)
-    calls["observed"], calls["background"] = local_background(band, pixels.rows, pixels.columns)
-    calls["in_window"], calls["predicted"], calls["on_stripe"] = tests.observed, tests.expected, on_stripe(tests)
-    calls["pvalue"], calls["qvalue"] = tests.pvalue, qvalues
-    return calls
+    def _distinct(self, calls: np.ndarray, tests: DotTests) -> np.ndarray:
+        """Keep one call for each dot and each stripe, and none without a contact in its 3 × 3 pixels.
 
-
-def _distinct(band: Band, calls: np.ndarray, tests: DotTests, precedence: np.ndarray) -> np.ndarray:
-    """One call for each dot and each stripe, and none without a contact in its 3 × 3 pixels."""
-    order = np.argsort(-precedence, kind="stable")
-    order = order[band.windows(calls["row"][order] - 1, calls["column"][order] - 1, 3)[0].sum((1, 2)) > 0]
-    pixels = Scored(calls["row"], calls["column"], precedence).where(order)
-    kept = order[local_maxima(pixels, dot_radius(band.resolution))]
-    return calls[kept[~repeats_along_stripes(tests.where(kept), calls["score"][kept])]]
+        Among neighbours a proven dot wins, so that a looser `fdr` loses none.
+        """
+        fdr = max(self._plan.fdr or 0, DOT_FDR)
+        precedence = calls["score"] + (calls["qvalue"] < fdr) + (calls["qvalue"] < DOT_FDR)
+        order = np.argsort(-precedence, kind="stable")
+        order = order[calls["observed"][order] > 0]
+        kept = order[local_maxima(Scored(calls["row"], calls["column"], precedence).where(order), self._radius)]
+        return calls[kept[~repeats_along_stripes(tests.where(kept), calls["score"][kept])]]

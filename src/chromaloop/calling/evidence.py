@@ -10,17 +10,15 @@ import numpy as np
 
 from chromaloop.calling.cluster import Scored, local_maxima, radius_in_bins
 from chromaloop.calling.dots import DotTests
-from chromaloop.loops.evidence import LABELS
 
 DOT_FDR = 0.1
-EVIDENCE_COLUMNS = ("window_observed", "window_expected", "pvalue", "qvalue", "evidence")
 CLEARLY_ABOVE_RING, EXPLAINED_BY_STRIPE = 3.0, 1.645
 """z-scores: p < 0.0014, and p > 0.05."""
 
 Prior = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-class Family:
+class WeightedFdr:
     """The tests among which a q-value is one.
 
     `prior` gives the weights of pixels by their rows and columns, and `total` is its sum over the family. Tests that
@@ -33,7 +31,7 @@ class Family:
         self._peaks = np.sort(by_chance[local_maxima(Scored(found.rows, found.columns, -by_chance), radius)])
 
     @classmethod
-    def of_pairs(cls, prior: Prior, tests: DotTests, radius: int) -> "Family":
+    def of_pairs(cls, prior: Prior, tests: DotTests, radius: int) -> "WeightedFdr":
         """Only these pixels, which must have been chosen without a look at the map."""
         tests = tests.where(np.isfinite(tests.zscore))
         rows, columns = np.unique(np.stack([tests.rows, tests.columns]), axis=1)
@@ -60,13 +58,3 @@ def dot_radius(resolution: int) -> int:
 def on_stripe(tests: DotTests) -> np.ndarray:
     """(n,) bool: clearly above the ring and the corner, but no higher than its row or its column."""
     return (tests.over_ring > CLEARLY_ABOVE_RING) & (tests.over_stripes < EXPLAINED_BY_STRIPE)
-
-
-def evidence_columns(
-    observed: np.ndarray, expected: np.ndarray, pvalues: np.ndarray, qvalues: np.ndarray, stripes: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The EVIDENCE_COLUMNS of a table. Four digits hide the last bits, in which processors differ."""
-    pvalues, qvalues = (np.array([float(f"{value:.4g}") for value in each.tolist()]) for each in (pvalues, qvalues))
-    labels = np.select([qvalues < DOT_FDR, stripes], LABELS[:2], LABELS[2]).astype(object)
-    values = np.rint(observed).astype(np.int64), expected.round(2), pvalues, qvalues, labels
-    return dict(zip(EVIDENCE_COLUMNS, values, strict=True))

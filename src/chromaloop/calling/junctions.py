@@ -39,7 +39,7 @@ class Junction(NamedTuple):
     right: int
     kind: str
 
-    def explains(self, rows: np.ndarray, columns: np.ndarray, resolution: int) -> np.ndarray:
+    def explains(self, rows: np.ndarray, columns: np.ndarray, resolution: int | np.ndarray) -> np.ndarray:
         """(n,) bool: whether these pixels lie in the glow of a quadrant that the junction lights."""
         down, across = rows + 0.5 - self.left / resolution, columns + 0.5 - self.right / resolution
         lit = np.any([(up * down > -3.5) & (right * across > -3.5) for up, right in KINDS[self.kind]], axis=0)

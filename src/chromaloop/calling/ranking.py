@@ -12,8 +12,6 @@ from chromaloop.contacts.band import Band
 
 PLAINLY_VISIBLE = 100
 """Contacts in 3 × 3 pixels, among which a twofold dot would not go unseen."""
-USUAL_SURE_PER_DOUBTFUL = 0.5
-"""Calls over 0.8 for each one from 0.3 to 0.5, as on the validation stretches."""
 
 
 def ranking_terms(network_scores: np.ndarray, tests: DotTests, prior: DotPrior) -> dict[str, np.ndarray]:
@@ -53,17 +51,6 @@ def final_scores(
     absent = (tests.expected > PLAINLY_VISIBLE) & (tests.zscore < 2.5)
     scores = np.where(absent, np.minimum(scores, network_scores), scores)
     return np.maximum(scores, (qvalues < DOT_FDR) * (settings["min_score"] + DOT_FDR - qvalues))
-
-
-def checked_against_map(scores: np.ndarray, qvalues: np.ndarray, all_scores: np.ndarray) -> np.ndarray:
-    """(n,) `scores` at bins finer than the model was trained on, where its calibration may not hold.
-
-    Noise gives many doubtful calls and few sure ones. If sure ones are rarer than usual among `all_scores`, the odds of
-    every call that is not a proven dot fall by the same factor.
-    """
-    sure, doubtful = (all_scores > 0.8).sum() + 2, ((all_scores > 0.3) & (all_scores < 0.5)).sum() + 4
-    factor = min(sure / doubtful / USUAL_SURE_PER_DOUBTFUL, 1)
-    return np.where(qvalues < DOT_FDR, scores, factor * scores / (factor * scores + 1 - scores))
 
 
 def repeats_along_stripes(tests: DotTests, scores: np.ndarray) -> np.ndarray:

@@ -1,23 +1,31 @@
 """`score_loops`: what each of several maps says of given loops."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.call import DEFAULT_MODEL
-from chromaloop.calling.caller import survey
-from chromaloop.calling.measure import SCORE_COLUMNS, explain_missing, loops_on, score_columns, scores_in
-from chromaloop.calling.scorers import scorer_for
-from chromaloop.contacts.resolution import LONGEST_BP, choose_resolution, distance_range
-from chromaloop.contacts.scan import offsets_between, scan_loops
-from chromaloop.genome import Length, parse_length
+from chromaloop.calling.given import explain_missing, given_by_region, loops_on
+from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, make_plan
+from chromaloop.calling.region import RegionCaller
+from chromaloop.calling.table import score_table, unmeasured
+from chromaloop.contacts.scan import BandReader, mention_estimated
+from chromaloop.genome import Length, Region
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
-from chromaloop.loops.matching import bin_size, spans
 from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource
 from chromaloop.maps import Maps, as_maps, named_maps
-from chromaloop.models.file import Model, load_model
-from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+from chromaloop.models.file import Model
+from chromaloop.parallel import Progress, no_progress, run, thread_count
+
+
+class _Job(NamedTuple):
+    region: Region
+    sample: int
+
+    def __str__(self) -> str:
+        return self.region.chrom
 
 
 def score_loops(
@@ -29,7 +37,7 @@ def score_loops(
     model: StrPath | Model = DEFAULT_MODEL,
     max_distance: Length | None = None,
     independent: bool = False,
-    balance: str = "auto",
+    balance: str = DEFAULT_BALANCE,
     drop_out_of_bounds: bool = False,
     threads: int | None = None,
     device: str = "cpu",
@@ -68,26 +76,32 @@ def score_loops(
     if output is not None:
         check_output(output, files_among(loops, model, *(each.path for each in opened)))
     table = loops_on(loops, opened[0], drop_out_of_bounds)
-    scorer = scorer_for(load_model(model, "map"), device)
-    size = choose_resolution([[each] for each in opened], resolution, called_at=bin_size(table))
-    longest = (
-        parse_length(max_distance)
-        if max_distance is not None
-        else int(min(max(spans(table).max(initial=0), distance_range(size, None, None)[1]), LONGEST_BP))
+    plan = make_plan(
+        [[each] for each in opened],
+        loops=table,
+        resolution=resolution,
+        max_distance=max_distance,
+        model=model,
+        balance=balance,
+        device=device,
     )
-    offsets = offsets_between(min(distance_range(size, None, None)[0], longest // 2), longest, size)
+    given = given_by_region(table, opened[0].chromsizes, plan)
 
-    parts, missing = [table.filter([*ANCHOR_COLUMNS, "name"])], np.zeros(len(table), bool)
-    for number, (name, each) in enumerate(zip(named, opened, strict=True)):
-        values = np.full((len(table), len(SCORE_COLUMNS)), np.nan)
-        step = part_of(progress, name, number / len(opened), 1 / len(opened))
-        for stretch in scan_loops([each], table, size, longest, balance, threads, step):
-            found = survey(stretch.band, scorer, offsets, threads, peaks=False)
-            values[stretch.which] = scores_in(stretch, scorer, found, threads, independent)
-        parts.append(score_columns(name, values))
-        missing |= np.isnan(values[:, 0])
-    explain_missing(table, missing, longest, "lack a score")
-    scores = pd.concat(parts, axis=1)
+    def work(job: _Job, threads: int) -> tuple[np.ndarray, set[str]]:
+        reader = BandReader([opened[job.sample]], balance, threads)
+        found = RegionCaller(reader, plan, job.region).call(given=given[job.region][1], independent=independent)
+        return found.measured, reader.estimated
+
+    jobs = [_Job(region, sample) for sample in range(len(opened)) for region in given]
+    measured, estimated = [unmeasured(len(table)) for _ in opened], set()
+    cells = [plan.cells([opened[job.sample]], job.region) for job in jobs]
+    for job, (calls, paths) in run(work, jobs, cells, threads, progress, device=device):
+        measured[job.sample][given[job.region][0]] = calls
+        estimated |= paths
+    mention_estimated(estimated)
+    missing = np.any([np.isnan(each["score"]) for each in measured], axis=0)
+    explain_missing(table, missing, plan.settings["max_distance"], "lack a score")
+    scores = pd.concat([table.filter([*ANCHOR_COLUMNS, "name"]), *map(score_table, named, measured)], axis=1)
     if output is not None:
         write_table(scores, output)
     return scores

@@ -27,11 +27,15 @@ class Scorer(ABC):
     """Scores depend on the pixel and the band alone, never on the batch. Methods may be called from any thread."""
 
     def __init__(self, model: Model, device: str) -> None:
-        self.settings = model.card.settings
+        self.model, self.device, self.settings = model, device, model.card.settings
         self.limits = InputLimits(**self.settings["limits"])
         self._network = Network(model, "score", device)
         # Small batches stay in a processor's cache; a GPU needs large ones.
         self._batch = 64 if device.lower() == "cpu" else INPUTS_AT_ONCE
+
+    def __reduce__(self) -> tuple[Callable[[Model, str], "Scorer"], tuple[Model, str]]:
+        """A running network cannot be sent to a Dask worker, so the worker starts its own from the model."""
+        return scorer_for, (self.model, self.device)
 
     @abstractmethod
     def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:

@@ -1,6 +1,7 @@
 """A strip of a band's rows as a plain matrix, cut into the blocks that the screen picks and the networks score."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -77,6 +78,12 @@ class Strips:
 
     def __iter__(self) -> Iterator[Strip]:
         return map(self.cut, self.starts)
+
+    def of(self, band: Band) -> "Strips":
+        """The strips of a copy of the band in which a few pixels were changed. The anchors' profiles are shared."""
+        changed = copy(self)
+        changed.band = band
+        return changed
 
     def cut(self, first: int) -> Strip:
         height = _whole_blocks(min(ROWS, self.band.last - first))

@@ -1,84 +1,97 @@
-"""Arrays of calls as the table that users get."""
+"""Calls as an array, which is how the caller works on them, and as the table that users get."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+import pandas as pd
 
-from chromaloop.calling.caller import CALL
-from chromaloop.calling.evidence import evidence_columns
-from chromaloop.calling.junctions import Junction
+from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.loops.evidence import LABELS
 
-if TYPE_CHECKING:
-    import pandas as pd
+EVIDENCE = ["window_observed", "window_expected", "pvalue", "qvalue", "on_stripe"]
+CALL = np.dtype(
+    [(name, "i8") for name in ("row", "column", "resolution")]
+    + [(name, "f8") for name in ("score", "in_pixel", "observed", "expected", *EVIDENCE[:-1])]
+    + [("on_stripe", "?"), ("at_junction", "?")]
+)
+"""One call on a chromosome.
 
+row, column: its anchors, in bins of `resolution` bp.
+in_pixel: the contacts in that one pixel.
+observed, expected: those of `window_contacts`, whose ratio is the enrichment.
+The fields in EVIDENCE are the result of the dot test.
+"""
 SCORE_DIGITS = 6
 
 
-def outside(calls: np.ndarray, intervals: np.ndarray | None) -> np.ndarray:
-    """The calls with neither anchor on any of the intervals, whose first two columns are starts and ends in bp."""
-    if intervals is None:
-        return calls
-    starts = np.stack([calls["row"], calls["column"]]) * calls["resolution"]
-    begun = np.searchsorted(np.sort(intervals[:, 0]), starts + calls["resolution"])
-    ended = np.searchsorted(np.sort(intervals[:, 1]), starts, "right")
-    return calls[(begun == ended).all(0)]
+def unmeasured(count: int) -> np.ndarray:
+    """An array of CALL for loops that a map does not observe."""
+    calls = np.zeros(count, CALL)
+    calls["score"] = np.nan
+    return calls
 
 
-@dataclass(frozen=True)
-class Loops:
-    """Every candidate, as plain columns, and the settings that gave them. Those within its thresholds are loops."""
-
-    candidates: dict[str, np.ndarray]
-    settings: dict[str, Any]
-    junctions: list[Junction]
-
-    def __len__(self) -> int:
-        return len(self.columns()["score"])
-
-    def columns(self, min_score: float | None = None) -> dict[str, np.ndarray]:
-        kept = self.candidates["score"] >= (self.settings["min_score"] if min_score is None else min_score)
-        if self.settings["fdr"] is not None:
-            kept &= self.candidates["qvalue"] < self.settings["fdr"]
-        return {name: values[kept] for name, values in self.candidates.items()}
-
-    @property
-    def tally(self) -> dict[str, int]:
-        """The number of loops with each kind of evidence."""
-        labels = self.columns()["evidence"]
-        return {label: int((labels == label).sum()) for label in LABELS}
-
-    def frame(self, min_score: float | None = None) -> "pd.DataFrame":
-        import pandas as pd
-
-        frame = pd.DataFrame(self.columns(min_score)).astype(
-            dict.fromkeys(["chrom1", "chrom2", "name", "evidence"], str)
-        )
-        frame.attrs["settings"] = self.settings
-        frame.attrs["junctions"] = [tuple(each) for each in self.junctions]
-        return frame
+def positions_of(calls: np.ndarray) -> np.ndarray:
+    """(n, 2) the midpoints of the calls' anchors in bp."""
+    sizes = calls["resolution"][:, None]
+    return np.column_stack([calls["row"], calls["column"]]) * sizes + sizes // 2
 
 
-def loop_columns(by_chromosome: Mapping[str, np.ndarray], sizes: Mapping[str, int]) -> dict[str, np.ndarray]:
-    """The calls in order of position."""
-    calls = np.concatenate([np.zeros(0, CALL), *by_chromosome.values()])
-    owner = np.repeat(np.arange(len(by_chromosome)), [len(each) for each in by_chromosome.values()])
-    calls["score"] = calls["score"].round(SCORE_DIGITS)
-    order = np.lexsort([calls["column"] * calls["resolution"], calls["row"] * calls["resolution"], owner])
-    calls, owner = calls[order], owner[order]
-    chrom = np.array(list(by_chromosome), object)[owner]
-    size = np.array([sizes[name] for name in by_chromosome], np.int64)[owner]
+def points_of(positions: np.ndarray) -> np.ndarray:
+    """(n, 3) positions on one chromosome, in the form that `Neighbours` and `group_calls` take."""
+    return np.insert(positions, 0, 0, axis=1)
+
+
+def by_position(calls: np.ndarray) -> np.ndarray:
+    """The indices that put one chromosome's calls in the order of the output."""
+    return np.lexsort([calls["column"] * calls["resolution"], calls["row"] * calls["resolution"]])
+
+
+def loop_table(by_chromosome: Iterable[tuple[str, np.ndarray]], sizes: Mapping[str, int]) -> pd.DataFrame:
+    """The columns of `chromaloop call` for these pairs of a chromosome and its calls, in the order given."""
+    parts = list(by_chromosome)
+    calls, lengths = np.concatenate([np.zeros(0, CALL), *(each for _, each in parts)]), [len(each) for _, each in parts]
+    chrom = np.array([name for name, _ in parts], object).repeat(lengths)
+    size = np.array([sizes[name] for name, _ in parts], np.int64).repeat(lengths)
     columns: dict[str, np.ndarray] = {}
     for side, bins in (("1", calls["row"]), ("2", calls["column"])):
         start, end = bins * calls["resolution"], np.minimum((bins + 1) * calls["resolution"], size)
         columns |= {f"chrom{side}": chrom, f"start{side}": start, f"end{side}": end}
-    return columns | {
+    columns |= {
         "name": np.full(len(calls), ".", object),
         "score": calls["score"],
-        "observed": np.rint(calls["observed"]).astype(np.int64),
-        "enrichment": (calls["observed"] / calls["background"]).round(3),
+        "observed": np.rint(calls["in_pixel"]).astype(np.int64),
+        "enrichment": _enrichment(calls),
         "resolution": calls["resolution"],
-        **evidence_columns(*(calls[name] for name in ("in_window", "predicted", "pvalue", "qvalue", "on_stripe"))),
+        **_evidence_columns(calls),
+    }
+    return pd.DataFrame(columns).astype(dict.fromkeys(["chrom1", "chrom2", "name", "evidence"], str))
+
+
+def score_table(name: str, calls: np.ndarray) -> pd.DataFrame:
+    """The columns of `chromaloop score` for one map, each beginning with `name`; missing where it has no score."""
+    columns = {
+        "score": calls["score"],
+        "observed": np.rint(calls["observed"]),
+        "expected": calls["expected"].round(3),
+        "enrichment": _enrichment(calls),
+        **_evidence_columns(calls),
+    }
+    table = pd.DataFrame(columns).astype({"observed": "Int64", "window_observed": "Int64"})
+    return table.where(table.score.notna(), axis=0).add_prefix(f"{name}_")
+
+
+def _enrichment(calls: np.ndarray) -> np.ndarray:
+    return (calls["observed"] / np.where(calls["expected"] > 0, calls["expected"], np.nan)).round(3)
+
+
+def _evidence_columns(calls: np.ndarray) -> dict[str, np.ndarray]:
+    # Four digits hide the last bits, in which processors differ.
+    pvalues, qvalues = (np.char.mod("%.4g", calls[name]).astype(float) for name in ("pvalue", "qvalue"))
+    return {
+        "window_observed": np.rint(calls["window_observed"]).astype(np.int64),
+        "window_expected": calls["window_expected"].round(2),
+        "pvalue": pvalues,
+        "qvalue": qvalues,
+        "evidence": np.select([qvalues < DOT_FDR, calls["on_stripe"]], LABELS[:2], LABELS[2]).astype(object),
     }

@@ -33,7 +33,7 @@ def command(
     ] = None,
     min_distance: options.MinDistance = None,
     max_distance: options.MaxDistance = None,
-    balance: options.Balance = "auto",
+    balance: options.Balance = "fresh",
     exhaustive: Annotated[
         bool, Option("--exhaustive", help="Score every pixel in range, not only the candidates. This is slow.")
     ] = False,
@@ -58,16 +58,17 @@ def command(
     if report:
         check_output_folder(report_folder(output))
 
-    from chromaloop.calling.call import find_loops
+    from chromaloop.calling.call import call_map
+    from chromaloop.loops.evidence import LABELS
     from chromaloop.loops.table import write_loops
 
-    loops = with_progress(find_loops, maps, **settings)
-    write_loops(loops.frame(), output)
-    kinds = ", ".join(f"{count:,} {label}" for label, count in loops.tally.items())
+    calls = with_progress(call_map, maps, **settings)
+    write_loops(calls.loops, output)
+    kinds = ", ".join(f"{(calls.loops.evidence == label).sum():,} {label}" for label in LABELS)
     seconds = time.monotonic() - started
-    say(f"{len(loops):,} loops at {loops.settings['resolution']} in {seconds:.1f} s ({kinds}): {output}")
+    say(f"{len(calls.loops):,} loops at {calls.settings['resolution']} in {seconds:.1f} s ({kinds}): {output}")
     if report:
         from chromaloop.evaluation.evaluate import report_calls
 
-        page = with_progress(report_calls, loops, maps, report_folder(output), threads=threads)
+        page = with_progress(report_calls, calls, maps, report_folder(output), threads=threads)
         say(f"report: {page}")

@@ -21,7 +21,7 @@ def command(
     independent: Annotated[
         bool, Option("--independent", help="For loops not chosen from these maps: take q-values over the list only.")
     ] = False,
-    balance: options.Balance = "auto",
+    balance: options.Balance = "fresh",
     drop_out_of_bounds: options.DropOutOfBounds = False,
     threads: options.Threads = None,
     device: options.Device = "cpu",

@@ -10,7 +10,6 @@ from chromaloop.parallel import in_order
 ROWS = 256
 LOWEST_COVERAGE = 0.1
 ICE_ROUNDS = 12
-NEIGHBOURS = 10
 SMOOTHING = 0.06
 EVEN, UNEVEN = 0.1, 0.25
 
@@ -76,13 +75,11 @@ class Sums:
         return ahead(bias, self.width) * bias[:, None] * (np.arange(self.width) < self.reach[:, None])
 
 
-def find_bias(
-    sums: Sums, stored: Iterable[tuple[str, np.ndarray]], balance: str, as_stored: bool = False
-) -> tuple[np.ndarray, str]:
+def find_bias(sums: Sums, stored: Iterable[tuple[str, np.ndarray]], balance: str) -> tuple[np.ndarray, str]:
     """(bins,) biases with mean 1 and 0 for bad bins, and their origin: a stored vector's name, `fresh` or `none`.
 
-    With `balance` at `auto`, a stored vector must leave the coverage about even, give or take counting noise, and is
-    then corrected near gaps, unless `as_stored`. One that was asked for by name is used as it is.
+    With `balance` at `auto`, a stored vector is used only if it leaves the coverage about even, allowing for counting
+    noise. A vector that was asked for by name is always used.
     """
     coverage = sums.coverage(np.ones(sums.bins))
     good = coverage > 0
@@ -112,7 +109,7 @@ def find_bias(
             for each in (residual, _log_ratios(relative, np.ones(sums.bins), usable))
         )
         if left < EVEN or left < min(UNEVEN, 0.7 * before):
-            return bias if as_stored else _corrected_near_gaps(bias, residual), name
+            return bias, name
     return _iterative_correction(sums, good, relative), "fresh"
 
 
@@ -120,17 +117,6 @@ def _log_ratios(coverage: np.ndarray, even: np.ndarray, good: np.ndarray) -> np.
     """(bins,) about a median of 0, and 0 for bad bins."""
     logs = np.log(np.maximum(coverage / np.maximum(even, 1e-30), 1e-3))
     return np.where(good, logs - np.median(logs[good]), 0)
-
-
-def _corrected_near_gaps(bias: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """One step towards what `_iterative_correction` would find, so that loops hardly depend on who made the weights.
-
-    Stored weights inflate the bins near gaps and ends, which have fewer partners. An error that neighbours share
-    acts on both ends of a contact, and needs about half the step of a bin's own.
-    """
-    window, residual = np.ones(2 * NEIGHBOURS + 1), residual.clip(-1, 1)
-    total, count = (np.convolve(each, window)[NEIGHBOURS:-NEIGHBOURS] for each in (residual, bias > 0))
-    return _scaled(bias * np.exp(residual - 0.4 * total / np.maximum(count, 1)))
 
 
 def _iterative_correction(sums: Sums, good: np.ndarray, relative: np.ndarray) -> np.ndarray:

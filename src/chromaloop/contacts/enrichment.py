@@ -1,4 +1,4 @@
-"""A pixel's count against its local background."""
+"""A loop's strength: the contacts in its 3 × 3 pixels over those that the ring around it predicts."""
 
 import numpy as np
 
@@ -20,14 +20,23 @@ def background_ring(resolution: int) -> np.ndarray:
     return (away.max(0) > peak_radius(resolution)) & (away.min(0) > 0)
 
 
-def local_background(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(n,) counts of these pixels, and the counts that their `background_ring` predicts, 0 where unobserved."""
+def ring_level(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) observed over expected contacts in the `background_ring` around each of these pixels."""
     ring = background_ring(band.resolution)
-    outer = len(ring) // 2
-    observed, background = np.zeros(len(rows)), np.zeros(len(rows))
+    outer, levels = len(ring) // 2, np.zeros(len(rows))
     for start in range(0, len(rows), WINDOWS_AT_ONCE):
         part = slice(start, start + WINDOWS_AT_ONCE)
-        counts, expected = band.windows(rows[part] - outer, columns[part] - outer, len(ring))
-        around, usual = ((values * ring).sum((1, 2), dtype=np.float64) + 1 for values in (counts, expected))
-        observed[part], background[part] = counts[:, outer, outer], expected[:, outer, outer] * around / usual
-    return observed, background
+        windows = band.windows(rows[part] - outer, columns[part] - outer, len(ring))
+        observed, expected = ((values * ring).sum((1, 2), dtype=np.float64) + 1 for values in windows)
+        levels[part] = observed / expected
+    return levels
+
+
+def window_contacts(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n,) each: the contacts in the 3 × 3 pixels around these bins, and those that the ring predicts there.
+
+    Their ratio is a loop's `enrichment` in every command. Both are 0 where the central pixel is not observed.
+    """
+    counts, expected = band.windows(rows - 1, columns - 1, 3)
+    observed, usual = (each.sum((1, 2), dtype=np.float64) * (expected[:, 1, 1] > 0) for each in (counts, expected))
+    return observed, usual * ring_level(band, rows, columns)

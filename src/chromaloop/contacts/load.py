@@ -1,6 +1,8 @@
 """From map files to a band."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,41 +24,79 @@ CELLS_PER_RECOVERY = 100_000_000
 TRUSTED_WEIGHTS = ("weight", "kr", "scale", "ice", "gw_kr", "gw_scale", "vc")
 
 
+class Contacts(NamedTuple):
+    """A band's counts before balancing. `first`, `counts` and `raw` are as in `Band`."""
+
+    first: int
+    counts: np.ndarray
+    raw: bool
+
+
 def load_band(
     maps: ContactMap | Sequence[ContactMap],
     region: Region,
     resolution: int,
     max_distance: int,
-    balance: str = "auto",
+    balance: str = "fresh",
     threads: int = 1,
     reach: np.ndarray | None = None,
-    as_stored: bool = False,
 ) -> Band:
     """The contacts within `region` that span at most `max_distance` bp. Several maps are summed.
 
-    `balance` is `auto`, `fresh`, `none` or a stored vector's name. `reach` is as in `Band`, for the region's bins.
-    With `as_stored`, the vector that `auto` picks is not corrected near gaps, so that results match other tools'.
+    `balance` is `fresh`, `auto`, `none` or a stored vector's name. `reach` is as in `Band`, for the region's bins.
     """
     maps = [maps] if isinstance(maps, ContactMap) else maps
+    width = max_distance // resolution + 1
+    contacts = pooled(read_contacts(each, region, resolution, width, threads) for each in maps)
+    if reach is not None:
+        reach = reach[contacts.first - region.start // resolution :][: len(contacts.counts)]
+    return band_of(contacts, maps, region.chrom, resolution, balance, threads, reach)
+
+
+def read_contacts(contact_map: ContactMap, region: Region, resolution: int, width: int, threads: int = 1) -> Contacts:
+    """One map's contacts in `region`, out to `width` bins from the diagonal, without the empty bins at either end."""
     first, last = region.start // resolution, -(-region.end // resolution)
-    width = max(min(max_distance // resolution + 1, last - first), 1)
+    width = max(min(width, last - first), 1)
     check_band_size(last, width, resolution)
     if (last - first) * width > MAX_CELLS:
         raise ChromaloopError(
             f"{region} is too long to hold at {format_length(resolution)}; use a coarser `resolution`"
         )
+    counts, raw = read_counts(contact_map, region.chrom, resolution, range(first, last), width, threads)
+    covered = _covered_rows(counts)
+    check_not_viewpoints(counts[covered], f"{contact_map.path} on {region.chrom}")
+    return Contacts(first + covered.start, counts[covered], raw)
+
+
+def pooled(parts: Iterable[Contacts]) -> Contacts:
+    """The sum of several maps' contacts. This is the one meaning of pooling: the sum is balanced like any map."""
+
+    def added(one: Contacts, other: Contacts) -> Contacts:
+        if not (one.counts.any() and other.counts.any()):
+            return one if one.counts.any() else other
+        first, last = min(one.first, other.first), max(each.first + len(each.counts) for each in (one, other))
+        counts = np.zeros((last - first, one.counts.shape[1]), np.float32)
+        for each in (one, other):
+            counts[each.first - first :][: len(each.counts)] += each.counts
+        return Contacts(first, counts, one.raw and other.raw)
+
+    return reduce(added, parts)
+
+
+def band_of(
+    contacts: Contacts,
+    maps: Sequence[ContactMap],
+    chrom: str,
+    resolution: int,
+    balance: str,
+    threads: int = 1,
+    reach: np.ndarray | None = None,
+) -> Band:
+    """Balance the contacts that were read from `maps`. The band takes their array over."""
+    first, counts, raw = contacts
     names = weight_choices(maps, resolution, balance)
-    counts, raw = read_counts(maps[0], region.chrom, resolution, range(first, last), width, threads)
-    for other in maps[1:]:
-        more, also_raw = read_counts(other, region.chrom, resolution, range(first, last), width, threads)
-        counts += more
-        raw &= also_raw
-    if reach is None:
-        covered = _covered_rows(counts)
-        counts, first, last = counts[covered], first + covered.start, first + covered.stop
-    check_not_viewpoints(counts, f"{maps[0].path} on {region.chrom}")
-    stored = ((name, maps[0].weights(region.chrom, resolution, name)[first:last]) for name in names)
-    return make_band(region.chrom, resolution, first, counts, balance, stored, reach, threads, raw, as_stored)
+    stored = ((name, maps[0].weights(chrom, resolution, name)[first : first + len(counts)]) for name in names)
+    return make_band(chrom, resolution, first, counts, balance, stored, reach, threads, raw)
 
 
 def _covered_rows(counts: np.ndarray) -> slice:
@@ -81,7 +121,6 @@ def make_band(
     reach: np.ndarray | None = None,
     threads: int = 1,
     raw: bool = True,
-    as_stored: bool = False,
 ) -> Band:
     """Balance `counts`, (bins, width) float32, and fit their decay. The band takes the array over.
 
@@ -94,7 +133,7 @@ def make_band(
     restored = np.where(outliers.spike, np.rint(outliers.predicted), counts[cells])
     counts[cells] = np.rint(outliers.predicted)
     sums = Sums(counts, reach, threads)
-    bias, weights = find_bias(sums, stored or (), balance.lower(), as_stored)
+    bias, weights = find_bias(sums, stored or (), balance.lower())
     bad = np.flatnonzero(bias == 0)
     if len(bad) > len(bias) / 8:
         counts *= ahead(bias > 0, counts.shape[1])

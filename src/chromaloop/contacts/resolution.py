@@ -83,9 +83,13 @@ def resolution_by_depth(samples: Samples) -> Choice:
     return Choice(chosen, reason)
 
 
-def finer_resolution(maps: Sequence[ContactMap], resolution: int) -> int | None:
-    """Bins of at most half this size, at which the sum of `maps` is deep enough to show short loops as well."""
-    size = _finest_with([maps], DEPTH_FOR_FINER_TOO)
+def can_call_at(samples: Samples, resolution: int) -> bool:
+    return resolution <= COARSEST and _readable([each for sample in samples for each in sample], resolution)
+
+
+def finer_resolution(samples: Samples, resolution: int) -> int | None:
+    """Bins of at most half this size, at which the median sample is deep enough to show short loops as well."""
+    size = _finest_with(samples, DEPTH_FOR_FINER_TOO)
     return size if size and 2 * size <= resolution else None
 
 

@@ -1,20 +1,27 @@
-"""The one way through a map: in pieces of a chromosome, each read as a band while the one before is used."""
+"""The one way through a map: a chromosome is cut into pieces, and each piece is read as a band."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
-from chromaloop.contacts.load import check_band_size, load_band, stored_resolution, weight_choices
+from chromaloop.contacts.load import (
+    Contacts,
+    band_of,
+    check_band_size,
+    pooled,
+    read_contacts,
+    stored_resolution,
+)
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, format_length
+from chromaloop.loops.matching import midpoints
 from chromaloop.maps import ContactMap
-from chromaloop.parallel import Progress, Result, in_processes, no_progress, one_ahead, part_of, worker_count
-
-if TYPE_CHECKING:
-    import pandas as pd
+from chromaloop.parallel import Progress, no_progress
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +31,8 @@ MARGIN_BINS = 48
 """How far a band reaches past the longest loop, for the windows around it."""
 FLANK_BP = 2_000_000
 CELLS_PER_PIECE = 50_000_000
+CELLS_HELD = 400_000_000
+"""How many pixels (1.6 GB) wait in memory between calling and counting. Any more are read a second time."""
 
 
 class Piece(NamedTuple):
@@ -88,109 +97,102 @@ def pieces_of(maps: Sequence[ContactMap], region: Region, resolution: int, offse
     return pieces
 
 
+class UnusableMap(ChromaloopError):
+    """An error in one map, whose position among the reader's maps is `sample`. A study goes on without it."""
+
+    sample = 0
+
+
+@contextmanager
+def unusable_if_failing(sample: int) -> Iterator[None]:
+    """Turn an error into an UnusableMap that says which sample it concerns."""
+    try:
+        yield
+    except ChromaloopError as error:
+        unusable = UnusableMap(str(error))
+        unusable.sample = sample
+        raise unusable from error
+
+
+class BandReader:
+    """Reads pieces of several maps, alone or pooled. With `hold`, it keeps what it has read as far as memory allows.
+
+    `estimated` collects the paths of the maps that held balanced values, from which counts were estimated.
+    """
+
+    def __init__(self, maps: Sequence[ContactMap], balance: str, threads: int, hold: bool = False) -> None:
+        self.maps, self.threads, self._balance = maps, threads, balance
+        self.estimated: set[str] = set()
+        self._room = CELLS_HELD if hold else 0
+        self._contacts: dict[tuple[Piece, int], Contacts] = {}
+        self._bands: dict[tuple[Piece, tuple[int, ...]], Band] = {}
+
+    def band(self, piece: Piece, samples: Iterable[int] | None = None) -> Band:
+        """The piece in the sum of the maps at these positions; by default, of all the maps."""
+        samples = tuple(range(len(self.maps)) if samples is None else samples)
+        if (band := self._bands.get((piece, samples))) is not None:
+            return band
+        contacts = pooled(self._read(piece, sample) for sample in samples)
+        if any(contacts is self._contacts.get((piece, sample)) for sample in samples):
+            contacts = contacts._replace(counts=contacts.counts.copy())
+        maps = [self.maps[sample] for sample in samples]
+        band = band_of(contacts, maps, piece.region.chrom, piece.resolution, self._balance, self.threads)
+        if self._has_room_for(band.counts):
+            self._bands[piece, samples] = band
+        return band
+
+    def holds(self, band: Band) -> bool:
+        return any(band is each for each in self._bands.values())
+
+    def _read(self, piece: Piece, sample: int) -> Contacts:
+        if (contacts := self._contacts.get((piece, sample))) is not None:
+            return contacts
+        with unusable_if_failing(sample):
+            contacts = read_contacts(self.maps[sample], piece.region, piece.resolution, piece.width, self.threads)
+        if not contacts.raw:
+            self.estimated.add(self.maps[sample].path)
+        if self._has_room_for(contacts.counts):
+            self._contacts[piece, sample] = contacts
+        return contacts
+
+    def _has_room_for(self, counts: np.ndarray) -> bool:
+        self._room -= counts.size
+        return self._room >= 0
+
+
+def mention_estimated(paths: Iterable[str]) -> None:
+    for path in sorted(set(paths)):
+        log.warning("%s holds balanced or scaled values, so its counts are estimated from them", path)
+
+
 def scan(
-    maps: Sequence[ContactMap],
-    pieces: Sequence[Piece],
-    balance: str = "auto",
-    threads: int = 1,
-    progress: Progress = no_progress,
-    *,
-    as_stored: bool = False,
-) -> Iterator[tuple[Piece, Band, Progress]]:
-    """Each piece, its band in the sum of `maps`, and its part of `progress`. `as_stored` is that of `load_band`."""
-    bands = one_ahead(_reader(maps, pieces, balance, threads, as_stored), pieces, threads)
-    steps = _steps(maps, pieces, progress)
-    for piece, band in zip(pieces, bands, strict=True):
-        yield piece, band, steps(piece, band.raw)
-
-
-def for_each_band(
-    function: Callable[[Piece, Band, int, Progress], Result],
-    maps: Sequence[ContactMap],
-    pieces: Sequence[Piece],
-    balance: str = "auto",
-    threads: int = 1,
-    progress: Progress = no_progress,
-    device: str = "cpu",
-) -> Iterator[Result]:
-    """`function(piece, band, threads, progress)` over a `scan`; side by side if the pieces can keep the cores busy."""
-    workers = worker_count([piece.cells for piece in pieces], threads, device)
-    if workers == 1:
-        for piece, band, step in scan(maps, pieces, balance, threads, progress):
-            yield function(piece, band, threads, step)
-        return
-    read, steps = _reader(maps, pieces, balance, threads // workers), _steps(maps, pieces, progress)
-
-    def work(piece: Piece) -> tuple[Result, bool]:
-        band = read(piece)
-        return function(piece, band, threads // workers, no_progress), band.raw
-
-    for piece, (result, raw) in zip(pieces, in_processes(work, pieces, workers), strict=True):
-        steps(piece, raw)("done", 1)
-        yield result
-
-
-def _reader(
-    maps: Sequence[ContactMap], pieces: Sequence[Piece], balance: str, threads: int, as_stored: bool = False
-) -> Callable[[Piece], Band]:
-    for resolution in {piece.resolution for piece in pieces}:
-        weight_choices(maps, resolution, balance)
-
-    def read(piece: Piece) -> Band:
-        reach = (piece.width - 1) * piece.resolution
-        return load_band(maps, piece.region, piece.resolution, reach, balance, threads, as_stored=as_stored)
-
-    return read
-
-
-def _steps(
-    maps: Sequence[ContactMap], pieces: Sequence[Piece], progress: Progress
-) -> Callable[[Piece, bool], Progress]:
-    """A function to call for each piece in turn, with whether its band was raw. It returns the piece's progress."""
-    done, total, told = 0, sum(len(piece.rows) for piece in pieces), False
-
-    def step(piece: Piece, raw: bool) -> Progress:
-        nonlocal done, told
-        if not raw and not told:
-            names, told = " + ".join(each.path for each in maps), True
-            log.warning("%s holds balanced or scaled values, so its counts are estimated from them", names)
-        start, done = done / total, done + len(piece.rows)
-        progress(piece.region.chrom, start)
-        return part_of(progress, piece.region.chrom, start, len(piece.rows) / total)
-
-    return step
+    maps: Sequence[ContactMap], pieces: Sequence[Piece], balance: str, threads: int, progress: Progress = no_progress
+) -> Iterator[tuple[Piece, Band]]:
+    """Each piece with its band in the sum of `maps`, one after another."""
+    reader = BandReader(maps, balance, threads)
+    for done, piece in enumerate(pieces):
+        progress(piece.region.chrom, done / len(pieces))
+        yield piece, reader.band(piece)
+    mention_estimated(reader.estimated)
 
 
 def scan_loops(
     maps: Sequence[ContactMap],
-    loops: "pd.DataFrame",
+    loops: pd.DataFrame,
     resolution: int,
     max_distance: int,
     balance: str = "auto",
     threads: int = 1,
     progress: Progress = no_progress,
-    *,
-    as_stored: bool = False,
 ) -> Iterator[LoopsInBand]:
-    """`scan`, for the bands that hold any of the `loops`. Calling reads the same, so a call keeps its score."""
-    offsets, named = offsets_between(0, max_distance, resolution), set(loops.chrom1.unique())
-    regions = [Region(chrom, 0, size) for chrom, size in maps[0].chromsizes.items() if chrom in named]
-    pieces = [piece for region in regions for piece in pieces_of(maps, region, resolution, offsets)]
-    held = loops_by_piece(loops, pieces, resolution)
-    for piece, band, _ in scan(maps, list(held), balance, threads, progress, as_stored=as_stored):
-        yield LoopsInBand(band, *held[piece])
-
-
-def loops_by_piece(
-    loops: "pd.DataFrame", pieces: Sequence[Piece], resolution: int
-) -> dict[Piece, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each piece that owns any of the `loops`: their positions in the list, and their row and column bins."""
-    from chromaloop.loops.matching import midpoints
-
+    """`scan`, for the pieces that hold any of the `loops`."""
+    offsets, by_chromosome = offsets_between(0, max_distance, resolution), loops.groupby("chrom1").indices
     rows, columns = np.array(midpoints(loops)) // resolution
-    by_chromosome, held = loops.groupby("chrom1").indices, {}
-    for piece in pieces:
-        here = np.asarray(by_chromosome.get(piece.region.chrom, ()), np.int64)
-        if len(own := here[piece.owns(rows[here], columns[here])]):
-            held[piece] = own, rows[own], columns[own]
-    return held
+    held = {}
+    for chrom, size in maps[0].chromsizes.items():
+        here = np.asarray(by_chromosome.get(chrom, ()), np.int64)
+        for piece in pieces_of(maps, Region(chrom, 0, size), resolution, offsets) if len(here) else []:
+            if len(own := here[piece.owns(rows[here], columns[here])]):
+                held[piece] = own, rows[own], columns[own]
+    for piece, band in scan(maps, list(held), balance, threads, progress):
+        yield LoopsInBand(band, *held[piece])

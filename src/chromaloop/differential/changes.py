@@ -108,7 +108,7 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
                 change.unchanged,
                 counts.predicted / counts.noise,
                 experiment.members,
-                counts.only_in,
+                counts.excess_needed,
             )
             change = change._replace(pvalue=np.minimum(change.pvalue / chance, 1))
             table = experiment.positions.assign(**_verdicts(change, contrast, fdr))

@@ -1,38 +1,32 @@
 """`compare_maps`: from the maps of two conditions to the loops that changed."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.call import DEFAULT_MODEL, check_min_score
-from chromaloop.calling.caller import CALL
-from chromaloop.calling.junctions import Junction
-from chromaloop.calling.measure import explain_missing, loops_on
-from chromaloop.calling.scorers import scorer_for
-from chromaloop.calling.table import loop_columns
+from chromaloop.calling.given import explain_missing, given_by_region, loops_on
+from chromaloop.calling.plan import DEFAULT_MODEL, make_plan
+from chromaloop.calling.region import RegionCaller
+from chromaloop.calling.table import loop_table
 from chromaloop.contacts.depth import require_depth, shallowness_advice
-from chromaloop.contacts.resolution import choose_resolution, distance_range
-from chromaloop.contacts.scan import Piece, loops_by_piece, offsets_between, pieces_of
+from chromaloop.contacts.scan import BandReader, mention_estimated
 from chromaloop.differential.changes import Comparison, comparisons
 from chromaloop.differential.contrast import Contrast
-from chromaloop.differential.counts import Counts
-from chromaloop.differential.experiment import Experiment
-from chromaloop.differential.measure import Bands, Caller, call_and_count, count_given, mention_junctions, workers_for
+from chromaloop.differential.experiment import experiment_of
+from chromaloop.differential.measure import RegionCounts, call_and_count, count_given
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
-from chromaloop.genome import Length, comma_list, parse_regions
+from chromaloop.genome import Length, Region, comma_list, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
-from chromaloop.loops.matching import TOLERANCE, bin_size
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
-from chromaloop.models.file import Model, load_model
-from chromaloop.parallel import Progress, Result, in_processes, no_progress, thread_count
+from chromaloop.models.file import Model
+from chromaloop.parallel import Progress, no_progress, part_of, run, thread_count
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +90,6 @@ def compare_maps(
     """
     threads, pair = thread_count(threads), _two_names(names)
     check_fdr(fdr)
-    check_min_score(min_score)
     if loops is not None and (model, min_score, min_distance) != (DEFAULT_MODEL, None, None):
         raise ChromaloopError("`model`, `min_score` and `min_distance` choose loops; leave out either them or `loops`")
     if isinstance(report, bool):
@@ -114,34 +107,49 @@ def compare_maps(
     regions = parse_regions(opened[0].chromsizes, chromosomes=chromosomes)
     wanted = [region.chrom for region in regions]
     table = None if loops is None else loops_on(loops, opened[0], drop_out_of_bounds)
-    called_at = None if table is None else bin_size(table)
-    size = choose_resolution([list(side.values()) for side in sides], resolution, called_at=called_at)
-    depth = sum(require_depth(each, size, wanted) for each in opened)
-    shortest, longest = distance_range(size, min_distance, max_distance)
-    offsets = offsets_between(shortest if table is None else 0, longest, size)
-    pieces = [piece for region in regions for piece in pieces_of(opened, region, size, offsets)]
+    if table is not None and chromosomes is not None:
+        table = table[table.chrom1.isin(wanted)].reset_index(drop=True)
+    plan = make_plan(
+        [list(side.values()) for side in sides],
+        loops=table,
+        resolution=resolution,
+        min_distance=min_distance,
+        max_distance=max_distance,
+        model=model,
+        min_score=min_score,
+        device=device,
+    )
+    depth = sum(require_depth(each, plan.resolution, wanted) for each in opened)
+    given = {} if table is None else given_by_region(table, opened[0].chromsizes, plan)
 
-    settings: dict[str, object] = {"resolution": size, "max_distance": longest, "fdr": fdr}
-    reader, tolerance = _Reader(maps, in_b, threads, device, progress), max(size, TOLERANCE)
+    def work(region: Region, threads: int) -> tuple[RegionCounts, set[str]]:
+        caller = RegionCaller(BandReader(opened, plan.balance, threads, hold=True), plan, region)
+        counts = count_given(caller, in_b, given[region][1]) if given else call_and_count(caller, in_b, plan.tolerance)
+        return counts, caller.reader.estimated
+
+    jobs = regions if table is None else list(given)
+    cells = [plan.cells(opened, each) for each in jobs]
+    results = dict(run(work, jobs, cells, threads, part_of(progress, "counting", 0, 0.9), device=device))
+    mention_estimated(path for _, paths in results.values() for path in paths)
+    counted = {region.chrom: counts for region, (counts, _) in results.items()}
+    settings = plan.settings | {"resolution": plan.resolution, "fdr": fdr}
     if table is None:
-        loaded = load_model(model, "map")
-        threshold = loaded.card.settings["min_score"] if min_score is None else min_score
-        settings |= {"model": loaded.card.name, "min_score": threshold, "min_distance": shortest}
-        table, counts = reader.call(pieces, Caller(scorer_for(loaded, device), threshold, tolerance))
+        table = loop_table(((chrom, each.loops) for chrom, each in counted.items()), opened[0].chromsizes)
         if table.empty:
-            log.warning("no loops to compare: %s", shallowness_advice(depth, size) or "lower `min_score`")
+            log.warning("no loops to compare: %s", shallowness_advice(depth, plan.resolution) or "lower `min_score`")
     else:
-        table = table if chromosomes is None else table[table.chrom1.isin(wanted)].reset_index(drop=True)
-        counts = reader.count(pieces, table, size)
-    mention_junctions(reader.junctions, size)
+        settings = {name: settings[name] for name in ("resolution", "max_distance", "fdr")}
 
     progress("testing", 0.9)
-    contacts = np.rint(reader.contacts).astype(np.int64)
-    samples = pd.DataFrame({"sample": list(maps), "condition": [pair[side] for side in in_b], "contacts": contacts})
+    samples = pd.DataFrame({"sample": list(maps), "condition": [pair[side] for side in in_b]})
+    rows = [which for which, _ in given.values()] if loops is not None else None
+    experiment = experiment_of(table, counted, samples, plan.resolution, plan.tolerance, rows)
     design = np.column_stack([np.ones(len(maps)), in_b])
     contrast = Contrast("changes", f"{pair[1]} against {pair[0]}", design, np.array([[0.0, 1.0]]), pair)
-    [result] = comparisons(Experiment(table, counts, samples, size, tolerance), [contrast], fdr)
-    explain_missing(table, (result.table.change == "untested").to_numpy(), longest, "were not tested")
+    [result] = comparisons(experiment, [contrast], fdr)
+    explain_missing(
+        table, (result.table.change == "untested").to_numpy(), plan.settings["max_distance"], "were not tested"
+    )
     if not result.replicated:
         log.warning(NO_REPLICATES)
     if report is not None:
@@ -151,51 +159,6 @@ def compare_maps(
     if output is not None:
         write_table(result.table, output)
     return result
-
-
-class _Reader:
-    """Goes through the pieces of the maps, and keeps each map's `contacts` and the `junctions` that it met."""
-
-    def __init__(
-        self, maps: Mapping[str, ContactMap], in_b: list[int], threads: int, device: str, progress: Progress
-    ) -> None:
-        self._maps, self._in_b, self._threads, self._progress = maps, in_b, threads, progress
-        self._device = device
-        self.contacts = np.zeros(len(maps))
-        self.junctions: list[Junction] = []
-
-    def call(self, pieces: list[Piece], caller: Caller) -> tuple[pd.DataFrame, Counts]:
-        calls: dict[str, np.ndarray] = {}
-        parts = [Counts.unobserved(0, len(self._maps), 2)]
-        for piece, found in self._each(pieces, lambda bands: call_and_count(bands, caller)):
-            chrom = piece.region.chrom
-            calls[chrom] = np.concatenate([calls.get(chrom, np.zeros(0, CALL)), found.loops])
-            parts.append(found.counts)
-            self.junctions += found.junctions
-        return pd.DataFrame(loop_columns(calls, next(iter(self._maps.values())).chromsizes)), Counts.join(parts)
-
-    def count(self, pieces: list[Piece], loops: pd.DataFrame, resolution: int) -> Counts:
-        counts, held = Counts.unobserved(len(loops), len(self._maps), 2), loops_by_piece(loops, pieces, resolution)
-        for piece, (part, junctions) in self._each(
-            list(held), lambda bands: count_given(bands, *held[bands.piece][1:])
-        ):
-            counts.fill(held[piece][0], part)
-            self.junctions += junctions
-        return counts
-
-    def _each(self, pieces: list[Piece], function: Callable[[Bands], Result]) -> Iterator[tuple[Piece, Result]]:
-        cells = [piece.cells for piece in pieces]
-        workers = workers_for(cells, len(self._maps), self._threads, self._device)
-
-        def work(piece: Piece) -> tuple[Result, np.ndarray]:
-            bands = Bands(self._maps, self._in_b, piece, self._threads // workers)
-            return function(bands), bands.contacts
-
-        results = in_processes(work, pieces, workers)
-        for piece, done, (result, contacts) in zip(pieces, accumulate(cells), results, strict=True):
-            self._progress(piece.region.chrom, 0.9 * done / sum(cells))
-            self.contacts += contacts
-            yield piece, result
 
 
 def _two_names(names: str | Sequence[str]) -> tuple[str, str]:

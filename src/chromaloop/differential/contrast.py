@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from chromaloop.differential.glm import Model, Shares, gram, reduced
 
@@ -11,8 +11,6 @@ SYSTEMATIC_ERROR = 0.05
 """Balancing absorbs part of a changed domain, unevenly, and so moves a loop by about this share at any depth."""
 BACKGROUNDS_DIFFER_AT = 0.05
 UNKNOWN_VARIANCE = 1e5
-CALLED_AT_Z = 3.5
-"""How far a window must stand above its background, in standard deviations, for the caller to report noise."""
 LIKELIEST_CALL = 0.25
 """A loop that the deeper sum of all maps does not show is at most this likely to be called in one condition."""
 
@@ -109,13 +107,14 @@ def chance_of_call(
     unchanged: np.ndarray,
     predicted: np.ndarray,
     members: np.ndarray,
-    only_in: np.ndarray,
+    excess_needed: np.ndarray,
 ) -> np.ndarray:
     """(n,) the chance that each loop would have been called had it not changed. A p-value divided by it is conditional.
 
-    The sum of all maps says nothing about a contrast, so a loop called there has a chance of 1. One called `only_in`
-    some conditions, (n, conditions), may owe that to noise which also looks like a change. `members` is (conditions,
-    samples), `unchanged` is from `Change`, and `predicted` (n, samples) is the windows' background.
+    The sum of all maps says nothing about a contrast, so a loop that is called there has a chance of 1. A loop that
+    only some conditions call may owe that to noise, which would also look like a change. The caller has said how much
+    of its excess such a loop needs, in `excess_needed` of `Counts`. `members` is (conditions, samples), `unchanged` is
+    from `Change`, and `predicted` (n, samples) is the background of the loops' windows.
     """
     null, weights = reduced(model.design, rows), model.data.information(unchanged)
     # The more of a condition's contacts the fit under the hypothesis has used up, the less room is left for noise.
@@ -123,17 +122,19 @@ def chance_of_call(
     fixed = np.einsum("ncp,npq,ncq->nc", moments, np.linalg.inv(gram(weights, null)), moments)
     own = weights @ members.T + 1e-30
     variance = (1 - fixed / own).clip(1e-6) * (model.counted.information(unchanged) @ members.T + 1e-30) / own
-    zscore = 2 * (np.sqrt((model.counted.trials * unchanged) @ members.T) - np.sqrt(predicted @ members.T))
-    chance = special.ndtr((zscore - CALLED_AT_Z) / np.sqrt(variance)).clip(1e-300, LIKELIEST_CALL)
-    # Twice, as the p-value has two tails and a call has one.
+    observed, if_unchanged = ((model.counted.trials * each) @ members.T for each in (model.counted.share, unchanged))
+    background, only_in = predicted @ members.T, excess_needed > 0
+    needed = background + excess_needed * (observed - background)
+    zscore = 2 * (np.sqrt(if_unchanged) - np.sqrt(needed.clip(0)))
+    chance = special.ndtr(zscore / np.sqrt(variance)).clip(1e-300, LIKELIEST_CALL)
+    # The factor of two is because the p-value has two tails and a call has one.
     return np.where(only_in.any(1), 2 * (chance * only_in).max(1), 1)
 
 
 def qvalues_of(pvalues: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's, over the p-values that are not NaN."""
-    order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))][::-1]
-    qvalues = np.full(len(pvalues), np.nan)
-    qvalues[order] = np.minimum.accumulate(pvalues[order] * len(order) / np.arange(len(order), 0, -1))
+    qvalues, tested = np.full(len(pvalues), np.nan), ~np.isnan(pvalues)
+    qvalues[tested] = stats.false_discovery_control(pvalues[tested])
     return qvalues
 
 

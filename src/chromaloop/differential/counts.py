@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.enrichment import WINDOWS_AT_ONCE, background_ring, local_background, peak_radius
+from chromaloop.contacts.enrichment import WINDOWS_AT_ONCE, background_ring, peak_radius, ring_level, window_contacts
 
 FOOTPRINT_BP = 10_000
 FLANK = 7
@@ -27,7 +27,9 @@ class Counts(NamedTuple):
     noise: (n, samples) the variance of a count over its mean.
     pixels: (n,) the size of the window.
     pictures: (n, conditions, 15, 15, 2) float32, centred on the loop.
-    only_in: (n, conditions) bool: where a loop was called that the sum of all maps does not show.
+    strength: (n, samples, 2): the loop's `window_contacts`, whose ratio is its enrichment.
+    excess_needed: (n, conditions). For a loop that a condition calls and the sum of all maps does not, this is the
+        share of its excess that it needs to be called in that condition. It is 0 everywhere else.
     """
 
     loops: np.ndarray
@@ -36,7 +38,8 @@ class Counts(NamedTuple):
     noise: np.ndarray
     pixels: np.ndarray
     pictures: np.ndarray
-    only_in: np.ndarray
+    strength: np.ndarray
+    excess_needed: np.ndarray
 
     @classmethod
     def unobserved(cls, loops: int, samples: int, conditions: int) -> "Counts":
@@ -47,12 +50,9 @@ class Counts(NamedTuple):
             np.ones((loops, samples)),
             np.zeros(loops, np.int64),
             np.zeros((loops, conditions, SIZE, SIZE, 2), np.float32),
-            np.zeros((loops, conditions), bool),
+            np.zeros((loops, samples, 2)),
+            np.zeros((loops, conditions)),
         )
-
-    @classmethod
-    def join(cls, parts: Iterable["Counts"]) -> "Counts":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def where(self, which: np.ndarray) -> "Counts":
         return Counts(*(values[which] for values in self))
@@ -79,6 +79,7 @@ def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray,
         middles.append(np.stack(band.windows(rows - radius, columns - radius, 2 * radius + 1), axis=3))
         counts.stripes[:, :, :, sample] = _stripes(band, ends, rows, columns)[end_of.reshape(2, -1).T]
         counts.noise[:, sample] = as_read.dispersion
+        counts.strength[:, sample] = np.column_stack(window_contacts(as_read, rows, columns))
     _count_windows(counts, np.stack(middles, axis=1))
     return counts
 
@@ -124,8 +125,7 @@ def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band
     radius = peak_radius(band.resolution)
     down, across = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     observed, expected = band.windows(rows - radius, columns - radius, len(down))
-    centre = expected[:, radius, radius]
-    level = np.divide(local_background(band, rows, columns)[1], centre, out=np.ones(len(rows)), where=centre > 0)
+    level = ring_level(band, rows, columns)
     i, j = ((bins[:, None, None] - band.first + step)[expected > 0] for bins, step in ((rows, down), (columns, across)))
     once = np.unique(i * len(band.bias) + j, return_index=True)[1]
     i, j, excess = i[once], j[once], (observed - expected * level[:, None, None])[expected > 0][once]

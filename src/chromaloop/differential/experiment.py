@@ -1,5 +1,6 @@
 """The loops of a comparison or a study with their counts in every sample, and the tables that follow from those."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from chromaloop.contacts.pileup import WindowSums, ratio
 from chromaloop.differential.counts import Counts
+from chromaloop.differential.measure import RegionCounts, mention_junctions
 from chromaloop.errors import ChromaloopError
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
@@ -48,9 +50,9 @@ class Experiment:
         return np.where(predicted > 0, np.log2((observed + 2) / (predicted + 2 / mean)), np.nan)
 
     def enrichment(self, condition: str) -> np.ndarray:
-        """(loops,) the contacts in the window over those that the ring predicts, both summed over the replicates."""
+        """(loops,) the contacts in the 3 × 3 pixels over those that the ring predicts, summed over the replicates."""
         own = self.members[self.conditions.index(condition)]
-        return ratio(self.observed @ own, self.counts.predicted @ own).round(3)
+        return ratio(*(own @ self.counts.strength).T).round(3)
 
     def count_tables(self) -> dict[str, pd.DataFrame]:
         """`counts` and `expected`: the loops' positions and a column for each sample, missing where unobserved."""
@@ -65,3 +67,22 @@ class Experiment:
     def pile_up(self, which: np.ndarray) -> WindowSums:
         """(conditions, size, size) sums of observed over expected around these loops."""
         return WindowSums.of(ratio(*np.moveaxis(self.counts.pictures[which], 4, 0)))
+
+
+def experiment_of(
+    loops: pd.DataFrame,
+    counted: Mapping[str, RegionCounts],
+    samples: pd.DataFrame,
+    resolution: int,
+    tolerance: int,
+    rows: Sequence[np.ndarray] | None = None,
+) -> Experiment:
+    """Join the results of the chromosomes. `rows` gives each one's rows in `loops`, if they are not simply in order."""
+    counts = Counts.unobserved(len(loops), len(samples), samples.condition.nunique())
+    if rows is None:
+        rows = np.split(np.arange(len(loops)), np.cumsum([len(each.loops) for each in counted.values()]))[:-1]
+    for which, each in zip(rows, counted.values(), strict=True):
+        counts.fill(which, each.counts)
+    contacts = np.rint(sum((each.contacts for each in counted.values()), np.zeros(len(samples)))).astype(np.int64)
+    mention_junctions([junction for each in counted.values() for junction in each.junctions], resolution)
+    return Experiment(loops, counts, samples.assign(contacts=contacts), resolution, tolerance)

@@ -129,7 +129,7 @@ def pile_up(
     bins = flank_bins(flank, size)
     piler = RankedPiler(table, size, flank=bins, tops=tops, seed=seed)
     reach = parse_length(max_distance) + 2 * bins * size
-    for part in scan_loops(maps, piler.loops, size, reach, balance, thread_count(threads), as_stored=True):
+    for part in scan_loops(maps, piler.loops, size, reach, balance, thread_count(threads)):
         piler.add(part)
     return piler.result()
 

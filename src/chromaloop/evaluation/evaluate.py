@@ -8,8 +8,8 @@ from typing import Any, cast
 import pandas as pd
 
 from chromaloop import __version__
-from chromaloop.calling.call import find_loops
-from chromaloop.calling.table import Loops
+from chromaloop.calling.call import MapCalls, call_map
+from chromaloop.calling.plan import DEFAULT_BALANCE
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import choose_resolution, distance_range
 from chromaloop.errors import ChromaloopError
@@ -133,14 +133,14 @@ def evaluate(
     sizes = {region.chrom: region.end for region in regions}
     bounds = sizes if maps[0].sizes_known else list(sizes)
     if held_out and not sources:
-        found = find_loops(
+        found = call_map(
             contact_map,
             resolution=resolution,
             chromosomes=chromosomes,
             min_score=min_score,
             min_distance=min_distance,
             max_distance=max_distance,
-            balance=balance,
+            balance=DEFAULT_BALANCE if balance == "auto" else balance,
             threads=threads,
             progress=part_of(progress, "calling", 0, 0.3),
         )
@@ -214,7 +214,7 @@ def evaluate(
 
 
 def report_calls(
-    loops: Loops,
+    loops: MapCalls,
     maps: Sequence[MapSource],
     output: StrPath,
     *,
@@ -251,9 +251,9 @@ def default_top(lengths: Sequence[int]) -> int:
     return max(step * decade for step in (1, 2, 5) if step * decade <= median)
 
 
-def _candidates(loops: Loops) -> dict[str, LoopSource]:
-    return {"chromaloop": loops.frame(min_score=0)}
+def _candidates(loops: MapCalls) -> dict[str, LoopSource]:
+    return {"chromaloop": loops.candidates}
 
 
-def _coarsest(loops: Loops) -> str:
+def _coarsest(loops: MapCalls) -> str:
     return loops.settings["resolution"].split(",")[-1]

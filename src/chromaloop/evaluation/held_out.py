@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from chromaloop.calling.call import DEFAULT_MODEL, call_band
-from chromaloop.calling.scorers import scorer_for
-from chromaloop.calling.table import loop_columns
+from chromaloop.calling.caller import BandCaller
+from chromaloop.calling.plan import make_plan
+from chromaloop.calling.table import by_position, loop_table
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import make_band
-from chromaloop.contacts.scan import offsets_between, pieces_of, scan
+from chromaloop.contacts.scan import scan
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.support import repeats
 from chromaloop.genome import Region, chromosome_key
@@ -23,7 +23,6 @@ from chromaloop.loops.evidence import LABELS
 from chromaloop.loops.matching import among_first, as_points, best_first, rank_steps
 from chromaloop.loops.table import ANCHOR_COLUMNS
 from chromaloop.maps import ContactMap
-from chromaloop.models.file import load_model
 from chromaloop.parallel import Progress, in_order
 
 REACH = 7
@@ -46,23 +45,24 @@ def held_out_tables(
     progress: Progress,
 ) -> dict[str, pd.DataFrame]:
     """`held_out_calls` has every candidate of one half, best first; `held_out` and `held_out_by_rank` count them."""
-    model = load_model(DEFAULT_MODEL, "map")
-    scorer, offsets = scorer_for(model, "cpu"), offsets_between(*distances, resolution)
-    pieces = [piece for region in regions for piece in pieces_of(maps, region, resolution, offsets)]
+    plan = make_plan([maps], resolution=resolution, min_distance=distances[0], max_distance=distances[1])
+    [search] = plan.searches
+    pieces = [piece for region in regions for piece in search.pieces(maps, region)]
     parts = []
     # Stored weights know both halves, and differ between formats, so each half is balanced on its own.
-    for piece, band, step in scan(maps, pieces, "none", threads, progress):
+    for piece, band in scan(maps, pieces, "none", threads, progress):
         _check_counts(band, " + ".join(each.path for each in maps))
         seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads)
-        calls = call_band(seen, scorer, offsets, threads, step)[0]
-        table = _as_table({band.chrom: calls[piece.owns(calls["row"], calls["column"])]}, maps[0])
+        calls = BandCaller(seen, plan, search, threads).calls[0]
+        calls = calls[piece.owns(calls["row"], calls["column"]) & ~calls["at_junction"]]
+        table = _as_table({band.chrom: calls[by_position(calls)]}, maps[0])
         rows, columns = (table[start].to_numpy() // resolution for start in ("start1", "start2"))
         parts.append(table.assign(**_tested(unseen, rows, columns, threads)))
     table = best_first(pd.concat(parts or [_as_table({}, maps[0]).assign(held_out_pvalue=1.0, chance=0.0)]))
     # A second call on one dot is a miss, in the control too.
     fresh = ~repeats(as_points(table)[0], SAME_DOT_BINS * resolution)
     table = table.assign(
-        called=table.score >= model.card.settings["min_score"],
+        called=plan.selects(table),
         confirmed=fresh & (table.held_out_pvalue < CONFIRMED_BELOW),
         chance=fresh * table.pop("chance"),
     )
@@ -140,7 +140,7 @@ def _tested(band: Band, rows: np.ndarray, columns: np.ndarray, threads: int) -> 
 
 
 def _as_table(calls: dict[str, np.ndarray], contact_map: ContactMap) -> pd.DataFrame:
-    return pd.DataFrame(loop_columns(calls, contact_map.chromsizes))[[*ANCHOR_COLUMNS, "score", "qvalue", "evidence"]]
+    return loop_table(calls.items(), contact_map.chromsizes)[[*ANCHOR_COLUMNS, "score", "qvalue", "evidence"]]
 
 
 def _check_counts(band: Band, name: str) -> None:

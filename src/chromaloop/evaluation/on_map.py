@@ -42,7 +42,7 @@ def map_analyses(
     parts = [*(piler.loops for piler in pilers.values()), picks]
     starts = np.cumsum([0, *map(len, parts)])
     for band, which, rows, columns in scan_loops(
-        maps, pd.concat(parts), resolution, reach, settings.weights, threads, progress, as_stored=True
+        maps, pd.concat(parts), resolution, reach, settings.weights, threads, progress
     ):
         *listed, picked = (
             LoopsInBand(band, which[own] - start, rows[own], columns[own])

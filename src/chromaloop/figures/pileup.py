@@ -116,7 +116,7 @@ def pile_up_groups(
     for number, (name, replicates) in enumerate(samples.items()):
         share = part_of(progress, name, number / len(samples), 1 / len(samples))
         piler = Piler(groups.codes, len(groups.categories), bins, shifts)
-        for found in scan_loops(replicates, table, size, reach, balance, thread_count(threads), share, as_stored=True):
+        for found in scan_loops(replicates, table, size, reach, balance, thread_count(threads), share):
             piler.add(found)
         means, centres = _against_control(piler, control)
         for code, group in enumerate(groups.categories):

@@ -15,15 +15,12 @@ def consensus(lists: Mapping[str, pd.DataFrame], tolerance: int, min_samples: in
     """The merged loops by position, with their best `score`, `n_samples`, `samples` and `NAME_called` for each list.
 
     If the lists give their `evidence`, a last column has the strongest that any of a loop's calls has.
-
-    The call that most lists agree with stands for the nearest free call of each list within `tolerance` bp, then the
-    next does, and so on. So every call belongs to one loop, and loops never grow along a chain of neighbours.
     """
     check_min_samples(min_samples, len(lists))
     calls = pd.concat([loops[[*ANCHOR_COLUMNS, "score"]] for loops in lists.values()], ignore_index=True)
     sample = np.repeat(np.arange(len(lists)), [len(loops) for loops in lists.values()])
     (points,) = as_points(calls)
-    owner = _owners(points, sample, calls.score.fillna(-np.inf).to_numpy(float), tolerance)
+    owner = group_calls(points, sample, calls.score.fillna(-np.inf).to_numpy(float), tolerance)
     called = np.zeros((len(calls), len(lists)), bool)
     called[owner, sample] = True
     kept = np.flatnonzero(called.sum(1) >= min_samples)
@@ -53,8 +50,16 @@ def check_min_samples(min_samples: int, samples: int) -> None:
         raise ChromaloopError(f"`min_samples` must be from 1 to the number of samples, {samples}, not {min_samples}")
 
 
-def _owners(points: np.ndarray, sample: np.ndarray, scores: np.ndarray, tolerance: int) -> np.ndarray:
-    """For each call, the call that stands for it."""
+def group_calls(
+    points: np.ndarray, sample: np.ndarray, scores: np.ndarray, tolerance: int, precedence: np.ndarray | None = None
+) -> np.ndarray:
+    """(n,) for each call, the index of the call that represents its loop. All lists are merged by this one rule.
+
+    `points` are from `as_points`, and `sample` numbers each call's list. The calls take turns: those of the lowest
+    `precedence` first, and among those the call that most lists agree with. In its turn, a call that is still free
+    takes the nearest free call of each other list within `tolerance` bp. So every call belongs to one loop, and a
+    chain of neighbours does not grow into one loop.
+    """
     if not len(points):
         return np.zeros(0, np.int64)
     call, other, _ = Neighbours(points, tolerance).of(points)
@@ -66,7 +71,8 @@ def _owners(points: np.ndarray, sample: np.ndarray, scores: np.ndarray, toleranc
 
     edges, others, samples = np.searchsorted(call, np.arange(len(points) + 1)), other.tolist(), sample.tolist()
     owner = [-1] * len(points)
-    for leader in np.lexsort([*points.T, -scores, spread, -support]).tolist():
+    turns = [*points.T, -scores, spread, -support, *([] if precedence is None else [precedence])]
+    for leader in np.lexsort(turns).tolist():
         if owner[leader] < 0:
             joined = set()
             for member in others[edges[leader] : edges[leader + 1]]:

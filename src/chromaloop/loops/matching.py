@@ -127,6 +127,13 @@ class Neighbours:
         near = gaps <= self._tolerance
         return rows[near], partners[near], gaps[near]
 
+    def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of `points` that have a neighbour, and the index's row of the nearest one for each."""
+        rows, partners, gaps = self.of(points)
+        order = np.lexsort([partners, gaps])
+        found, first = np.unique(rows[order], return_index=True)
+        return found, partners[order][first]
+
 
 def one_to_one(rows: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
     """Take the pairs in order, each unless a member is taken. Returns the partner of `count` rows, or -1."""

@@ -1,25 +1,24 @@
 """A study's tables and report, put together from the results of its tasks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.junctions import Junction
-from chromaloop.calling.measure import SCORE_COLUMNS, score_columns
-from chromaloop.calling.table import loop_columns
+from chromaloop.calling.table import CALL, loop_table, score_table
+from chromaloop.contacts.scan import mention_estimated
 from chromaloop.differential.changes import comparisons
 from chromaloop.differential.contrast import Contrast
-from chromaloop.differential.counts import Counts
-from chromaloop.differential.experiment import Experiment
-from chromaloop.differential.measure import mention_junctions
+from chromaloop.differential.experiment import experiment_of
 from chromaloop.io.tables import write_table
 from chromaloop.loops.matching import Neighbours, as_points
 from chromaloop.loops.table import ANCHOR_COLUMNS, write_loops
 from chromaloop.study.checkpoints import Arrays
 from chromaloop.study.sample_sheet import Sample, file_stem
+from chromaloop.study.tasks import region_counts
 
 
 class Results:
@@ -33,30 +32,24 @@ class Results:
         chromsizes: Mapping[str, int],
         settings: Mapping[str, Any],
     ) -> None:
-        def table(calls: Mapping[str, np.ndarray]) -> pd.DataFrame:
-            return pd.DataFrame(loop_columns(calls, chromsizes))
-
-        def joined(name: str, nothing: np.ndarray) -> np.ndarray:
-            return np.concatenate([nothing, *(arrays[name] for arrays in done.values())])
-
-        self._samples, self._settings, size = samples, settings, settings["resolution"]
+        self._samples, self._settings = samples, settings
         self._calls = {
-            sample.name: table({chrom: each["calls"][each["called_by"] == number] for chrom, each in done.items()})
+            sample.name: loop_table(
+                ((chrom, each["calls"][each["called_by"] == number]) for chrom, each in done.items()), chromsizes
+            )
             for number, sample in enumerate(used)
         }
-        loops = self._with_callers(table({chrom: each["found"] for chrom, each in done.items()}))
+        loops = self._with_callers(loop_table(((chrom, each["loops"]) for chrom, each in done.items()), chromsizes))
+        counted = {chrom: region_counts(chrom, arrays) for chrom, arrays in done.items()}
+        names = pd.DataFrame({"sample": list(self._calls), "condition": [each.condition for each in used]})
+        whole = experiment_of(loops, counted, names, settings["resolution"], settings["tolerance"])
         kept = (loops.n_samples >= settings["min_samples"]).to_numpy()
         self.consensus = loops[kept].reset_index(drop=True)
-        self._scores = joined("scores", np.zeros((0, len(used), len(SCORE_COLUMNS))))[kept]
-        none = Counts.unobserved(0, len(used), len({sample.condition for sample in used}))
-        counts = Counts(*map(joined, Counts._fields, none)).where(kept)
-        contacts = np.rint(joined("contacts", np.zeros((0, len(used)))).sum(0)).astype(np.int64)
-        rows = pd.DataFrame({"sample": list(self._calls), "condition": [each.condition for each in used]})
-        self._experiment = Experiment(
-            self.consensus, counts, rows.assign(contacts=contacts), size, settings["tolerance"]
-        )
-        junctions = [Junction(chrom, *row) for chrom, each in done.items() for row in each["junctions"].tolist()]
-        mention_junctions(junctions, size)
+        self._experiment = replace(whole, loops=self.consensus, counts=whole.counts.where(kept))
+        self._scores = np.concatenate([np.zeros((0, len(used)), CALL), *(each["scores"] for each in done.values())])[
+            kept
+        ]
+        mention_estimated(path for each in done.values() for path in each["estimated"].tolist())
 
     def write(self, folder: Path, contrasts: Sequence[Contrast], problems: list[str]) -> list[str]:
         """Fill an empty folder. Returns a line on each comparison."""
@@ -66,7 +59,7 @@ class Results:
         for name, loops in self._calls.items():
             write_loops(loops, folder / "calls" / f"{file_stem(name)}.bedpe")
         write_loops(self.consensus, folder / "consensus.bedpe")
-        scores = [score_columns(name, self._scores[:, number]) for number, name in enumerate(self._calls)]
+        scores = [score_table(name, self._scores[:, number]) for number, name in enumerate(self._calls)]
         tables = {"scores": pd.concat([self._experiment.positions, *scores], axis=1)} | self._experiment.count_tables()
         results, lines = list(comparisons(self._experiment, contrasts, self._settings["fdr"])), []
         for result in results:
@@ -89,9 +82,7 @@ class Results:
         for number, calls in enumerate(self._calls.values()):
             if len(calls) and len(loops):
                 points, own = as_points(loops, calls)
-                call, loop, gaps = Neighbours(points, self._settings["tolerance"]).of(own)
-                order = np.lexsort([loop, gaps])
-                called[loop[order][np.unique(call[order], return_index=True)[1]], number] = True
+                called[Neighbours(points, self._settings["tolerance"]).nearest(own)[1], number] = True
         names = np.array(list(self._calls), object)
         facts = {"n_samples": called.sum(1), "samples": [",".join(names[row]) or "." for row in called]}
         flags = pd.DataFrame(called.astype(np.int64), columns=[f"{name}_called" for name in names])

@@ -6,33 +6,34 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.call import DEFAULT_MODEL, check_min_score
-from chromaloop.calling.scorers import scorer_for
-from chromaloop.contacts.resolution import distance_range
-from chromaloop.contacts.scan import offsets_between, pieces_of
+from chromaloop.calling.plan import DEFAULT_MODEL, Plan, check_min_score, make_plan
+from chromaloop.contacts.scan import UnusableMap
 from chromaloop.differential.contrast import Contrast
-from chromaloop.differential.measure import UnusableMap
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length, Region, format_length, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, whole_folder
 from chromaloop.loops.consensus import check_min_samples
-from chromaloop.loops.matching import TOLERANCE, parse_tolerance
-from chromaloop.models.file import bundled_names, load_model
-from chromaloop.parallel import Progress, no_progress, part_of, thread_count
+from chromaloop.loops.matching import parse_tolerance
+from chromaloop.models.file import load_model
+from chromaloop.parallel import Progress, no_progress, part_of, run, thread_count
+from chromaloop.parallel.cluster import connect
 from chromaloop.study.checkpoints import Checkpoints, digest, fingerprint
 from chromaloop.study.design import TREND, NamedContrasts, contrasts_of, variables_of, wants_trend
 from chromaloop.study.folder import INPUTS_FILE, Record, claim, describe_inputs
 from chromaloop.study.results import Results
-from chromaloop.study.runners import Runner, runner
 from chromaloop.study.sample_sheet import Sample, read_sample_sheet
 from chromaloop.study.samples import Samples
-from chromaloop.study.tasks import Input, Task, TaskSettings, software_digest
+from chromaloop.study.tasks import Input, Task, run_task, source_digest
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 log = logging.getLogger(__name__)
 
@@ -125,29 +126,36 @@ def run_study(
         for name in ("scores.tsv", "counts.tsv", "expected.tsv", "consensus.bedpe", INPUTS_FILE):
             check_output(folder / name, inputs)
     loaded = load_model(model, "map")
-    scorer_for(loaded, "cpu" if scheduler else device)
 
     usable = Samples(samples)
     chromsizes = usable.keep_one_assembly().chromsizes
     regions = parse_regions(chromsizes, chromosomes=chromosomes)
-    size = usable.common_resolution(resolution, [region.chrom for region in regions])
-    shortest, longest = distance_range(size, min_distance, max_distance)
-    offsets_between(shortest, longest, size)
-    threshold = loaded.card.settings["min_score"] if min_score is None else min_score
-    within = max(size, TOLERANCE) if tolerance is None else tolerance
-    source = str(model) if str(model).lower() in bundled_names() else str(Path(model).absolute())
-    settings = TaskSettings(source, software_digest(loaded), size, threshold, shortest, longest, within, device)
-    log.info("%d samples at %s", len(usable.maps), format_length(size))
+    usable.keep_readable(resolution, [region.chrom for region in regions])
+    plan = make_plan(
+        usable.conditions,
+        resolution=resolution,
+        min_distance=min_distance,
+        max_distance=max_distance,
+        model=loaded,
+        min_score=min_score,
+        device=device,
+    )
+    within = plan.tolerance if tolerance is None else tolerance
+    log.info("%d samples at %s", len(usable.maps), format_length(plan.resolution))
 
     origin = describe_inputs(sheet, samples)
-    with claim(folder, origin), runner(scheduler, threads, usable.files) as run:
-        work = _Work(run, Checkpoints(folder / "work"), usable)
-        tasks = work.finish(regions, settings, part_of(progress, "calling", 0, 0.9))
+    with claim(folder, origin), connect(scheduler) as cluster:
+        work = _Work(Checkpoints(folder / "work"), usable, threads, cluster)
+        tasks = work.finish(regions, plan, within, part_of(progress, "calling", 0, 0.9))
         progress("comparing", 0.9)
         if min_samples:
             check_min_samples(min_samples, len(usable.maps))
-        shown = {"model": loaded.card.name, "resolution": size, "min_score": threshold, "min_distance": shortest}
-        shown |= {"max_distance": longest, "tolerance": within, "min_samples": min_samples, "fdr": fdr}
+        shown = plan.settings | {
+            "resolution": plan.resolution,
+            "tolerance": within,
+            "min_samples": min_samples,
+            "fdr": fdr,
+        }
         shown |= {"design": design, "batches": len({each.batch for each in usable.used})}
         failed = [each.name for each in samples if each.name in usable.failed]
         problems = [f"sample {name} was left out: {usable.failed[name]}" for name in failed]
@@ -168,33 +176,33 @@ def run_study(
 class _Work:
     """Runs the tasks that no earlier run has finished, and keeps each result as soon as it arrives."""
 
-    def __init__(self, run: Runner, store: Checkpoints, usable: Samples) -> None:
-        self._run, self.store, self._usable = run, store, usable
+    def __init__(self, store: Checkpoints, usable: Samples, threads: int, cluster: "Client | None") -> None:
+        self.store, self._usable, self._threads, self._cluster = store, usable, threads, cluster
         self.ran = self.reused = 0
 
-    def finish(self, regions: list[Region], settings: TaskSettings, progress: Progress) -> list[Task]:
-        """A task for each chromosome with contacts. A sample that fails on one is left out of all."""
+    def finish(self, regions: list[Region], plan: Plan, tolerance: int, progress: Progress) -> list[Task]:
+        """Return a finished task for each chromosome with contacts. A sample that fails on one is left out of all."""
         used, maps = self._usable.used, list(self._usable.maps.values())
         conditions = list(dict.fromkeys(sample.condition for sample in used))
-        inputs = {each.name: Input(each.map, fingerprint(each.map), conditions.index(each.condition)) for each in used}
-        offsets = offsets_between(settings.min_distance, settings.max_distance, settings.resolution)
-        chromosomes = [each.chrom for each in regions if pieces_of(maps, each, settings.resolution, offsets)]
-        tasks = [Task(inputs, chrom, settings) for chrom in chromosomes]
-        missing = [task for task in tasks if not self.store.holds(task.key)]
+        inputs = tuple(Input(each.map, fingerprint(each.map), conditions.index(each.condition)) for each in used)
+        filled = [each for each in regions if plan.cells(maps, each)]
+        tasks = {each: Task(inputs, each.chrom, plan, tolerance, source_digest()) for each in filled}
+        missing = {region: task for region, task in tasks.items() if not self.store.holds(task.key)}
         self.reused = len(tasks) - len(missing)
-        for done, (task, outcome) in enumerate(self._run(missing), 1):
-            if isinstance(outcome, UnusableMap):
-                self._usable.drop(outcome.sample, str(outcome))
-                break
-            if isinstance(outcome, ChromaloopError):
-                raise outcome
-            self.store.save(task.key, outcome)
-            self.ran += 1
-            progress(task.chrom, done / len(missing))
-        else:
-            return tasks
-        self._usable.require_some()
-        return self.finish(regions, settings, progress)
+        # A worker of a cluster opens the maps itself.
+        work = partial(run_task, opened=None if self._cluster else self._usable.files)
+        jobs, cells = list(missing.values()), [plan.cells(maps, region) for region in missing]
+        try:
+            for task, arrays in run(
+                work, jobs, cells, self._threads, progress, device=plan.scorer.device, cluster=self._cluster
+            ):
+                self.store.save(task.key, arrays)
+                self.ran += 1
+        except UnusableMap as error:
+            self._usable.drop(used[error.sample].name, str(error))
+            self._usable.require_some()
+            return self.finish(regions, plan, tolerance, progress)
+        return list(tasks.values())
 
 
 def _still_possible(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from chromaloop.contacts.depth import measure_depth, require_depth
+from chromaloop.contacts.depth import require_depth
 from chromaloop.contacts.resolution import choose_resolution, usable_resolutions
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Length
@@ -14,7 +14,7 @@ from chromaloop.study.sample_sheet import Sample
 class Samples:
     """The samples that are still in the study, with their maps, and why the others are not.
 
-    `maps` come to share one list of chromosomes; `files` stay as they were opened.
+    `maps` come to share one list of chromosomes; `files` has the maps as they were opened, by path.
     """
 
     def __init__(self, samples: Sequence[Sample]) -> None:
@@ -26,12 +26,18 @@ class Samples:
                 self.maps[sample.name] = as_map(sample.map)
             except ChromaloopError as error:
                 self.failed[sample.name] = str(error)
-        self.files = dict(self.maps)
+        self.files = {sample.map: self.maps[sample.name] for sample in self.used}
         self.require_some()
 
     @property
     def used(self) -> list[Sample]:
         return [sample for sample in self._all if sample.name in self.maps]
+
+    @property
+    def conditions(self) -> list[list[ContactMap]]:
+        """The maps of each condition."""
+        names = dict.fromkeys(sample.condition for sample in self.used)
+        return [[self.maps[each.name] for each in self.used if each.condition == name] for name in names]
 
     def drop(self, name: str, reason: str) -> None:
         self.maps.pop(name, None)
@@ -60,21 +66,18 @@ class Samples:
         self.maps = dict(zip(self.maps, as_maps(list(self.maps.values())), strict=True))
         return next(iter(self.maps.values()))
 
-    def common_resolution(self, asked: Length | None, chromosomes: list[str]) -> int:
-        """The bin size asked for, or the one that suits the median condition. Samples unusable at it are dropped."""
+    def keep_readable(self, asked: Length | None, chromosomes: list[str]) -> None:
+        """Drop the samples that cannot be read at the `asked` bin size or a common one, or that have no contacts."""
         if asked is None:
             self.drop_failing(lambda each: usable_resolutions([each]))
             # A map that shares no multiple with the commonest bins is the odd one out.
             bins = Counter(each.resolutions for each in self.maps.values())
             usual = max(self.maps.values(), key=lambda each: bins[each.resolutions])
             self.drop_failing(lambda each: usable_resolutions([each, usual]))
-        self.drop_failing(
-            lambda each: (
-                choose_resolution([[each]], asked) if asked else measure_depth(each, usable_resolutions([each])[0])
+
+        def check(each: ContactMap) -> None:
+            require_depth(
+                each, choose_resolution([[each]], asked) if asked else usable_resolutions([each])[0], chromosomes
             )
-        )
-        conditions = dict.fromkeys(sample.condition for sample in self.used)
-        pools = [[self.maps[each.name] for each in self.used if each.condition == name] for name in conditions]
-        resolution = choose_resolution(pools, asked)
-        self.drop_failing(lambda each: require_depth(each, resolution, chromosomes))
-        return resolution
+
+        self.drop_failing(check)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from chromaloop.calling.caller import survey
+from chromaloop.calling.candidates import find_candidates
 from chromaloop.calling.cluster import Scored, local_maxima
 from chromaloop.calling.dots import dot_tests
 from chromaloop.calling.evidence import dot_radius
@@ -102,7 +102,7 @@ def _as_users_have_them(views: Sequence[View], rng: np.random.Generator) -> Iter
 
 def _candidates(view: View, scorer: Scorer, part: Part) -> Candidates:
     band = view.band
-    found = survey(band, scorer, offsets_at(band.resolution))
+    found = find_candidates(band, scorer, offsets_at(band.resolution))
     peaks = found.peaks.where(local_maxima(found.peaks, dot_radius(band.resolution)))
     peaks = peaks.where(part(peaks.rows * band.resolution, peaks.columns * band.resolution))
     bins = np.arange(band.first, band.last)[band.bias > 0] * band.resolution

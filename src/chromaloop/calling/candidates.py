@@ -1,0 +1,52 @@
+"""One pass over a band, which screens its pixels, tests those that could be dots, and scores those that pass."""
+
+from typing import NamedTuple
+
+from chromaloop.calling.cluster import Scored, density_peaks, join, radius_in_bins
+from chromaloop.calling.dots import DotTests, above_corner, dot_tests
+from chromaloop.calling.evidence import WeightedFdr, dot_radius
+from chromaloop.calling.prior import DotPrior
+from chromaloop.calling.scorers import Scorer
+from chromaloop.calling.screen import Screen
+from chromaloop.calling.strip import Strips
+from chromaloop.contacts.band import Band
+from chromaloop.parallel import in_order
+
+WEAKEST_DOT_ZSCORE = 2.0
+"""A pixel with a lower z-score is not significant at any useful false discovery rate."""
+
+
+class BandCandidates(NamedTuple):
+    """What one pass over a band finds.
+
+    strips: the band as it was cut up for the network, for scoring further pixels.
+    peaks: the pixels at which the network's score has a local maximum, with that score.
+    dots: the tests of all pixels that could be significant, whatever the network says of them.
+    fdr, prior: these turn a test's p-value into a q-value.
+    """
+
+    strips: Strips
+    peaks: Scored
+    dots: DotTests
+    fdr: WeightedFdr
+    prior: DotPrior
+
+
+def find_candidates(
+    band: Band, scorer: Scorer, offsets: range, threads: int = 1, *, peaks: bool = True, exhaustive: bool = False
+) -> BandCandidates:
+    """Search the pixels at these distances from the diagonal. Without `peaks`, the network is not run."""
+    strips = scorer.strips(band, offsets)
+    score = scorer.for_strips(strips, exhaustive) if peaks else lambda screen: join([])
+
+    def in_strip(first: int) -> tuple[Scored, DotTests, Scored]:
+        screen = Screen(strips.cut(first))
+        possible = screen.possible_dots()
+        possible = possible.where(above_corner(band, possible.rows, possible.columns))
+        tests = dot_tests(band, possible.rows, possible.columns)
+        return score(screen), tests.where(tests.zscore > WEAKEST_DOT_ZSCORE), screen.raised()
+
+    scored, tested, raised = zip(*in_order(in_strip, strips.starts, threads), strict=True)
+    dots, prior = DotTests.join(tested), DotPrior(band, join(raised))
+    fdr = WeightedFdr(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
+    return BandCandidates(strips, density_peaks(join(scored), radius_in_bins(band.resolution)), dots, fdr, prior)

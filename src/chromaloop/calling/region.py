@@ -1,0 +1,129 @@
+"""The caller at work on one region of one map or pool: every piece at every bin size, merged into one list."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from chromaloop.calling.caller import BandCaller
+from chromaloop.calling.junctions import Junction
+from chromaloop.calling.plan import Plan
+from chromaloop.calling.table import CALL, EVIDENCE, by_position, points_of, positions_of, unmeasured
+from chromaloop.contacts.scan import BandReader, Piece
+from chromaloop.genome import Region
+from chromaloop.loops.consensus import group_calls
+from chromaloop.loops.matching import Neighbours
+
+SAME_LOOP_BINS = 1.5
+"""Two positions in one map are the same loop if they are this close, in bins of the coarser of them."""
+
+Pool = tuple[int, ...] | None
+
+
+class GivenLoops(NamedTuple):
+    """Loops on one chromosome: their anchors' midpoints, (n, 2) in bp, and the (n,) bin size to measure each at."""
+
+    positions: np.ndarray
+    bin_sizes: np.ndarray
+
+    @classmethod
+    def of(cls, calls: np.ndarray) -> "GivenLoops":
+        return cls(positions_of(calls), calls["resolution"])
+
+    def where(self, which: np.ndarray) -> "GivenLoops":
+        return GivenLoops(self.positions[which], self.bin_sizes[which])
+
+    def within(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The indices, rows and columns of the loops that are measured in this piece."""
+        rows, columns = self.positions.T // piece.resolution
+        which = np.flatnonzero(piece.owns(rows, columns) & (self.bin_sizes == piece.resolution))
+        return which, rows[which], columns[which]
+
+
+NO_LOOPS = GivenLoops(np.zeros((0, 2), np.int64), np.zeros(0, np.int64))
+
+
+class RegionCalls(NamedTuple):
+    """What the caller found in a region.
+
+    calls: the candidates at any score, as an array of CALL in order of position.
+    measured: an array of CALL with one entry for each given loop.
+    depth: the contacts per pixel at 100 kb in the deepest piece, at the plan's coarsest bins.
+    """
+
+    calls: np.ndarray
+    measured: np.ndarray
+    junctions: list[Junction]
+    depth: float
+
+
+class RegionCaller:
+    """Calls one region in any of the reader's maps. `samples` are the positions of the maps to sum; None is all."""
+
+    def __init__(self, reader: BandReader, plan: Plan, region: Region) -> None:
+        self.reader, self.plan, self.region = reader, plan, region
+        self.pieces = {piece: search for search in plan.searches for piece in search.pieces(reader.maps, region)}
+        self._callers: dict[tuple[Piece, Pool], BandCaller] = {}
+
+    def call(self, samples: Pool = None, given: GivenLoops = NO_LOOPS, independent: bool = False) -> RegionCalls:
+        """Find the loops, and measure the `given` ones. `independent` is that of `BandCaller.measure`.
+
+        A given loop that the caller has found gets that call's score and evidence, so that `score` agrees with `call`.
+        Its contacts and its enrichment are always those at the given position, which is the same in every map.
+        """
+        measured = unmeasured(len(given.positions))
+        parts, junctions, depth = [np.zeros(0, CALL)], [], 0.0
+        for piece in self.pieces:
+            caller = self._caller(piece, samples)
+            calls, found = caller.calls
+            parts.append(calls[piece.owns(calls["row"], calls["column"])])
+            junctions += [each for each in found if piece.owns(*np.array([each.left, each.right]) // piece.resolution)]
+            depth = max(depth, caller.band.depth * (self.plan.resolution / piece.resolution) ** 2)
+            which, rows, columns = given.within(piece)
+            if len(which) and caller.band.depth:
+                measured[which] = caller.measure(rows, columns, independent)
+        calls = merge_bin_sizes(np.concatenate(parts))
+        _take_from_calls(measured, given, calls, ["score"] if independent else ["score", *EVIDENCE, "at_junction"])
+        return RegionCalls(calls[by_position(calls)], measured, junctions, depth)
+
+    def excess_needed(self, samples: Pool, given: GivenLoops) -> np.ndarray:
+        """(n,) `BandCaller.excess_needed` for loops that were called in these samples."""
+        shares = np.ones(len(given.positions))
+        for piece in self.pieces:
+            which, rows, columns = given.within(piece)
+            if len(which):
+                shares[which] = self._caller(piece, samples).excess_needed(rows, columns)
+        return shares
+
+    def _caller(self, piece: Piece, samples: Pool) -> BandCaller:
+        """A caller remembers its work, so it is kept for as long as the reader keeps its band."""
+        if (caller := self._callers.get((piece, samples))) is None:
+            caller = BandCaller(self.reader.band(piece, samples), self.plan, self.pieces[piece], self.reader.threads)
+            if self.reader.holds(caller.band):
+                self._callers[piece, samples] = caller
+        return caller
+
+
+def merge_bin_sizes(calls: np.ndarray) -> np.ndarray:
+    """Give a loop that was found at several bin sizes the finest position, the highest score and the lowest q-value."""
+    sizes, size_of = np.unique(calls["resolution"], return_inverse=True)
+    if len(sizes) < 2:
+        return calls
+    points, tolerance = points_of(positions_of(calls)), int(SAME_LOOP_BINS * sizes[-1])
+    leader = group_calls(points, size_of, calls["score"], tolerance, precedence=size_of)
+    kept, loop = np.unique(leader, return_inverse=True)
+    merged, by_qvalue = calls[kept], np.lexsort([size_of, calls["qvalue"]])
+    merged[EVIDENCE] = calls[EVIDENCE][by_qvalue[np.unique(loop[by_qvalue], return_index=True)[1]]]
+    np.maximum.at(merged["score"], loop, calls["score"])
+    np.logical_or.at(merged["at_junction"], loop, calls["at_junction"])
+    return merged
+
+
+def _take_from_calls(measured: np.ndarray, given: GivenLoops, calls: np.ndarray, fields: Sequence[str]) -> None:
+    """Copy these fields to each observed loop from the nearest call, where one is the same loop."""
+    for size in np.unique(given.bin_sizes).tolist():
+        which = np.flatnonzero((given.bin_sizes == size) & ~np.isnan(measured["score"]))
+        neighbours = Neighbours(points_of(positions_of(calls)), int(SAME_LOOP_BINS * size))
+        found, nearest = neighbours.nearest(points_of(given.positions[which]))
+        for field in fields:
+            measured[field][which[found]] = calls[field][nearest]
