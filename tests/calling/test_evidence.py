@@ -25,7 +25,7 @@ def dots_in(counts, resolution=10_000):
     band = make_band("chr1", resolution, 0, counts)
     search = Search(resolution, 3 * resolution, 149 * resolution, dots_only=True)
     calls = BandCaller(band, Plan((search,), scorer_for(load_model("default"))), search).calls[0]
-    calls = calls[~calls["at_junction"]]
+    calls = calls[calls["artefact"] == 0]
     return np.stack([calls["row"], calls["column"]], axis=1)[calls["qvalue"] < 0.1]
 
 

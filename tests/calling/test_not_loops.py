@@ -53,7 +53,7 @@ def test_a_junction_is_reported_and_is_not_gained(tmp_path, caplog):
         write_cool(counts, "chr1", 10_000, tmp_path / f"{name}.cool")
     with caplog.at_level("INFO", "chromaloop"):
         result = compare_maps(tmp_path / "a.cool", tmp_path / "b.cool")
-    assert result.tally["gained"] == 0
+    assert result.tally["gained"] == 0 < result.tally["untested"]
     assert "chr1:2,000,000-2,500,000 (deletion)" in caplog.text
     given = compare_maps(tmp_path / "a.cool", tmp_path / "b.cool", loops=as_loops([199], [250]))
     assert list(given.table.change) == ["untested"]

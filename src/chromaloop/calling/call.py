@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.junctions import Junction
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
 from chromaloop.calling.region import RegionCaller, RegionCalls
-from chromaloop.calling.table import CALL, by_position, loop_table
+from chromaloop.calling.table import by_position, loop_table
 from chromaloop.contacts.depth import measure_depth, shallowness_advice, shortfall
 from chromaloop.contacts.scan import BandReader, mention_estimated
 from chromaloop.genome import Length, Lengths, Loci, Region, comma_list, format_length, parse_regions, region_texts
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import TrackSource, read_bed
+from chromaloop.loops.evidence import ARTEFACTS, count_artefacts
 from chromaloop.maps import ContactMap, MapSource, as_maps
 from chromaloop.models.file import Model
 from chromaloop.parallel import Progress, no_progress, run, thread_count
@@ -39,6 +39,7 @@ def call_loops(
     max_distance: Length | None = None,
     balance: str = DEFAULT_BALANCE,
     exhaustive: bool = False,
+    artefacts: bool = False,
     drop_out_of_bounds: bool = False,
     threads: int | None = None,
     device: str = "cpu",
@@ -61,6 +62,8 @@ def call_loops(
         Test only the pairs of these sites, such as CTCF peaks, with q-values over that smaller family.
     fdr : float, optional
         Return the loops below this q-value, whatever their score.
+    artefacts : bool
+        Also return the calls that are set aside, whose `evidence` is `junction`, `spike` or `ridge`.
     model, min_score, min_distance, max_distance, balance, exhaustive, drop_out_of_bounds, threads, device
         As in `chromaloop call`.
     progress : callable, optional
@@ -70,7 +73,8 @@ def call_loops(
     -------
     DataFrame
         One row per loop in order of position, with the columns of `chromaloop call`. `attrs["settings"]` records what
-        was used, and `attrs["junctions"]` the rearrangements that were set aside, as (chrom, left, right, kind).
+        was used, `attrs["artefacts"]` how many calls of each kind were set aside, and `attrs["junctions"]` the
+        rearrangements that were found, as (chrom, left, right, kind).
 
     Examples
     --------
@@ -83,7 +87,7 @@ def call_loops(
 
 @dataclass(frozen=True)
 class MapCalls:
-    """The `loops` of a map, and its `candidates`, which also include those under the threshold. Reports show both."""
+    """The `loops` of a map, and its `candidates` at any score, without the artefacts. Reports show both."""
 
     loops: pd.DataFrame
     candidates: pd.DataFrame
@@ -91,6 +95,11 @@ class MapCalls:
     @property
     def settings(self) -> dict[str, Any]:
         return self.candidates.attrs["settings"]
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The settings and the numbers of calls that were set aside, for a report."""
+        return self.settings | {"artefacts": self.candidates.attrs["artefacts"]}
 
 
 def call_map(
@@ -100,6 +109,7 @@ def call_map(
     region: "Loci | None" = None,
     exclude: TrackSource | None = None,
     anchors: TrackSource | None = None,
+    artefacts: bool = False,
     drop_out_of_bounds: bool = False,
     threads: int | None = None,
     progress: Progress = no_progress,
@@ -124,15 +134,20 @@ def call_map(
     results = list(run(work, regions, cells, threads, progress, device=plan.scorer.device))
     mention_estimated(path for _, (_, paths) in results for path in paths)
     found = [(place, calls) for place, (calls, _) in results]
-    by_chromosome = _by_chromosome(found)
     junctions = sorted({each for _, calls in found for each in calls.junctions})
-    _mention_set_aside(np.concatenate([np.zeros(0, CALL), *by_chromosome.values()]), junctions, plan)
+    if junctions:
+        log.warning("junctions of rearrangements: %s", "; ".join(map(str, junctions)))
 
-    kept = ((chrom, calls[~calls["at_junction"]]) for chrom, calls in by_chromosome.items())
-    candidates = _outside(loop_table(kept, opened[0].chromsizes), excluded)
-    candidates.attrs = {"settings": plan.settings, "junctions": [tuple(each) for each in junctions]}
-    loops = candidates[plan.selects(candidates)].reset_index(drop=True)
-    if loops.empty:
+    table = _outside(loop_table(_by_chromosome(found).items(), opened[0].chromsizes), excluded)
+    selected, set_aside = plan.selects(table), table.evidence.isin(ARTEFACTS).to_numpy()
+    table.attrs = {
+        "settings": plan.settings,
+        "artefacts": count_artefacts(table[selected]),
+        "junctions": [tuple(each) for each in junctions],
+    }
+    loops = table[selected & (artefacts | ~set_aside)].reset_index(drop=True)
+    candidates = table[~set_aside].reset_index(drop=True)
+    if not selected.any():
         depth = max((calls.depth for _, calls in found), default=0)
         log.warning("no loops: %s", _why_none(candidates, plan, opened, depth))
     return MapCalls(loops, candidates)
@@ -161,12 +176,6 @@ def _outside(loops: pd.DataFrame, intervals: pd.DataFrame | None) -> pd.DataFram
         columns = (f"chrom{side}", f"start{side}", f"end{side}")
         loops = bioframe.setdiff(loops, intervals[["chrom", "start", "end"]], cols1=columns).reset_index(drop=True)
     return loops
-
-
-def _mention_set_aside(calls: np.ndarray, junctions: Sequence[Junction], plan: Plan) -> None:
-    if set_aside := (calls["at_junction"] & plan.selects(calls)).sum():
-        places = [f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in junctions]
-        log.warning("set aside %s calls at junctions of rearrangements: %s", f"{set_aside:,}", "; ".join(places))
 
 
 def _why_none(candidates: pd.DataFrame, plan: Plan, maps: Sequence[ContactMap], depth: float) -> str:

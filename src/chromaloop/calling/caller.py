@@ -12,7 +12,7 @@ from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_str
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.ranking import final_scores, repeats_along_stripes
-from chromaloop.calling.table import CALL, SCORE_DIGITS
+from chromaloop.calling.table import CALL, SCORE_DIGITS, Artefact
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.depth import shortfall
 from chromaloop.contacts.enrichment import ring_level, window_contacts
@@ -44,7 +44,8 @@ class BandCaller:
             return np.zeros(0, CALL), []
         calls, tests = self._anywhere() if self._plan.sites is None else self._between_sites()
         calls = self._distinct(calls, tests)
-        junctions, calls["at_junction"] = find_junctions(band, Scored(calls["row"], calls["column"], calls["score"]))
+        junctions, at_junction = find_junctions(band, Scored(calls["row"], calls["column"], calls["score"]))
+        calls["artefact"][at_junction] = Artefact.JUNCTION
         return calls, junctions
 
     def measure(self, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:

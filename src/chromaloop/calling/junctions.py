@@ -10,6 +10,7 @@ import numpy as np
 
 from chromaloop.calling.cluster import Scored
 from chromaloop.contacts.band import Band
+from chromaloop.genome import Region
 
 REACH = 9
 DOWN, ACROSS = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1).astype(np.float32)
@@ -38,6 +39,9 @@ class Junction(NamedTuple):
     left: int
     right: int
     kind: str
+
+    def __str__(self) -> str:
+        return f"{Region(self.chrom, self.left, self.right)} ({self.kind})"
 
     def explains(self, rows: np.ndarray, columns: np.ndarray, resolution: int | np.ndarray) -> np.ndarray:
         """(n,) bool: whether these pixels lie in the glow of a quadrant that the junction lights."""

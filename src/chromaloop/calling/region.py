@@ -8,7 +8,7 @@ import numpy as np
 from chromaloop.calling.caller import BandCaller
 from chromaloop.calling.junctions import Junction
 from chromaloop.calling.plan import Plan
-from chromaloop.calling.table import CALL, EVIDENCE, by_position, points_of, positions_of, unmeasured
+from chromaloop.calling.table import CALL, EVIDENCE, Artefact, by_position, points_of, positions_of, unmeasured
 from chromaloop.contacts.scan import BandReader, Piece
 from chromaloop.genome import Region
 from chromaloop.loops.consensus import group_calls
@@ -83,7 +83,7 @@ class RegionCaller:
             if len(which) and caller.band.depth:
                 measured[which] = caller.measure(rows, columns, independent)
         calls = merge_bin_sizes(np.concatenate(parts))
-        _take_from_calls(measured, given, calls, ["score"] if independent else ["score", *EVIDENCE, "at_junction"])
+        _take_from_calls(measured, given, calls, ["score", "artefact", *([] if independent else EVIDENCE)])
         return RegionCalls(calls[by_position(calls)], measured, junctions, depth)
 
     def excess_needed(self, samples: Pool, given: GivenLoops) -> np.ndarray:
@@ -105,7 +105,11 @@ class RegionCaller:
 
 
 def merge_bin_sizes(calls: np.ndarray) -> np.ndarray:
-    """Give a loop that was found at several bin sizes the finest position, the highest score and the lowest q-value."""
+    """Give a loop that was found at several bin sizes the finest position, the highest score and the lowest q-value.
+
+    It is set aside if every bin size set it aside, since finer bins can show the shape of what is a spike in coarse
+    ones. A junction at any bin size is enough.
+    """
     sizes, size_of = np.unique(calls["resolution"], return_inverse=True)
     if len(sizes) < 2:
         return calls
@@ -115,7 +119,8 @@ def merge_bin_sizes(calls: np.ndarray) -> np.ndarray:
     merged, by_qvalue = calls[kept], np.lexsort([size_of, calls["qvalue"]])
     merged[EVIDENCE] = calls[EVIDENCE][by_qvalue[np.unique(loop[by_qvalue], return_index=True)[1]]]
     np.maximum.at(merged["score"], loop, calls["score"])
-    np.logical_or.at(merged["at_junction"], loop, calls["at_junction"])
+    np.minimum.at(merged["artefact"], loop, calls["artefact"])
+    merged["artefact"][loop[calls["artefact"] == Artefact.JUNCTION]] = Artefact.JUNCTION
     return merged
 
 

@@ -1,27 +1,38 @@
 """Calls as an array, which is how the caller works on them, and as the table that users get."""
 
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.calling.evidence import DOT_FDR
-from chromaloop.loops.evidence import LABELS
+from chromaloop.loops.evidence import ARTEFACTS
 
 EVIDENCE = ["window_observed", "window_expected", "pvalue", "qvalue", "on_stripe"]
 CALL = np.dtype(
     [(name, "i8") for name in ("row", "column", "resolution")]
     + [(name, "f8") for name in ("score", "in_pixel", "observed", "expected", *EVIDENCE[:-1])]
-    + [("on_stripe", "?"), ("at_junction", "?")]
+    + [("on_stripe", "?"), ("artefact", "i1")]
 )
 """One call on a chromosome.
 
 row, column: its anchors, in bins of `resolution` bp.
 in_pixel: the contacts in that one pixel.
 observed, expected: those of `window_contacts`, whose ratio is the enrichment.
+artefact: a value of `Artefact`, which is 0 unless the call is set aside.
 The fields in EVIDENCE are the result of the dot test.
 """
 SCORE_DIGITS = 6
+
+
+class Artefact(IntEnum):
+    """Why a call is set aside, in the order of the labels in ARTEFACTS."""
+
+    NONE = 0
+    JUNCTION = 1
+    SPIKE = 2
+    RIDGE = 3
 
 
 def unmeasured(count: int) -> np.ndarray:
@@ -88,10 +99,12 @@ def _enrichment(calls: np.ndarray) -> np.ndarray:
 def _evidence_columns(calls: np.ndarray) -> dict[str, np.ndarray]:
     # Four digits hide the last bits, in which processors differ.
     pvalues, qvalues = (np.char.mod("%.4g", calls[name]).astype(float) for name in ("pvalue", "qvalue"))
+    labels = {label: calls["artefact"] == Artefact[label.upper()] for label in ARTEFACTS}
+    labels |= {"dot": qvalues < DOT_FDR, "stripe": calls["on_stripe"]}
     return {
         "window_observed": np.rint(calls["window_observed"]).astype(np.int64),
         "window_expected": calls["window_expected"].round(2),
         "pvalue": pvalues,
         "qvalue": qvalues,
-        "evidence": np.select([qvalues < DOT_FDR, calls["on_stripe"]], LABELS[:2], LABELS[2]).astype(object),
+        "evidence": np.select(list(labels.values()), list(labels), "inferred").astype(object),
     }

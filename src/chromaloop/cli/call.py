@@ -37,6 +37,9 @@ def command(
     exhaustive: Annotated[
         bool, Option("--exhaustive", help="Score every pixel in range, not only the candidates. This is slow.")
     ] = False,
+    artefacts: Annotated[
+        bool, Option("--artefacts", help="Also list the calls that are set aside as junctions, spikes or ridges.")
+    ] = False,
     report: Annotated[
         bool, Option("--report", help="Also write a report, to a folder named after the output.")
     ] = False,
@@ -59,12 +62,15 @@ def command(
         check_output_folder(report_folder(output))
 
     from chromaloop.calling.call import call_map
-    from chromaloop.loops.evidence import LABELS
+    from chromaloop.loops.evidence import ARTEFACTS, LABELS
     from chromaloop.loops.table import write_loops
 
     calls = with_progress(call_map, maps, **settings)
     write_loops(calls.loops, output)
     kinds = ", ".join(f"{(calls.loops.evidence == label).sum():,} {label}" for label in LABELS)
+    counts = calls.loops.attrs["artefacts"]
+    if set_aside := ", ".join(f"{counts[label]:,} {label}" for label in ARTEFACTS if counts[label]):
+        kinds += f", {set_aside}" if artefacts else f"; set aside {set_aside}, which --artefacts lists"
     seconds = time.monotonic() - started
     say(f"{len(calls.loops):,} loops at {calls.settings['resolution']} in {seconds:.1f} s ({kinds}): {output}")
     if report:

@@ -23,6 +23,7 @@ from chromaloop.genome import Length, Region, comma_list, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
+from chromaloop.loops.evidence import ARTEFACTS
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
 from chromaloop.models.file import Model
@@ -147,9 +148,10 @@ def compare_maps(
     design = np.column_stack([np.ones(len(maps)), in_b])
     contrast = Contrast("changes", f"{pair[1]} against {pair[0]}", design, np.array([[0.0, 1.0]]), pair)
     [result] = comparisons(experiment, [contrast], fdr)
-    explain_missing(
-        table, (result.table.change == "untested").to_numpy(), plan.settings["max_distance"], "were not tested"
-    )
+    untested = (result.table.change == "untested").to_numpy()
+    if loops is None:
+        untested = untested & ~table.evidence.isin(ARTEFACTS).to_numpy()
+    explain_missing(table, untested, plan.settings["max_distance"], "were not tested")
     if not result.replicated:
         log.warning(NO_REPLICATES)
     if report is not None:

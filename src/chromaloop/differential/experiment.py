@@ -1,5 +1,6 @@
 """The loops of a comparison or a study with their counts in every sample, and the tables that follow from those."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,11 +8,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.table import Artefact
 from chromaloop.contacts.pileup import WindowSums, ratio
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.measure import RegionCounts, mention_junctions
 from chromaloop.errors import ChromaloopError
+from chromaloop.loops.evidence import artefacts_in_words
 from chromaloop.loops.table import ANCHOR_COLUMNS
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -85,4 +90,7 @@ def experiment_of(
         counts.fill(which, each.counts)
     contacts = np.rint(sum((each.contacts for each in counted.values()), np.zeros(len(samples)))).astype(np.int64)
     mention_junctions([junction for each in counted.values() for junction in each.junctions], resolution)
+    labels = np.concatenate([np.zeros(0, np.int8), *(each.loops["artefact"] for each in counted.values())])
+    if set_aside := artefacts_in_words({each.name.lower(): int((labels == each).sum()) for each in Artefact}):
+        log.warning("calls that are set aside as artefacts are not tested: %s", set_aside)
     return Experiment(loops, counts, samples.assign(contacts=contacts), resolution, tolerance)

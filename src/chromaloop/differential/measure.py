@@ -10,11 +10,10 @@ import numpy as np
 from chromaloop.calling.cluster import Scored
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.region import GivenLoops, RegionCaller
-from chromaloop.calling.table import CALL, by_position, points_of, positions_of
+from chromaloop.calling.table import CALL, Artefact, by_position, points_of, positions_of
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.enrichment import ring_level
 from chromaloop.differential.counts import Counts, count_loops
-from chromaloop.genome import Region
 from chromaloop.loops.consensus import group_calls
 
 log = logging.getLogger(__name__)
@@ -36,20 +35,23 @@ class RegionCounts(NamedTuple):
 def call_and_count(caller: RegionCaller, conditions: Sequence[int], tolerance: int) -> RegionCounts:
     """Count every loop of the sum of all maps, at its place there, and every other loop that some condition has.
 
-    `conditions` gives the number of each map's condition. Calls are one loop within `tolerance` bp.
+    `conditions` gives the number of each map's condition. Calls are one loop within `tolerance` bp. A call that any
+    pool sets aside as an artefact keeps its row, and comes back as unobserved.
     """
     pools, lists, junctions = _pools(conditions), [], []
     for pool in pools:
         found = caller.call(pool)
-        lists.append(found.calls[caller.plan.selects(found.calls) & ~found.calls["at_junction"]])
+        lists.append(found.calls[caller.plan.selects(found.calls)])
         junctions += found.junctions
     calls, source = np.concatenate(lists), np.repeat(np.arange(len(lists)), [len(each) for each in lists])
     leader = group_calls(points_of(positions_of(calls)), source, calls["score"], tolerance, precedence=source > 0)
     kept = np.unique(leader)
     kept = kept[by_position(calls[kept])]
-    # A junction in one condition can be too dilute to be recognised in the sum.
-    kept = kept[~_at_junctions(junctions, GivenLoops.of(calls[kept]))]
+    # An artefact of one condition can be too dilute to be recognised in the sum.
+    np.maximum.at(calls["artefact"], leader, calls["artefact"].copy())
+    calls["artefact"][_at_junctions(junctions, GivenLoops.of(calls))] = Artefact.JUNCTION
     counts, contacts = _count(caller, conditions, GivenLoops.of(calls[kept]))
+    _leave_untested(counts, calls["artefact"][kept] != Artefact.NONE)
 
     excess_needed = np.zeros((len(calls), max(conditions) + 1))
     for condition, pool in enumerate(pools[1:]):
@@ -67,8 +69,7 @@ def count_given(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoo
             if (band := caller.reader.band(piece, pool)).depth:
                 junctions += find_junctions(band, Scored(rows, columns, np.ones(len(rows))))[0]
     counts, contacts = _count(caller, conditions, loops)
-    for values in (counts.loops, counts.stripes, counts.predicted):
-        values[_at_junctions(junctions, loops)] = 0
+    _leave_untested(counts, _at_junctions(junctions, loops))
     return RegionCounts(np.zeros(0, CALL), counts, contacts, junctions)
 
 
@@ -80,8 +81,7 @@ def mention_junctions(junctions: Sequence[Junction], resolution: int) -> None:
         if not _at_junctions(here, GivenLoops(np.array([[each.left, each.right]]), np.array([resolution])))[0]:
             distinct.append(each)
     if distinct:
-        places = "; ".join(f"{Region(chrom, left, right)} ({kind})" for chrom, left, right, kind in distinct)
-        log.warning("nothing is tested at junctions of rearrangements: %s", places)
+        log.warning("nothing is tested at junctions of rearrangements: %s", "; ".join(map(str, distinct)))
 
 
 def _pools(conditions: Sequence[int]) -> list[tuple[int, ...]]:
@@ -119,6 +119,12 @@ def _count(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoops) -
                 part = part._replace(pictures=counts.pictures[which], stripes=counts.stripes[which])
             counts.fill(which, part)
     return counts, contacts
+
+
+def _leave_untested(counts: Counts, which: np.ndarray) -> None:
+    """Make these loops unobserved in every sample, so that they take no part in any test."""
+    for values in (counts.loops, counts.stripes, counts.predicted):
+        values[which] = 0
 
 
 def _at_junctions(junctions: Sequence[Junction], loops: GivenLoops) -> np.ndarray:

@@ -29,7 +29,7 @@ NO_REPLICATES = (
 FEWEST_FOR_PCA = 3
 MOST_MA_PLOTS, MOST_PILE_UP_CONDITIONS, ANCHORS_SHOWN = 12, 12, 10
 
-_UNTESTABLE = "where a map has no coverage, on the diagonal, at a rearrangement, or beyond the longest span asked for"
+_UNTESTABLE = "where a map has no coverage, on the diagonal, at an artefact, or beyond the longest span asked for"
 _TOP_COLUMNS = ["chrom1", "start1", "start2", "change", "log2_fold_change", "log2_low", "log2_high", "qvalue"]
 
 

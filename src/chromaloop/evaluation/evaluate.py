@@ -144,7 +144,7 @@ def evaluate(
             threads=threads,
             progress=part_of(progress, "calling", 0, 0.3),
         )
-        sources, provenance, progress = _candidates(found), found.settings, part_of(progress, "judging", 0.3, 0.7)
+        sources, provenance, progress = _candidates(found), found.provenance, part_of(progress, "judging", 0.3, 0.7)
         resolution, min_score = _coarsest(found), found.settings["min_score"]
     progress("reading the tables", 0)
     other = "the choice of `chromosomes`" if chromosomes else "the map"
@@ -230,7 +230,7 @@ def report_calls(
         output,
         references=references,
         resolution=_coarsest(loops),
-        provenance=settings,
+        provenance=loops.provenance,
         min_distance=settings["min_distance"],
         max_distance=settings["max_distance"],
         min_score=settings["min_score"],

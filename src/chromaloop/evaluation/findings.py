@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from chromaloop.loops.evidence import LABELS
+from chromaloop.loops.evidence import ARTEFACTS, LABELS, artefacts_in_words
 from chromaloop.plotting.views import MapView, Tile
 
 
@@ -58,6 +58,17 @@ class Findings:
     def evidence(self) -> list[int]:
         """The numbers of dots, stripes and inferred calls in the first list, or nothing if it has no such labels."""
         return self.lists.iloc[0].reindex(LABELS).dropna().tolist()
+
+    @property
+    def set_aside(self) -> str:
+        """The calls that the caller set aside as artefacts, in words; empty if there are none or it is not known."""
+        counts = self.provenance.get("artefacts")
+        return artefacts_in_words(counts) if isinstance(counts, Mapping) else ""
+
+    @property
+    def listed_artefacts(self) -> str:
+        """The calls that the first list holds although it labels them as artefacts, in words."""
+        return artefacts_in_words(self.lists.iloc[0].reindex(ARTEFACTS).dropna().to_dict())
 
     @cached_property
     def scopes(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from chromaloop.calling.caller import BandCaller
 from chromaloop.calling.plan import make_plan
-from chromaloop.calling.table import by_position, loop_table
+from chromaloop.calling.table import Artefact, by_position, loop_table
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.scan import scan
@@ -54,7 +54,7 @@ def held_out_tables(
         _check_counts(band, " + ".join(each.path for each in maps))
         seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads)
         calls = BandCaller(seen, plan, search, threads).calls[0]
-        calls = calls[piece.owns(calls["row"], calls["column"]) & ~calls["at_junction"]]
+        calls = calls[piece.owns(calls["row"], calls["column"]) & (calls["artefact"] == Artefact.NONE)]
         table = _as_table({band.chrom: calls[by_position(calls)]}, maps[0])
         rows, columns = (table[start].to_numpy() // resolution for start in ("start1", "start2"))
         parts.append(table.assign(**_tested(unseen, rows, columns, threads)))

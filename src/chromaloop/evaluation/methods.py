@@ -49,6 +49,8 @@ def _calling(findings: Findings) -> Iterator[str]:
             f"Of these {findings.lists.calls.iloc[0]:,} loops, {dots:,} were dots (q < {DOT_FDR:g}), {stripes:,} lay "
             f"on a stripe that explained their excess of contacts, and {inferred:,} were inferred without either."
         )
+    if findings.set_aside:
+        yield f"Further calls were set aside as artefacts: {findings.set_aside}."
 
 
 def _thresholds(used: Mapping[str, Any]) -> str:

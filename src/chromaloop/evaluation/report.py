@@ -126,6 +126,10 @@ def _held_out(findings: Findings) -> Iterator[Block]:
 
 def _caveats(findings: Findings) -> Iterator[str]:
     lists, settings = findings.lists, findings.settings
+    if findings.set_aside:
+        yield f"Calls set aside as artefacts are not counted here: {findings.set_aside}. “call --artefacts” lists them."
+    if findings.listed_artefacts:
+        yield f"{findings.first} includes calls that it labels as artefacts: {findings.listed_artefacts}."
     if lists.short.any():
         short = ", ".join(f"{name} ({calls:,})" for name, calls in lists.calls[lists.short].items())
         yield f"* Fewer than {settings.top:,} calls, which flatters rates and scores and lowers counts: {short}."

@@ -13,7 +13,7 @@ from chromaloop.evaluation.profile import anchor_profiles
 from chromaloop.evaluation.spans import span_classes, span_distribution
 from chromaloop.evaluation.support import recovery_efficiency, support_by_rank
 from chromaloop.io.bigwig import BigWig
-from chromaloop.loops.evidence import LABELS, evidence_of
+from chromaloop.loops.evidence import ALL_LABELS, LABELS, evidence_of
 from chromaloop.loops.matching import rank_steps, spans
 
 Tables = dict[str, pd.DataFrame]
@@ -104,13 +104,16 @@ def _call_sets(inputs: Inputs, top: int) -> pd.DataFrame:
         for name, each in inputs.calls.items()
     ]
     table = pd.DataFrame(rows)
-    return table.astype({column: "Int64" for column in ("anchor_width", *LABELS) if column in table})
+    return table.astype({column: "Int64" for column in ("anchor_width", *ALL_LABELS) if column in table})
 
 
 def _evidence(loops: pd.DataFrame) -> dict[str, int]:
     """The number of calls with each `evidence` label, if the list has such labels."""
     labels = evidence_of(loops)
-    return {} if labels is None else {label: int((labels == label).sum()) for label in LABELS}
+    if labels is None:
+        return {}
+    counts = {label: int((labels == label).sum()) for label in ALL_LABELS}
+    return {label: count for label, count in counts.items() if count or label in LABELS}
 
 
 def _support(inputs: Inputs, settings: Settings) -> Tables:

@@ -11,7 +11,7 @@ from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath
 from chromaloop.io.tables import find_column, numbers, row_error
 from chromaloop.io.text import open_output
-from chromaloop.loops.evidence import evidence_of
+from chromaloop.loops.evidence import ARTEFACTS, evidence_of
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
 Lines = Iterator[Sequence[object]]
@@ -26,6 +26,7 @@ CHANGE_COLOURS = {
     "untested": "200,200,200",
 }
 EVIDENCE_COLOURS = {"dot": "0,0,0", "stripe": "0,158,115", "inferred": "86,180,233"}
+EVIDENCE_COLOURS |= dict.fromkeys(ARTEFACTS, "200,200,200")
 LONGEST_NAME = 60
 
 _BARE_CHROMOSOME = re.compile(r"\d+[LR]?|[XYZWM]|[IVX]+")

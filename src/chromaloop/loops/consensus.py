@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.loops.evidence import LABELS, evidence_of
+from chromaloop.loops.evidence import ALL_LABELS, evidence_of
 from chromaloop.loops.matching import Neighbours, as_points
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
@@ -36,12 +36,12 @@ def consensus(lists: Mapping[str, pd.DataFrame], tolerance: int, min_samples: in
     merged = merged.assign(**facts).join(flags)
     given = [evidence_of(loops) for loops in lists.values()]
     if any(labels is not None and len(labels) for labels in given):
-        strength = np.full(len(calls), len(LABELS))
+        strength = np.full(len(calls), len(ALL_LABELS))
         for number, labels in enumerate(given):
             if labels is not None:
-                places = labels.map({label: place for place, label in enumerate(LABELS)}).fillna(len(LABELS))
+                places = labels.map({label: place for place, label in enumerate(ALL_LABELS)}).fillna(len(ALL_LABELS))
                 np.minimum.at(strength, owner[sample == number], places.to_numpy(np.int64))
-        merged["evidence"] = np.array([*LABELS, None])[strength[kept]]
+        merged["evidence"] = np.array([*ALL_LABELS, None])[strength[kept]]
     return merged
 
 

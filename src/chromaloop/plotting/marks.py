@@ -18,6 +18,7 @@ from chromaloop.plotting.style import CHANGE_COLOURS, GREY, PALETTE, SMALL, labe
 from chromaloop.plotting.views import range_names
 
 EVIDENCE = {"dot": ("o", "solid"), "stripe": ("s", "dashed"), "inferred": ("^", "dotted")}
+EVIDENCE |= {"junction": ("X", "dashdot"), "spike": ("v", "dashdot"), "ridge": ("D", "dashdot")}
 """The marker shape and the line style of the arc for each kind of evidence."""
 SHADES = ("#F0E442", "#56B4E9", "#0072B2", "#14206b")
 """The colours of a numeric column's quartiles, from light to dark. They avoid the reds of the map."""

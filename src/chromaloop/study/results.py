@@ -76,7 +76,7 @@ class Results:
     def _with_callers(self, loops: pd.DataFrame) -> pd.DataFrame:
         """With the columns of `merge`, which here say which samples call the loop on their own.
 
-        A call counts for the nearest loop only.
+        A call counts for the nearest loop only. The `evidence` is that of the pooled maps.
         """
         called = np.zeros((len(loops), len(self._calls)), bool)
         for number, calls in enumerate(self._calls.values()):
@@ -86,7 +86,7 @@ class Results:
         names = np.array(list(self._calls), object)
         facts = {"n_samples": called.sum(1), "samples": [",".join(names[row]) or "." for row in called]}
         flags = pd.DataFrame(called.astype(np.int64), columns=[f"{name}_called" for name in names])
-        return loops[[*ANCHOR_COLUMNS, "name", "score"]].assign(**facts).join(flags)
+        return loops[[*ANCHOR_COLUMNS, "name", "score"]].assign(**facts).join(flags).assign(evidence=loops.evidence)
 
     def _sample_table(self) -> pd.DataFrame:
         shared = self.consensus[self.consensus.n_samples > 1]

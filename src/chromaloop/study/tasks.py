@@ -12,6 +12,7 @@ import chromaloop
 from chromaloop.calling.junctions import Junction
 from chromaloop.calling.plan import Plan
 from chromaloop.calling.region import GivenLoops, RegionCaller
+from chromaloop.calling.table import Artefact
 from chromaloop.contacts.scan import BandReader, unusable_if_failing
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.measure import RegionCounts, call_and_count
@@ -78,7 +79,7 @@ def run_task(task: Task, threads: int, opened: Mapping[str, ContactMap] | None =
     caller = RegionCaller(reader, plan, Region(chrom, 0, maps[0].chromsizes[chrom]))
     counted = call_and_count(caller, [each.condition for each in task.inputs], task.tolerance)
     by_sample = [caller.call((sample,), GivenLoops.of(counted.loops)) for sample in range(len(maps))]
-    calls = [each.calls[plan.selects(each.calls) & ~each.calls["at_junction"]] for each in by_sample]
+    calls = [each.calls[plan.selects(each.calls) & (each.calls["artefact"] == Artefact.NONE)] for each in by_sample]
     return {f"counts_{name}": values for name, values in counted.counts._asdict().items()} | {
         "loops": counted.loops,
         "contacts": counted.contacts,
