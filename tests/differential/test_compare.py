@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from compare_data import Planted, as_loops, band_map, real_band
 
-from chromaloop import compare_maps
+from chromaloop import compare_maps, pile_up_groups, score_loops
 from chromaloop.contacts import scan
 from chromaloop.contacts.band import ahead
 from chromaloop.contacts.load import make_band
@@ -174,6 +174,36 @@ def test_each_map_is_read_once_and_neither_memory_nor_pieces_change_the_answer(e
     in_pieces = compare_maps(*sides, max_distance="500kb", threads=1).table
     assert experiment.verdicts(in_pieces) == list(experiment.truth.change)
     assert not in_pieces.duplicated(["chrom1", "start1", "start2"]).any()
+
+
+@pytest.mark.parametrize("given", [False, True], ids=["called", "given"])
+def test_evidence_is_the_stronger_of_what_score_finds_in_the_two_conditions(experiment, given):
+    loops = pd.concat([experiment.truth, as_loops([30], [90]), as_loops([5], [9], "chr9")]) if given else None
+    table = compare_maps(experiment.wt1, experiment.ko1, loops=loops).table
+    scores = score_loops(table, {"a": experiment.wt1, "b": experiment.ko1})
+    strongest = [
+        next((label for label in ("dot", "stripe", "inferred") if label in pair), "")
+        for pair in zip(scores.a_evidence, scores.b_evidence, strict=True)
+    ]
+    assert list(table.evidence.fillna("")) == strongest
+    lost = table.change == "lost"
+    assert (set(table.evidence[lost]), set(scores.b_evidence[lost])) == ({"dot"}, {"inferred"})
+    assert not given or strongest[-2:] == ["inferred", ""]
+
+
+def test_the_pile_ups_of_pooled_replicates_are_those_of_pileup(experiment):
+    sides = {"a": [experiment.wt1, experiment.wt2], "b": [experiment.ko1, experiment.ko2]}
+    result = compare_maps(*sides.values())
+    lost = (result.table.change == "lost").to_numpy()
+    grid = pile_up_groups(result.table[lost], sides, flank=7, balance="fresh")
+    np.testing.assert_allclose(result.experiment.pile_up(lost).enrichment, grid.table.enrichment, rtol=1e-6)
+    np.testing.assert_allclose(result.pile_ups["lost"], list(grid.matrices.values()), rtol=1e-5)
+
+
+def test_a_sample_named_like_a_column_is_refused_before_any_work(experiment, monkeypatch):
+    monkeypatch.setattr(scan, "read_contacts", lambda *_: pytest.fail("a map was read"))
+    with pytest.raises(ChromaloopError, match="uses 'start1' for a column"):
+        compare_maps({"start1": experiment.wt1}, experiment.ko1)
 
 
 def test_the_command_calls_tests_and_reports(experiment, cli, tmp_path):

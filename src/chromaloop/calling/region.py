@@ -1,6 +1,6 @@
 """The caller at work on one region of one map or pool: every piece at every bin size, merged into one list."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +65,18 @@ class RegionCaller:
         self.pieces = {piece: search for search in plan.searches for piece in search.pieces(reader.maps, region)}
         self._callers: dict[tuple[Piece, Pool], BandCaller] = {}
 
-    def call(self, samples: Pool = None, given: GivenLoops = NO_LOOPS, independent: bool = False) -> RegionCalls:
+    def call(
+        self,
+        samples: Pool = None,
+        given: GivenLoops = NO_LOOPS,
+        independent: bool = False,
+        on_piece: Callable[[Piece, BandCaller], None] = lambda *_: None,
+    ) -> RegionCalls:
         """Find the loops, and measure the `given` ones. `independent` is that of `BandCaller.measure`.
 
         A given loop that the caller has found gets that call's score and evidence, so that `score` agrees with `call`.
         Its contacts and its enrichment are always those at the given position, which is the same in every map.
+        `on_piece` can take more from each piece while it is in memory, which saves reading and calling it again.
         """
         measured = unmeasured(len(given.positions))
         parts, junctions, depth = [np.zeros(0, CALL)], [], 0.0
@@ -82,18 +89,10 @@ class RegionCaller:
             which, rows, columns = given.within(piece)
             if len(which) and caller.band.depth:
                 measured[which] = caller.measure(rows, columns, independent)
+            on_piece(piece, caller)
         calls = merge_bin_sizes(np.concatenate(parts))
         _take_from_calls(measured, given, calls, ["score", "artefact", *([] if independent else EVIDENCE)])
         return RegionCalls(calls[by_position(calls)], measured, junctions, depth)
-
-    def excess_needed(self, samples: Pool, given: GivenLoops) -> np.ndarray:
-        """(n,) `BandCaller.excess_needed` for loops that were called in these samples."""
-        shares = np.ones(len(given.positions))
-        for piece in self.pieces:
-            which, rows, columns = given.within(piece)
-            if len(which):
-                shares[which] = self._caller(piece, samples).excess_needed(rows, columns)
-        return shares
 
     def _caller(self, piece: Piece, samples: Pool) -> BandCaller:
         """A caller remembers its work, so it is kept for as long as the reader keeps its band."""

@@ -96,15 +96,23 @@ def _enrichment(calls: np.ndarray) -> np.ndarray:
     return (calls["observed"] / np.where(calls["expected"] > 0, calls["expected"], np.nan)).round(3)
 
 
-def _evidence_columns(calls: np.ndarray) -> dict[str, np.ndarray]:
-    # Four digits hide the last bits, in which processors differ.
-    pvalues, qvalues = (np.char.mod("%.4g", calls[name]).astype(float) for name in ("pvalue", "qvalue"))
+def _four_digits(values: np.ndarray) -> np.ndarray:
+    """Rounding hides the last bits, in which processors differ."""
+    return np.char.mod("%.4g", values).astype(float)
+
+
+def evidence_labels(calls: np.ndarray) -> np.ndarray:
+    """(n,) each call's label in the `evidence` column."""
     labels = {label: calls["artefact"] == Artefact[label.upper()] for label in ARTEFACTS}
-    labels |= {"dot": qvalues < DOT_FDR, "stripe": calls["on_stripe"]}
+    labels |= {"dot": _four_digits(calls["qvalue"]) < DOT_FDR, "stripe": calls["on_stripe"]}
+    return np.select(list(labels.values()), list(labels), "inferred").astype(object)
+
+
+def _evidence_columns(calls: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "window_observed": np.rint(calls["window_observed"]).astype(np.int64),
         "window_expected": calls["window_expected"].round(2),
-        "pvalue": pvalues,
-        "qvalue": qvalues,
-        "evidence": np.select(list(labels.values()), list(labels), "inferred").astype(object),
+        "pvalue": _four_digits(calls["pvalue"]),
+        "qvalue": _four_digits(calls["qvalue"]),
+        "evidence": evidence_labels(calls),
     }

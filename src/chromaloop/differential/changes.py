@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.contacts.pileup import ratio
 from chromaloop.differential.anchors import AnchorTests
 from chromaloop.differential.contrast import AgainstBackground, Change, Contrast, chance_of_call, qvalues_of, rounded
 from chromaloop.differential.experiment import Experiment
@@ -90,7 +89,7 @@ class Comparison:
 
     @property
     def top_windows(self) -> np.ndarray:
-        return ratio(*np.moveaxis(self.experiment.counts.pictures[self.top.index], 4, 0))
+        return self.experiment.counts.pictures[self.top.index]
 
 
 def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: float) -> Iterator[Comparison]:
@@ -113,6 +112,7 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
             change = change._replace(pvalue=np.minimum(change.pvalue / chance, 1))
             table = experiment.positions.assign(**_verdicts(change, contrast, fdr))
             table = table.assign(**_contacts(experiment, contrast.pair, ~np.isnan(change.pvalue)))
+            table["evidence"] = experiment.evidence(contrast.pair or experiment.conditions)
             variation = float(np.sqrt(loops.model.dispersion)) if contrast.replicated else np.nan
             yield Comparison(table, anchors.table(contrast.rows, chance), fdr, variation, contrast, experiment)
 

@@ -15,7 +15,7 @@ from chromaloop.contacts.depth import require_depth, shallowness_advice
 from chromaloop.contacts.scan import BandReader, mention_estimated
 from chromaloop.differential.changes import Comparison, comparisons
 from chromaloop.differential.contrast import Contrast
-from chromaloop.differential.experiment import experiment_of
+from chromaloop.differential.experiment import check_sample_names, experiment_of
 from chromaloop.differential.measure import RegionCounts, call_and_count, count_given
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
@@ -99,6 +99,7 @@ def compare_maps(
         report = report_folder(Path(output)) if report and output else None
     sides = _open_sides(a, b)
     maps, in_b = sides[0] | sides[1], [0] * len(sides[0]) + [1] * len(sides[1])
+    check_sample_names(maps)
     opened = list(maps.values())
     inputs = files_among(loops, model, *(each.path for each in opened))
     if output is not None:

@@ -10,6 +10,7 @@ from scipy.special import xlogy
 from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import WINDOWS_AT_ONCE, background_ring, peak_radius, ring_level, window_contacts
+from chromaloop.loops.evidence import ALL_LABELS
 
 FOOTPRINT_BP = 10_000
 FLANK = 7
@@ -26,8 +27,12 @@ class Counts(NamedTuple):
     predicted: (n, samples) the contacts that the ring predicts for the window.
     noise: (n, samples) the variance of a count over its mean.
     pixels: (n,) the size of the window.
-    pictures: (n, conditions, 15, 15, 2) float32, centred on the loop.
     strength: (n, samples, 2): the loop's `window_contacts`, whose ratio is its enrichment.
+
+    The other fields come from the pooled replicates of each condition:
+
+    pictures: (n, conditions, 15, 15) float32 observed over expected around the loop, NaN where unobserved.
+    evidence: (n, conditions) the position of the loop's label in ALL_LABELS, or one past the last if it has none.
     excess_needed: (n, conditions). For a loop that a condition calls and the sum of all maps does not, this is the
         share of its excess that it needs to be called in that condition. It is 0 everywhere else.
     """
@@ -37,8 +42,9 @@ class Counts(NamedTuple):
     predicted: np.ndarray
     noise: np.ndarray
     pixels: np.ndarray
-    pictures: np.ndarray
     strength: np.ndarray
+    pictures: np.ndarray
+    evidence: np.ndarray
     excess_needed: np.ndarray
 
     @classmethod
@@ -49,8 +55,9 @@ class Counts(NamedTuple):
             np.zeros((loops, samples)),
             np.ones((loops, samples)),
             np.zeros(loops, np.int64),
-            np.zeros((loops, conditions, SIZE, SIZE, 2), np.float32),
             np.zeros((loops, samples, 2)),
+            np.full((loops, conditions, SIZE, SIZE), np.nan, np.float32),
+            np.full((loops, conditions), len(ALL_LABELS), np.int8),
             np.zeros((loops, conditions)),
         )
 
@@ -74,8 +81,6 @@ def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray,
             part = slice(start, start + WINDOWS_AT_ONCE)
             around = np.stack(band.windows(rows[part] - reach, columns[part] - reach, ring.shape[1]), axis=3)
             counts.loops[part, sample, 1:] = ring.reshape(2, -1) @ around.reshape(len(around), -1, 2)
-        # Pictures keep the map's own biases, so that their pile-ups agree with those of `pileup`.
-        counts.pictures[:, conditions[sample]] += np.stack(as_read.windows(rows - FLANK, columns - FLANK, SIZE), axis=3)
         middles.append(np.stack(band.windows(rows - radius, columns - radius, 2 * radius + 1), axis=3))
         counts.stripes[:, :, :, sample] = _stripes(band, ends, rows, columns)[end_of.reshape(2, -1).T]
         counts.noise[:, sample] = as_read.dispersion

@@ -1,7 +1,7 @@
 """The loops of a comparison or a study with their counts in every sample, and the tables that follow from those."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,10 +13,12 @@ from chromaloop.contacts.pileup import WindowSums, ratio
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.measure import RegionCounts, mention_junctions
 from chromaloop.errors import ChromaloopError
-from chromaloop.loops.evidence import artefacts_in_words
+from chromaloop.loops.evidence import ALL_LABELS, artefacts_in_words
 from chromaloop.loops.table import ANCHOR_COLUMNS
 
 log = logging.getLogger(__name__)
+
+POSITION_COLUMNS = (*ANCHOR_COLUMNS, "name")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Experiment:
 
     @property
     def positions(self) -> pd.DataFrame:
-        return self.loops.filter([*ANCHOR_COLUMNS, "name"]).reset_index(drop=True)
+        return self.loops.filter(POSITION_COLUMNS).reset_index(drop=True)
 
     @property
     def observed(self) -> np.ndarray:
@@ -59,11 +61,14 @@ class Experiment:
         own = self.members[self.conditions.index(condition)]
         return ratio(*(own @ self.counts.strength).T).round(3)
 
+    def evidence(self, conditions: Sequence[str]) -> np.ndarray:
+        """(loops,) the strongest evidence that any of these conditions has, or None if none observes the loop."""
+        ranks = self.counts.evidence[:, [self.conditions.index(each) for each in conditions]]
+        return np.array([*ALL_LABELS, None])[ranks.min(1)]
+
     def count_tables(self) -> dict[str, pd.DataFrame]:
         """`counts` and `expected`: the loops' positions and a column for each sample, missing where unobserved."""
         unobserved, names = self.counts.predicted <= 0, list(self.samples["sample"])
-        if taken := [name for name in names if name in self.positions]:
-            raise ChromaloopError(f"the table of counts uses {taken[0]!r} for a column; give that sample another name")
         counts = pd.DataFrame(np.rint(self.observed), columns=names).mask(unobserved).astype("Int64")
         expected = pd.DataFrame(self.counts.predicted.round(4).clip(1e-4), columns=names).mask(unobserved)
         tables = {"counts": counts, "expected": expected}
@@ -71,7 +76,13 @@ class Experiment:
 
     def pile_up(self, which: np.ndarray) -> WindowSums:
         """(conditions, size, size) sums of observed over expected around these loops."""
-        return WindowSums.of(ratio(*np.moveaxis(self.counts.pictures[which], 4, 0)))
+        return WindowSums.of(self.counts.pictures[which])
+
+
+def check_sample_names(names: Iterable[str]) -> None:
+    """Refuse a name that would overwrite one of the position columns in the table of counts."""
+    if taken := [name for name in names if name in POSITION_COLUMNS]:
+        raise ChromaloopError(f"the table of counts uses {taken[0]!r} for a column; give that sample another name")
 
 
 def experiment_of(

@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chromaloop.calling.caller import BandCaller
 from chromaloop.calling.cluster import Scored
 from chromaloop.calling.junctions import Junction, find_junctions
-from chromaloop.calling.region import GivenLoops, RegionCaller
-from chromaloop.calling.table import CALL, Artefact, by_position, points_of, positions_of
+from chromaloop.calling.region import NO_LOOPS, GivenLoops, RegionCaller
+from chromaloop.calling.table import CALL, Artefact, by_position, evidence_labels, points_of, positions_of
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.enrichment import ring_level
-from chromaloop.differential.counts import Counts, count_loops
+from chromaloop.contacts.pileup import snippets
+from chromaloop.contacts.scan import Piece
+from chromaloop.differential.counts import FLANK, Counts, count_loops
 from chromaloop.loops.consensus import group_calls
+from chromaloop.loops.evidence import ALL_LABELS
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +54,17 @@ def call_and_count(caller: RegionCaller, conditions: Sequence[int], tolerance: i
     # An artefact of one condition can be too dilute to be recognised in the sum.
     np.maximum.at(calls["artefact"], leader, calls["artefact"].copy())
     calls["artefact"][_at_junctions(junctions, GivenLoops.of(calls))] = Artefact.JUNCTION
-    counts, contacts = _count(caller, conditions, GivenLoops.of(calls[kept]))
-    _leave_untested(counts, calls["artefact"][kept] != Artefact.NONE)
+    loops = GivenLoops.of(calls[kept])
+    counts, contacts = _count(caller, conditions, loops)
 
     excess_needed = np.zeros((len(calls), max(conditions) + 1))
-    for condition, pool in enumerate(pools[1:]):
+    for condition in range(max(conditions) + 1):
+        # These are the condition's calls that the sum of all maps lacks.
         own = np.flatnonzero((source == condition + 1) & (source[leader] > 0))
-        excess_needed[leader[own], condition] = caller.excess_needed(pool, GivenLoops.of(calls[own]))
+        excess_needed[leader[own], condition] = _measure_in_pool(
+            caller, conditions, condition, loops, counts, GivenLoops.of(calls[own])
+        )
+    _leave_untested(counts, calls["artefact"][kept])
     return RegionCounts(calls[kept], counts._replace(excess_needed=excess_needed[kept]), contacts, junctions)
 
 
@@ -69,7 +77,9 @@ def count_given(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoo
             if (band := caller.reader.band(piece, pool)).depth:
                 junctions += find_junctions(band, Scored(rows, columns, np.ones(len(rows))))[0]
     counts, contacts = _count(caller, conditions, loops)
-    _leave_untested(counts, _at_junctions(junctions, loops))
+    for condition in range(max(conditions) + 1):
+        _measure_in_pool(caller, conditions, condition, loops, counts)
+    _leave_untested(counts, np.where(_at_junctions(junctions, loops), Artefact.JUNCTION, Artefact.NONE))
     return RegionCounts(np.zeros(0, CALL), counts, contacts, junctions)
 
 
@@ -94,8 +104,8 @@ def _pools(conditions: Sequence[int]) -> list[tuple[int, ...]]:
 def _count(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoops) -> tuple[Counts, np.ndarray]:
     """The loops' counts, and each map's contacts.
 
-    Each loop is counted at its own bin size. Its picture and its stripes are always at the plan's coarsest bins, so
-    that they can be combined with those of the other loops.
+    Each loop is counted at its own bin size. Its stripes are always counted at the plan's coarsest bins, so that all
+    the loops of an anchor have the same stripes.
     """
     samples, coarsest = range(len(conditions)), caller.plan.resolution
     counts, contacts = (
@@ -116,13 +126,46 @@ def _count(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoops) -
             bands = (_levelled(caller.reader.band(piece, [sample]), spikes) for sample in samples)
             part = count_loops(bands, np.array(conditions), rows, columns)
             if piece.resolution != coarsest:
-                part = part._replace(pictures=counts.pictures[which], stripes=counts.stripes[which])
+                part = part._replace(stripes=counts.stripes[which])
             counts.fill(which, part)
     return counts, contacts
 
 
-def _leave_untested(counts: Counts, which: np.ndarray) -> None:
-    """Make these loops unobserved in every sample, so that they take no part in any test."""
+def _measure_in_pool(
+    caller: RegionCaller,
+    conditions: Sequence[int],
+    condition: int,
+    loops: GivenLoops,
+    counts: Counts,
+    own_calls: GivenLoops = NO_LOOPS,
+) -> np.ndarray:
+    """Fill in the loops' `evidence` and `pictures` in one condition, and return `excess_needed` for its `own_calls`.
+
+    All three come from one pass over the pooled replicates. Pictures are cut at the plan's coarsest bins, so that they
+    can be piled up.
+    """
+    at_coarsest = loops._replace(bin_sizes=np.full(len(loops.positions), caller.plan.resolution))
+    excess_needed = np.ones(len(own_calls.positions))
+
+    def on_piece(piece: Piece, band_caller: BandCaller) -> None:
+        which, rows, columns = at_coarsest.within(piece)
+        counts.pictures[which, condition] = snippets(band_caller.band, rows, columns, FLANK)[1]
+        which, rows, columns = own_calls.within(piece)
+        if len(which):
+            excess_needed[which] = band_caller.excess_needed(rows, columns)
+
+    pool = tuple(sample for sample, own in enumerate(conditions) if own == condition)
+    measured = caller.call(pool, loops, on_piece=on_piece).measured
+    observed = ~np.isnan(measured["score"])
+    counts.evidence[observed, condition] = [ALL_LABELS.index(label) for label in evidence_labels(measured[observed])]
+    return excess_needed
+
+
+def _leave_untested(counts: Counts, artefacts: np.ndarray) -> None:
+    """Label the loops that have an `Artefact`, and make them unobserved, so that they take no part in any test."""
+    which = artefacts != Artefact.NONE
+    for loop in np.flatnonzero(which):
+        counts.evidence[loop] = ALL_LABELS.index(Artefact(artefacts[loop]).name.lower())
     for values in (counts.loops, counts.stripes, counts.predicted):
         values[which] = 0
 

@@ -111,6 +111,8 @@ def pile_up_groups(
     shifts = _shifts(len(table), bins, seed) if control == "shifted" else None
     # The far corner of a window lies two flanks beyond its loop. `scan_loops` already reads MARGIN_BINS of that.
     reach = int(spans(table).max()) + (max(2 * bins - MARGIN_BINS, 0) + IGNORED_DIAGONALS) * size
+    # Fresh weights depend on how far the band reaches. Reading as far as `call` does makes them the same for any list.
+    reach = max(reach, distance_range(size, min_distance, max_distance)[1])
     order = np.lexsort([midpoints(table)[0], pd.factorize(table.chrom1, sort=True)[0]])
     rows, matrices = [], {}
     for number, (name, replicates) in enumerate(samples.items()):
