@@ -31,7 +31,8 @@ def band_map(band: np.ndarray, name: str = "band", chrom: str = "chr1", resoluti
     """A map in memory, from a (bins, width) band."""
     rows, offsets = np.nonzero(band * (np.add.outer(*map(np.arange, band.shape)) < len(band)))
     pixels = Pixels(rows, rows + offsets, band[rows, offsets])
-    return MemoryMap(name, "band", resolution, {chrom: len(band) * resolution}, {chrom: [pixels]})
+    sizes = {chrom: len(band) * resolution}
+    return MemoryMap(name, "band", resolution, sizes, {chrom: [pixels]}, sizes_known=True, sum_repeats=True)
 
 
 def real_band(path: str | Path, width: int) -> tuple[np.ndarray, int]:
