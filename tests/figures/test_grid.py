@@ -1,6 +1,6 @@
 import os
 import subprocess
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -92,16 +92,36 @@ def test_the_interval_covers_the_truth_although_neighbours_are_alike():
     assert 0.9 < covered / 400 < 0.98
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from(["a", "b"]), st.integers(0, 400)), min_size=1, max_size=25),
-    st.integers(0, 150),
-    st.integers(0, 300),
-)
-def test_the_pairs_of_sites_are_those_of_a_double_loop(sites, shortest, longest):
-    pairs = site_pairs(pd.DataFrame(sites, columns=["chrom", "summit"]), 10, shortest, longest)
-    bins = sorted({(chrom, at // 10 * 10) for chrom, at in sites})
-    wanted = [(c, a, b) for (c, a), (d, b) in combinations(bins, 2) if c == d and shortest <= b - a <= longest]
-    assert sorted(zip(pairs.chrom1, pairs.start1, pairs.start2, strict=True)) == wanted
+SITES = st.lists(st.tuples(st.sampled_from(["a", "b"]), st.integers(0, 400)), min_size=1, max_size=25)
+
+
+@given(st.lists(SITES, min_size=1, max_size=2), st.integers(0, 150), st.integers(0, 300))
+def test_the_pairs_of_one_or_two_sets_of_sites_are_those_of_a_double_loop(sets, shortest, longest):
+    pairs = site_pairs([pd.DataFrame(sites, columns=["chrom", "summit"]) for sites in sets], 10, shortest, longest)
+    wanted = {
+        (chrom, *sorted([a // 10 * 10, b // 10 * 10]))
+        for (chrom, a), (other, b) in product(sets[0], sets[-1])
+        if chrom == other and max(shortest, 1) <= 10 * abs(b // 10 - a // 10) <= longest
+    }
+    assert sorted(zip(pairs.chrom1, pairs.start1, pairs.start2, strict=True)) == sorted(wanted)
+
+
+def test_one_set_of_sites_is_paired_with_another(sample, cli, tmp_path):
+    for name, sites in (("left", sample.marks[::2]), ("right", sample.marks[1::2])):
+        sites[["chrom", "start", "end"]].to_csv(tmp_path / f"{name}.bed", sep="\t", header=False, index=False)
+    options = "--with", "right.bed", "--by", "None", "--max-distance", "300kb", "--resolution", BIN
+    assert cli("pileup", "left.bed", sample.map, *options, "-o", "a.png", cwd=tmp_path).returncode == 0
+    [row] = pd.read_table(tmp_path / "a.enrichment.tsv").itertuples()
+    apart = np.abs(np.subtract.outer(*(sample.marks.start[side::2].to_numpy() // BIN for side in (0, 1))))
+    assert (row.group, row.loops) == ("all", np.sum((apart >= 3) & (apart <= 30)))
+    assert row.low > 1.2
+
+
+def test_yeasts_cohesin_sites_show_their_loops_without_options(shared):
+    inputs = shared / "data/tracks/yeast_cohesin.bed.gz", shared / "data/maps/other/yeast_mitotic_2kb.cool"
+    table = pile_up_groups(*inputs).table.set_index("group")
+    assert table.enrichment["20–50 kb"] == pytest.approx(1.12, abs=0.02)
+    assert table.low["20–50 kb"] > 1
 
 
 def test_stranded_sites_pair_up_by_orientation(sample, tmp_path):
@@ -157,6 +177,7 @@ def test_the_command_writes_a_figure_with_its_numbers(experiment, cli, tmp_path)
         ({"by": "score", "edges": "low,high"}, "must be numbers"),
         ({"by": "distance", "edges": "2Mb,3Mb"}, "within the `edges`"),
         ({"by": "distance", "edges": "2Mb"}, "from 2 to 13"),
+        ({"partners": "promoters.bed"}, "give two BED files"),
         ({"edges": "1,2"}, "give that too"),
         ({"control": "random"}, "expected, shifted"),
         ({"min_distance": "1Mb"}, "no pair"),

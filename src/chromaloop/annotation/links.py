@@ -18,6 +18,7 @@ from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import source_of, write_table
 from chromaloop.io.tracks import TrackSource, read_promoters
 from chromaloop.loops.matching import expand_ranges
+from chromaloop.loops.selection import Labels, only_loops
 from chromaloop.loops.table import LoopSource, read_loops
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ def find_links(
     elements: TrackSource | None = None,
     promoter: Length = 2_000,
     padding: Length = 0,
+    only: Labels | None = None,
 ) -> pd.DataFrame:
     """Link each element or variant in one anchor of a loop to the genes with a promoter in the other.
 
@@ -49,6 +51,8 @@ def find_links(
         A promoter reaches this far to each side of its transcription start site.
     padding : int or str
         Widens each anchor on both sides.
+    only : str or list of str, optional
+        Use only the loops with this `evidence` or `change`, such as "dot" or "gained,lost".
 
     Returns
     -------
@@ -68,7 +72,7 @@ def find_links(
         raise ChromaloopError(f"`promoter` and `padding` can be at most {format_length(MAX_REACH)}")
     if output is not None:
         check_output(output, files_among(loops, genes, elements))
-    table, promoters = read_loops(loops, ranked=False), read_promoters(genes)
+    table, promoters = only_loops(read_loops(loops, ranked=False), only), read_promoters(genes)
     genome = {*table.chrom1.unique(), *promoters.chrom.unique()}
     sites = _anchors(table).drop_duplicates() if elements is None else read_elements(elements, genome)
     per_chromosome = sites.chrom.value_counts(sort=False)

@@ -24,6 +24,7 @@ def command(
     name: Annotated[
         str | None, Option(metavar="TEXT", help="The track's name in UCSC and IGV. Default: the file's name.")
     ] = None,
+    only: options.Only = None,
 ) -> None:
     """Write loops for a genome browser.
 

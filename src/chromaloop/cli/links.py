@@ -21,6 +21,7 @@ def command(
         str, Option(metavar="SIZE", help="A promoter extends this far on each side of a transcript's start.")
     ] = "2kb",
     padding: options.Padding = "0",
+    only: options.Only = None,
 ) -> None:
     """List which element or variant reaches which gene through a loop.
 

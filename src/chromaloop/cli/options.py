@@ -75,5 +75,9 @@ Vmin = Annotated[float | None, Option(metavar="X", help="The low end of the colo
 Vmax = Annotated[float | None, Option(metavar="X", help="The high end of the colour scale.")]
 Width = Annotated[float | None, Option(metavar="MM", help="The figure's width, such as 89. Fonts keep their size.")]
 Loops = Annotated[Path, Argument(metavar="LOOPS", help="A loop list from any caller.")]
+Only = Annotated[
+    str | None,
+    Option(metavar="LABELS", help="Keep only the loops with this evidence or change, such as dot or gained,lost."),
+]
 Fdr = Annotated[float, Option(metavar="Q", help="A result counts as significant below this q-value.")]
 MinSamples = Annotated[int, Option(metavar="N", min=1, help="Keep the loops that at least this many samples called.")]

@@ -14,8 +14,16 @@ def command(
     loops: Annotated[Path, Argument(metavar="LOOPS|BED", help="Loops, or sites to be paired with each other.")],
     maps: options.Samples,
     output: options.OutputFile,
+    partners: Annotated[
+        Path | None, Option("--with", metavar="BED", help="Pair the sites with these, instead of with each other.")
+    ] = None,
+    only: options.Only = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Group by distance, by orientation, or by a column such as change.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Group by distance, orientation, none, or a column such as change. Default: distance, for sites.",
+        ),
     ] = None,
     edges: Annotated[
         str | None, Option(metavar="LIST", help="The limits of groups of distances or numbers, such as 10kb,20kb,50kb.")

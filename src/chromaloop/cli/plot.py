@@ -29,6 +29,7 @@ def command(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Colour the loops by this column. Default: change, if present.")
     ] = None,
+    only: options.Only = None,
     arcs: Annotated[bool, Option("--arcs", help="Draw the loops as arcs beneath the maps.")] = False,
     viewpoint: Annotated[
         str | None, Option(metavar="POSITION|GENE", help="Add each sample's virtual 4C profile from this viewpoint.")

@@ -1,6 +1,7 @@
 """Choosing and grouping what a pile-up averages: loops, or all pairs of the sites in a BED file."""
 
 import logging
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -13,6 +14,7 @@ from chromaloop.genome import Length, Lengths, comma_list, format_length, parse_
 from chromaloop.io.named import MAX_LISTS
 from chromaloop.io.tables import find_column, parse_numbers, source_of
 from chromaloop.io.tracks import TrackSource
+from chromaloop.loops.evidence import ALL_LABELS
 from chromaloop.loops.matching import expand_ranges, spans
 from chromaloop.loops.table import ANCHOR_COLUMNS
 from chromaloop.plotting.views import range_names
@@ -22,40 +24,54 @@ log = logging.getLogger(__name__)
 MAX_PAIRS = 5_000_000
 QUANTILES = 4
 MOST_DISTANCES = 6
+ENOUGH_FOR_A_GROUP = 200
 ALL = "all"
 
 Groups: TypeAlias = "pd.Categorical[str]"
 
 
-def site_pairs(sites: pd.DataFrame, resolution: int, shortest: int, longest: int) -> pd.DataFrame:
+def site_pairs(sites: Sequence[pd.DataFrame], resolution: int, shortest: int, longest: int) -> pd.DataFrame:
     """Make a loop of every pair of bins that each hold a site's summit and are `shortest` to `longest` bp apart.
 
+    `sites` holds one set, whose sites are paired with each other, or two sets, which each give a pair one of its ends.
     Sites in the same bin count once. Otherwise a cluster of peaks would add the same window many times.
     """
+    source, bins = " with ".join(map(source_of, sites)), [_bins_by_chromosome(each, resolution) for each in sites]
     found, count = [], 0
-    for chrom, summits in sites.summit.groupby(sites.chrom, sort=False):
-        starts = np.unique(summits.to_numpy() // resolution) * resolution
-        first = np.searchsorted(starts, starts + max(shortest, 1))
-        partners = (np.searchsorted(starts, starts + longest, "right") - first).clip(min=0)
-        if (count := count + partners.sum()) > MAX_PAIRS:
-            raise ChromaloopError(
-                f"{source_of(sites)} gives over {MAX_PAIRS:,} pairs; lower `max_distance`, or keep the best sites"
-            )
-        left, right = (starts[each] for each in expand_ranges(first, first + partners))
-        columns = (chrom, left, left + resolution, chrom, right, right + resolution)
-        found.append(pd.DataFrame(dict(zip(ANCHOR_COLUMNS, columns, strict=True))))
+    for chrom in bins[0]:
+        one, other = bins[0][chrom], bins[-1].get(chrom, np.zeros(0, np.int64))
+        # A pair's left end may be in either set. A bin that is in both pairs with the bins of both.
+        both = np.intersect1d(one, other)
+        sides = [(np.setdiff1d(one, both), other), (np.setdiff1d(other, both), one), (both, np.union1d(one, other))]
+        for lefts, rights in sides:
+            first = np.searchsorted(rights, lefts + max(shortest, 1))
+            stop = np.maximum(np.searchsorted(rights, lefts + longest, "right"), first)
+            if (count := count + np.sum(stop - first)) > MAX_PAIRS:
+                raise ChromaloopError(
+                    f"{source} gives over {MAX_PAIRS:,} pairs; lower `max_distance`, or keep the best sites"
+                )
+            left, right = (starts[at] for starts, at in zip((lefts, rights), expand_ranges(first, stop), strict=True))
+            columns = (chrom, left, left + resolution, chrom, right, right + resolution)
+            found.append(pd.DataFrame(dict(zip(ANCHOR_COLUMNS, columns, strict=True))))
     pairs = pd.concat(found, ignore_index=True)
-    pairs.attrs["source"] = source_of(sites)
+    pairs.attrs["source"] = source
+    given = " and ".join(f"{len(each):,}" for each in sites)
     apart = f"{format_length(shortest)} to {format_length(longest)} apart"
-    log.info("%s: %s sites give %s pairs, %s", source_of(sites), f"{len(sites):,}", f"{count:,}", apart)
+    log.info("%s: %s sites give %s pairs, %s", source, given, f"{count:,}", apart)
     return pairs
+
+
+def _bins_by_chromosome(sites: pd.DataFrame, resolution: int) -> dict[str, np.ndarray]:
+    """The starts, in ascending order, of the bins that hold a summit."""
+    starts = sites.summit // resolution * resolution
+    return {str(chrom): np.unique(each) for chrom, each in starts.groupby(sites.chrom, sort=False)}
 
 
 def group_loops(
     loops: pd.DataFrame, by: str | None, edges: Lengths | None, motifs: TrackSource | None, padding: Length
 ) -> Groups:
     """Assign each loop to a group. The categories are in drawing order, and a loop outside the `edges` gets none."""
-    if by is None:
+    if by is None or by.lower() == "none":
         if edges is not None:
             raise ChromaloopError("`edges` divide the values of `by`; give that too, as in `by=distance`")
         return pd.Categorical([ALL] * len(loops))
@@ -69,7 +85,7 @@ def group_loops(
         raise ChromaloopError("grouping by orientation needs `motifs`: CTCF motifs as BED, with strands")
     else:
         held = [name for name in loops.dropna(axis=1, how="all").columns if name not in ANCHOR_COLUMNS[1:]]
-        choices = listing(dict.fromkeys(["distance", "orientation", *held]), 25)
+        choices = listing(dict.fromkeys(["distance", "orientation", "none", *held]), 25)
         raise ChromaloopError(f"{source_of(loops)} has no values of {by!r} to group by; choose from {choices}")
     is_number = values.dtype.kind in "fiu"
     if edges is not None and not is_number:
@@ -88,9 +104,10 @@ def _by_distance(lengths: np.ndarray, edges: Lengths | None) -> Groups:
     if edges is None:
         steps = np.outer(10 ** np.arange(2, 10), [1, 2, 5]).ravel()
         # Keep the edges away from the extremes, so that the first and the last group are not nearly empty.
-        low, high = np.quantile(lengths, [0.02, 0.98])
-        inner = steps[(steps > low) & (steps < high)]
-        cuts = [0, *inner[:: -(-len(inner) // (MOST_DISTANCES - 1)) or 1].tolist(), np.inf]
+        share = min(0.02, ENOUGH_FOR_A_GROUP / len(lengths))
+        low, high = np.quantile(lengths, [share, 1 - share])
+        # Enrichment changes fastest at short distances, so it is the longest that share a group.
+        cuts = [0, *steps[(steps > low) & (steps < high)][: MOST_DISTANCES - 1].tolist(), np.inf]
     else:
         cuts = [*parse_lengths(edges)]
     return _cut(lengths, cuts, [_distance_name(*pair) for pair in pairwise(cuts)])
@@ -123,7 +140,7 @@ def _cut(values: np.ndarray, cuts: list[float], names: list[str]) -> Groups:
 
 
 def _by_value(values: pd.Series, by: str) -> Groups:
-    known = ("gained", "lost", "stable", "inconclusive", *ORIENTATIONS, "dot", "stripe", "inferred")
+    known = ("gained", "lost", "stable", "inconclusive", *ORIENTATIONS, *ALL_LABELS)
     is_text = values.dtype.kind == "O"
     values = values.astype("string") if is_text else values
     distinct = values.dropna().unique()

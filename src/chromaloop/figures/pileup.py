@@ -22,6 +22,7 @@ from chromaloop.io.output import StrPath
 from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import TrackSource, read_bed
 from chromaloop.loops.matching import bin_size, midpoints, spans
+from chromaloop.loops.selection import Labels, only_loops
 from chromaloop.loops.table import LoopSource, NotLoopsError, read_loops
 from chromaloop.maps import ContactMap
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
@@ -40,6 +41,8 @@ def pile_up_groups(
     maps: SampleSources,
     output: StrPath | None = None,
     *,
+    partners: TrackSource | None = None,
+    only: Labels | None = None,
     by: str | None = None,
     edges: Lengths | None = None,
     motifs: TrackSource | None = None,
@@ -68,9 +71,11 @@ def pile_up_groups(
         A map, a list of them, or a dict of names to a map or to a list of replicates, which are pooled.
     output : path, optional
         A PDF, SVG or PNG file to write, with the numbers beside it. Without one, nothing is drawn.
+    partners : path or DataFrame, optional
+        A second set of sites. Each pair then joins one of the sites in `loops` to one of these.
     by : str, optional
-        "distance", "orientation", or a column of the loops.
-    edges, motifs, padding, control, flank, min_distance, max_distance, vmin, vmax, width
+        "distance", "orientation", "none", or a column of the loops. Default: "distance" for sites, and else "none".
+    only, edges, motifs, padding, control, flank, min_distance, max_distance, vmin, vmax, width
         As the options of `chromaloop pileup`.
     resolution, balance, drop_out_of_bounds, seed, threads
         Likewise.
@@ -94,14 +99,17 @@ def pile_up_groups(
     check_list_count(samples, "samples")
     check_limits(vmin=vmin, vmax=vmax)
     inches(width)
-    inputs = files_among(loops, motifs, *(each.path for each in all_maps(samples)))
+    inputs = files_among(loops, partners, motifs, *(each.path for each in all_maps(samples)))
     if output is not None:
         check_figure(output, TABLES, inputs)
     table, sites, size = _read_loops_or_sites(
-        loops, list(samples.values()), resolution, min_distance, max_distance, drop_out_of_bounds
+        loops, partners, only, list(samples.values()), resolution, (min_distance, max_distance), drop_out_of_bounds
     )
-    if motifs is None and sites is not None and (sites.strand != ".").any():
-        motifs = sites
+    if sites:
+        # Far pairs outnumber near ones and seldom form loops, so in one pile-up they would drown those that do.
+        by = by or "distance"
+        if motifs is None and any((each.strand != ".").any() for each in sites):
+            motifs = pd.concat(sites, ignore_index=True)
     groups = group_loops(table, by, edges, motifs, padding)
     table, groups = table[groups.codes >= 0], groups[groups.codes >= 0]
     if table.empty:
@@ -136,26 +144,28 @@ def pile_up_groups(
 
 def _read_loops_or_sites(
     source: LoopSource,
+    partners: TrackSource | None,
+    only: Labels | None,
     samples: Sequence[Sequence[ContactMap]],
     resolution: Length | None,
-    min_distance: Length | None,
-    max_distance: Length | None,
+    distances: tuple[Length | None, Length | None],
     drop: bool,
-) -> tuple[pd.DataFrame, pd.DataFrame | None, int]:
-    """Read the loops to pile up. Also return the sites, if the loops are pairs of sites, and the bin size."""
+) -> tuple[pd.DataFrame, list[pd.DataFrame], int]:
+    """Read the loops to pile up. Also return the sets of sites that they were paired from, if any, and the bin size."""
     bounds = samples[0][0].bounds
     try:
-        loops, sites = read_loops(source, bounds, drop_out_of_bounds=drop, ranked=False), None
+        loops, sites = read_loops(source, bounds, drop_out_of_bounds=drop, ranked=False), []
     except NotLoopsError:
-        sites = read_bed(source, bounds, drop_out_of_bounds=drop)
-    size = choose_resolution(
-        samples, resolution, called_at=bin_size(loops) if sites is None else None, allow_coarse=True
-    )
-    shortest, longest = distance_range(size, min_distance, max_distance)
-    if sites is not None:
-        loops = site_pairs(sites, size, shortest, longest)
-    else:
-        shortest = parse_length(min_distance or 0)
+        sites = [read_bed(each, bounds, drop_out_of_bounds=drop) for each in (source, partners) if each is not None]
+    if partners is not None and not sites:
+        raise ChromaloopError(f"{source_of(loops)} holds loops, and `partners` pairs sites; give two BED files")
+    size = choose_resolution(samples, resolution, called_at=None if sites else bin_size(loops), allow_coarse=True)
+    shortest, longest = distance_range(size, *distances)
+    loops = only_loops(site_pairs(sites, size, shortest, longest) if sites else loops, only)
+    if only is not None and loops.empty:
+        raise ChromaloopError(f"no loop of {source_of(loops)} has those labels; choose others for `only`")
+    if not sites:
+        shortest = parse_length(distances[0] or 0)
         within = (spans(loops) >= shortest) & (spans(loops) <= longest)
         if not within.all():
             limits = format_length(shortest), format_length(longest)

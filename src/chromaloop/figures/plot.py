@@ -18,6 +18,7 @@ from chromaloop.genome import Length, Locus, parse_length
 from chromaloop.io.named import Named, by_name, check_list_count, files_among
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import TrackSource, read_bed, read_genes, read_track
+from chromaloop.loops.selection import Labels, only_in_lists
 from chromaloop.plotting.locus import LAYOUTS, locus, locus_in
 from chromaloop.plotting.views import MapView, TrackView
 
@@ -32,6 +33,7 @@ def plot(
     over_expected: bool = False,
     loops: "Named | None" = None,
     by: str | None = None,
+    only: Labels | None = None,
     arcs: bool = False,
     viewpoint: Length | None = None,
     peaks: "Named | None" = None,
@@ -62,7 +64,7 @@ def plot(
     loops, peaks : path, DataFrame or dict of them, optional
         The first list of loops is ringed above the diagonal, and the others below it. A table of `find_links` joins
         each element to its gene.
-    layout, ratio, over_expected, by, arcs, viewpoint, motifs, states, genes, vmin, vmax, ratio_max, max_distance
+    layout, ratio, over_expected, by, only, arcs, viewpoint, motifs, states, genes, vmin, vmax, ratio_max, max_distance
         As the options of `chromaloop plot`.
     width, resolution, balance, drop_out_of_bounds, threads
         Likewise.
@@ -95,6 +97,7 @@ def plot(
     bounds, drop = maps[0].bounds, {"drop_out_of_bounds": drop_out_of_bounds}
     chosen = [each for each in (region, viewpoint) if isinstance(each, str)]
     lists = {name: tracks.loops_or_links(loops[name], bounds, chosen, drop_out_of_bounds) for name in loops}
+    lists = dict(zip(lists, only_in_lists(list(lists.values()), only), strict=True))
     marks = tracks.loop_marks(lists, by)
     gene_table = None if genes is None else read_genes(genes, bounds, "the map", **drop)
     links = [table for table in lists.values() if tracks.are_links(table)]

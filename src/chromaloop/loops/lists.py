@@ -11,6 +11,7 @@ from chromaloop.io.output import StrPath, check_output
 from chromaloop.loops.browsers import check_format, write_for_browser
 from chromaloop.loops.consensus import consensus
 from chromaloop.loops.matching import require_shared_chromosome, tolerance_for
+from chromaloop.loops.selection import Labels, only_loops
 from chromaloop.loops.table import LoopSource, read_loops, write_loops
 
 
@@ -61,7 +62,9 @@ def merge_loops(
     return merged
 
 
-def export_loops(loops: LoopSource, output: StrPath, *, to: str, name: str | None = None) -> int:
+def export_loops(
+    loops: LoopSource, output: StrPath, *, to: str, name: str | None = None, only: Labels | None = None
+) -> int:
     """Write loops in the format of a genome browser.
 
     Parameters
@@ -72,6 +75,8 @@ def export_loops(loops: LoopSource, output: StrPath, *, to: str, name: str | Non
         The browser.
     name : str, optional
         The track's name, in the formats that have one. Default: that of `output`.
+    only : str or list of str, optional
+        Keep only the loops with this `evidence` or `change`, such as "dot" or "gained,lost".
 
     Returns
     -------
@@ -84,6 +89,6 @@ def export_loops(loops: LoopSource, output: StrPath, *, to: str, name: str | Non
     """
     check_format(to.lower(), output)
     check_output(output, files_among(loops))
-    table = read_loops(loops)
+    table = only_loops(read_loops(loops), only)
     write_for_browser(table, output, to.lower(), name or Path(output).name.partition(".")[0] or "loops")
     return len(table)
