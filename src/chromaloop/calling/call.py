@@ -32,6 +32,7 @@ def call_loops(
     region: "Loci | None" = None,
     exclude: TrackSource | None = None,
     anchors: TrackSource | None = None,
+    assay: str = "auto",
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
     fdr: float | None = None,
@@ -64,7 +65,7 @@ def call_loops(
         Return the loops below this q-value, whatever their score.
     artefacts : bool
         Also return the calls that are set aside, whose `evidence` is `junction`, `spike` or `ridge`.
-    model, min_score, min_distance, max_distance, balance, exhaustive, drop_out_of_bounds, threads, device
+    assay, model, min_score, min_distance, max_distance, balance, exhaustive, drop_out_of_bounds, threads, device
         As in `chromaloop call`.
     progress : callable, optional
         Gets what is being done, and the share of the job that is finished.
@@ -127,7 +128,7 @@ def call_map(
     plan = make_plan([opened], pooled=True, sites=sites, **options)
 
     def work(place: Region, threads: int) -> tuple[RegionCalls, set[str]]:
-        reader = BandReader(opened, plan.balance, threads)
+        reader = BandReader(opened, plan.balance, threads, pull_down=plan.pull_down)
         return RegionCaller(reader, plan, place).call(), reader.estimated
 
     cells = [plan.cells(opened, place) for place in regions]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.scorers import Scorer, scorer_for
+from chromaloop.contacts.assay import AUTO, HI_C, PULL_DOWN, is_pull_down
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import (
     LONGEST_BP,
@@ -61,6 +62,7 @@ class Plan:
     searches: one for each bin size, finest first.
     min_score, fdr: the thresholds that the user gave, or None.
     sites: by chromosome, the positions in bp whose pairs alone are tested; None to search every pixel.
+    pull_down: whether the maps get the expected counts and the weights of a pull-down, such as HiChIP.
     """
 
     searches: tuple[Search, ...]
@@ -70,6 +72,7 @@ class Plan:
     fdr: float | None = None
     exhaustive: bool = False
     sites: Mapping[str, np.ndarray] | None = None
+    pull_down: bool = False
 
     @property
     def resolution(self) -> int:
@@ -100,6 +103,7 @@ class Plan:
             "min_distance": min(each.shortest for each in self.searches),
             "max_distance": max(each.longest for each in self.searches),
             "balance": self.balance,
+            "assay": PULL_DOWN if self.pull_down else HI_C,
         }
 
     def selects(self, calls: np.ndarray | pd.DataFrame) -> np.ndarray:
@@ -134,6 +138,7 @@ def make_plan(
     min_score: float | None = None,
     fdr: float | None = None,
     balance: str = DEFAULT_BALANCE,
+    assay: str = AUTO,
     exhaustive: bool = False,
     sites: pd.DataFrame | None = None,
     device: str = "cpu",
@@ -148,6 +153,9 @@ def make_plan(
     if fdr is not None:
         check_fdr(fdr)
     scorer = scorer_for(load_model(model, "map"), device)
+    pull_down = is_pull_down([each for maps in conditions for each in maps], assay)
+    if pull_down and assay.lower() == AUTO:
+        log.info("a pull-down map, such as HiChIP, as its coverage has peaks; `assay='hi-c'` overrides this")
     if resolution is None:
         alone = conditions if pooled else [[each] for maps in conditions for each in maps]
         searches = _default_searches(conditions, alone if sites is None else [], loops, min_distance, max_distance)
@@ -166,7 +174,7 @@ def make_plan(
             kind = "proven dots" if each.dots_only else "loops"
             log.info("at %s: %s of %s to %s", format_length(each.resolution), kind, *map(format_length, each[1:3]))
     summits = None if sites is None else {str(chrom): rows.summit.to_numpy() for chrom, rows in sites.groupby("chrom")}
-    return Plan(tuple(searches), scorer, balance, min_score, fdr, exhaustive, summits)
+    return Plan(tuple(searches), scorer, balance, min_score, fdr, exhaustive, summits, pull_down=pull_down)
 
 
 def check_min_score(min_score: float | None) -> None:

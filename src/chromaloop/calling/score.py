@@ -34,6 +34,7 @@ def score_loops(
     output: StrPath | None = None,
     *,
     resolution: Length | None = None,
+    assay: str = "auto",
     model: StrPath | Model = DEFAULT_MODEL,
     max_distance: Length | None = None,
     independent: bool = False,
@@ -54,7 +55,7 @@ def score_loops(
         Where to write the table as TSV.
     independent : bool
         The loops were chosen without these maps, so q-values may be over the loops alone, and not over all pixels.
-    resolution, model, max_distance, balance, drop_out_of_bounds, threads, device
+    resolution, assay, model, max_distance, balance, drop_out_of_bounds, threads, device
         As in `chromaloop score`.
     progress : callable, optional
 
@@ -81,6 +82,7 @@ def score_loops(
         loops=table,
         resolution=resolution,
         max_distance=max_distance,
+        assay=assay,
         model=model,
         balance=balance,
         device=device,
@@ -88,7 +90,7 @@ def score_loops(
     given = given_by_region(table, opened[0].chromsizes, plan)
 
     def work(job: _Job, threads: int) -> tuple[np.ndarray, set[str]]:
-        reader = BandReader([opened[job.sample]], balance, threads)
+        reader = BandReader([opened[job.sample]], balance, threads, pull_down=plan.pull_down)
         found = RegionCaller(reader, plan, job.region).call(given=given[job.region][1], independent=independent)
         return found.measured, reader.estimated
 

@@ -26,6 +26,7 @@ def command(
         Path | None, Option(metavar="BED", help="Test only pairs of these sites, such as CTCF peaks, for more power.")
     ] = None,
     pool: Annotated[bool, Option("--pool", help="Sum several maps, such as replicates, as they are read.")] = False,
+    assay: options.Assay = "auto",
     model: options.Model = "default",
     min_score: options.MinScore = None,
     fdr: Annotated[

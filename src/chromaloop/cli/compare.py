@@ -28,6 +28,7 @@ def command(
         str | None, Option(metavar="SIZE", help="Bin size. Default: that of the loops, or chosen from the depth.")
     ] = None,
     chromosomes: options.Chromosomes = None,
+    assay: options.Assay = "auto",
     model: options.Model = "default",
     min_score: options.MinScore = None,
     min_distance: options.MinDistance = None,

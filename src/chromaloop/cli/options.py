@@ -40,6 +40,10 @@ Chromosomes = Annotated[
 Balance = Annotated[
     str, Option(metavar="NAME", help="Balancing weights: auto, fresh (computed anew), none, or a column's name.")
 ]
+Assay = Annotated[
+    str,
+    Option(metavar="KIND", help="hi-c, or pull-down for HiChIP, PLAC-seq and ChIA-PET. auto goes by the coverage."),
+]
 Model = Annotated[str, Option(metavar="NAME|FILE", help="A bundled model's name, or a model file.")]
 MinScore = Annotated[
     float | None, Option(metavar="S", help="The lowest score to keep, from 0 to 1. Default: set by the model.")

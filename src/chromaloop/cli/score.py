@@ -16,6 +16,7 @@ def command(
     resolution: Annotated[
         str | None, Option(metavar="SIZE", help="Bin size, such as 10kb. Default: that of the loops.")
     ] = None,
+    assay: options.Assay = "auto",
     model: options.Model = "default",
     max_distance: options.MaxDistance = None,
     independent: Annotated[

@@ -26,6 +26,7 @@ def command(
     ] = None,
     resolution: options.Resolution = None,
     chromosomes: options.Chromosomes = None,
+    assay: options.Assay = "auto",
     model: options.Model = "default",
     min_score: options.MinScore = None,
     min_distance: options.MinDistance = None,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from chromaloop.contacts.noise import Noise, dispersion, measure_noise
+from chromaloop.contacts.pulldown import PullDown
 
 IGNORED_DIAGONALS = 2
 """Self-ligations and undigested DNA fill these, and many files leave them out."""
@@ -23,6 +24,7 @@ class Band:
     weights: where the bias came from: a stored vector's name, `fresh` or `none`.
     raw: False if the file held balanced or scaled values, from which `counts` were estimated.
     spikes: the (row, column) bins of the pixels that were replaced by their background.
+    pull_down: for a pull-down map, the factors by which its expected counts differ from the biases times the decay.
     """
 
     chrom: str
@@ -35,6 +37,7 @@ class Band:
     weights: str = "none"
     raw: bool = True
     spikes: frozenset[tuple[int, int]] = frozenset()
+    pull_down: PullDown | None = None
 
     @property
     def last(self) -> int:
@@ -74,6 +77,8 @@ class Band:
         expected = _runs(self.decay, j - i, width)
         expected *= _runs(self.bias, j, width)
         expected *= _runs(self.bias, i[:, 0], height)[:, :, None]
+        if self.pull_down is not None:
+            expected *= self.pull_down.at(i[:, :, None], (j + np.arange(width))[:, None])
         if self.reach is not None:
             expected *= (j - i)[:, :, None] + np.arange(width) < _runs(self.reach, i[:, 0], height)[:, :, None]
         # Cells outside the band run into the neighbouring rows; nothing is expected of those.
@@ -90,6 +95,9 @@ class Band:
         """Expected counts laid out like `counts[:, :width]`."""
         decay = self.decay[:width]
         expected = ahead(self.bias, len(decay)) * self.bias[:, None] * decay
+        if self.pull_down is not None:
+            bins = np.arange(len(self.bias))[:, None]
+            expected *= self.pull_down.at(bins, bins + np.arange(len(decay)))
         if self.reach is not None:
             expected *= np.arange(len(decay)) < self.reach[:, None]
         return expected

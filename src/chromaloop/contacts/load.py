@@ -9,6 +9,7 @@ import numpy as np
 from chromaloop.contacts.balance import Sums, find_bias
 from chromaloop.contacts.band import Band, ahead
 from chromaloop.contacts.checks import are_counts, check_not_viewpoints
+from chromaloop.contacts.pulldown import fit_pull_down
 from chromaloop.contacts.recover import recover_counts
 from chromaloop.contacts.spikes import find_outliers
 from chromaloop.errors import ChromaloopError, listing
@@ -91,12 +92,13 @@ def band_of(
     balance: str,
     threads: int = 1,
     reach: np.ndarray | None = None,
+    pull_down: bool = False,
 ) -> Band:
     """Balance the contacts that were read from `maps`. The band takes their array over."""
     first, counts, raw = contacts
     names = weight_choices(maps, resolution, balance)
     stored = ((name, maps[0].weights(chrom, resolution, name)[first : first + len(counts)]) for name in names)
-    return make_band(chrom, resolution, first, counts, balance, stored, reach, threads, raw)
+    return make_band(chrom, resolution, first, counts, balance, stored, reach, threads, raw, pull_down)
 
 
 def _covered_rows(counts: np.ndarray) -> slice:
@@ -121,6 +123,7 @@ def make_band(
     reach: np.ndarray | None = None,
     threads: int = 1,
     raw: bool = True,
+    pull_down: bool = False,
 ) -> Band:
     """Balance `counts`, (bins, width) float32, and fit their decay. The band takes the array over.
 
@@ -146,7 +149,8 @@ def make_band(
     counts[cells] = restored * (bias[outliers.rows] * bias[outliers.rows + outliers.offsets] > 0)
     spiked = first + outliers.rows[outliers.spike]
     spikes = frozenset(zip(spiked.tolist(), (spiked + outliers.offsets[outliers.spike]).tolist(), strict=True))
-    return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw, spikes)
+    factors = fit_pull_down(counts, bias, decay, resolution) if pull_down and decay.any() else None
+    return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw, spikes, factors)
 
 
 def read_counts(

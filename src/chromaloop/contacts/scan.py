@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.assay import is_pull_down
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.load import (
     Contacts,
@@ -120,8 +121,10 @@ class BandReader:
     `estimated` collects the paths of the maps that held balanced values, from which counts were estimated.
     """
 
-    def __init__(self, maps: Sequence[ContactMap], balance: str, threads: int, hold: bool = False) -> None:
-        self.maps, self.threads, self._balance = maps, threads, balance
+    def __init__(
+        self, maps: Sequence[ContactMap], balance: str, threads: int, hold: bool = False, *, pull_down: bool
+    ) -> None:
+        self.maps, self.threads, self._balance, self._pull_down = maps, threads, balance, pull_down
         self.estimated: set[str] = set()
         self._room = CELLS_HELD if hold else 0
         self._contacts: dict[tuple[Piece, int], Contacts] = {}
@@ -136,7 +139,9 @@ class BandReader:
         if any(contacts is self._contacts.get((piece, sample)) for sample in samples):
             contacts = contacts._replace(counts=contacts.counts.copy())
         maps = [self.maps[sample] for sample in samples]
-        band = band_of(contacts, maps, piece.region.chrom, piece.resolution, self._balance, self.threads)
+        band = band_of(
+            contacts, maps, piece.region.chrom, piece.resolution, self._balance, self.threads, pull_down=self._pull_down
+        )
         if self._has_room_for(band.counts):
             self._bands[piece, samples] = band
         return band
@@ -169,7 +174,7 @@ def scan(
     maps: Sequence[ContactMap], pieces: Sequence[Piece], balance: str, threads: int, progress: Progress = no_progress
 ) -> Iterator[tuple[Piece, Band]]:
     """Each piece with its band in the sum of `maps`, one after another."""
-    reader = BandReader(maps, balance, threads)
+    reader = BandReader(maps, balance, threads, pull_down=is_pull_down(maps))
     for done, piece in enumerate(pieces):
         progress(piece.region.chrom, done / len(pieces))
         yield piece, reader.band(piece)

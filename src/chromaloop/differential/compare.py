@@ -50,6 +50,7 @@ def compare_maps(
     fdr: float = FDR,
     resolution: Length | None = None,
     chromosomes: str | list[str] | None = None,
+    assay: str = "auto",
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
     min_distance: Length | None = None,
@@ -74,7 +75,7 @@ def compare_maps(
         either condition or in the sum of all maps.
     report : path or bool, optional
         A folder for the report, or True for one named after `output`.
-    fdr, resolution, chromosomes, model, min_score, min_distance, max_distance
+    fdr, resolution, chromosomes, assay, model, min_score, min_distance, max_distance
         As the options of `chromaloop compare`.
     drop_out_of_bounds, threads, device, progress
         Likewise.
@@ -117,6 +118,7 @@ def compare_maps(
         resolution=resolution,
         min_distance=min_distance,
         max_distance=max_distance,
+        assay=assay,
         model=model,
         min_score=min_score,
         device=device,
@@ -125,7 +127,9 @@ def compare_maps(
     given = {} if table is None else given_by_region(table, opened[0].chromsizes, plan)
 
     def work(region: Region, threads: int) -> tuple[RegionCounts, set[str]]:
-        caller = RegionCaller(BandReader(opened, plan.balance, threads, hold=True), plan, region)
+        caller = RegionCaller(
+            BandReader(opened, plan.balance, threads, hold=True, pull_down=plan.pull_down), plan, region
+        )
         counts = count_given(caller, in_b, given[region][1]) if given else call_and_count(caller, in_b, plan.tolerance)
         return counts, caller.reader.estimated
 

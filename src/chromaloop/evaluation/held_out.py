@@ -52,7 +52,7 @@ def held_out_tables(
     # Stored weights know both halves, and differ between formats, so each half is balanced on its own.
     for piece, band in scan(maps, pieces, "none", threads, progress):
         _check_counts(band, " + ".join(each.path for each in maps))
-        seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads)
+        seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads, plan.pull_down)
         calls = BandCaller(seen, plan, search, threads).calls[0]
         calls = calls[piece.owns(calls["row"], calls["column"]) & (calls["artefact"] == Artefact.NONE)]
         table = _as_table({band.chrom: calls[by_position(calls)]}, maps[0])
@@ -78,7 +78,9 @@ def held_out_tables(
     }
 
 
-def split_band(band: Band, seed: int, balance: str = "fresh", threads: int = 1) -> tuple[Band, Band]:
+def split_band(
+    band: Band, seed: int, balance: str = "fresh", threads: int = 1, pull_down: bool = False
+) -> tuple[Band, Band]:
     """Two bands, with each contact dealt to one of them by a coin that depends only on the seed and the band."""
     rng = np.random.default_rng([seed, zlib.crc32(chromosome_key(band.chrom).encode()), band.first])
     second = np.rint(band.counts)
@@ -87,7 +89,7 @@ def split_band(band: Band, seed: int, balance: str = "fresh", threads: int = 1) 
     first[filled] = rng.binomial(second[filled].astype(np.int64), 0.5)
     second -= first
     seen, unseen = (
-        make_band(band.chrom, band.resolution, band.first, counts, balance, threads=threads)
+        make_band(band.chrom, band.resolution, band.first, counts, balance, threads=threads, pull_down=pull_down)
         for counts in (first, second)
     )
     return seen, unseen

@@ -64,6 +64,7 @@ def run_study(
     contrasts: NamedContrasts | None = None,
     resolution: Length | None = None,
     chromosomes: str | Sequence[str] | None = None,
+    assay: str = "auto",
     model: StrPath = DEFAULT_MODEL,
     min_score: float | None = None,
     min_distance: Length | None = None,
@@ -94,7 +95,7 @@ def run_study(
         Sums and differences of those terms to test in their place, by name.
     scheduler : str, optional
         The address of a Dask scheduler. By default everything runs in this process.
-    resolution, chromosomes, model, min_score, min_distance, max_distance, tolerance, min_samples
+    resolution, chromosomes, assay, model, min_score, min_distance, max_distance, tolerance, min_samples
         As the options of `chromaloop study`.
     fdr, threads, device, progress
         Likewise.
@@ -136,6 +137,7 @@ def run_study(
         resolution=resolution,
         min_distance=min_distance,
         max_distance=max_distance,
+        assay=assay,
         model=loaded,
         min_score=min_score,
         device=device,

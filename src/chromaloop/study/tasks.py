@@ -75,7 +75,7 @@ def run_task(task: Task, threads: int, opened: Mapping[str, ContactMap] | None =
             files.append((opened or {}).get(each.map) or as_map(each.map))
     maps, plan = as_maps(files), task.plan
     chrom = find_chromosome(task.chrom, maps[0].chromsizes)
-    reader = BandReader(maps, plan.balance, threads, hold=True)
+    reader = BandReader(maps, plan.balance, threads, hold=True, pull_down=plan.pull_down)
     caller = RegionCaller(reader, plan, Region(chrom, 0, maps[0].chromsizes[chrom]))
     counted = call_and_count(caller, [each.condition for each in task.inputs], task.tolerance)
     by_sample = [caller.call((sample,), GivenLoops.of(counted.loops)) for sample in range(len(maps))]

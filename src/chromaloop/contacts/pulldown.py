@@ -1,0 +1,130 @@
+"""Expected counts in a pull-down map (HiChIP, PLAC-seq, ChIA-PET), where bias is not the product of two weights.
+
+One pulled-down end is enough to keep a contact, so two peaks share fewer contacts than the product of their biases
+predicts. A peak's enrichment also changes with distance. Both effects are learnt from the map, by a regression of each
+pixel's contacts on its distance and on the heights of its two bins.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+BASELINE_BP, FEWEST_BASELINE_BINS = 400_000, 21
+LEVELS_PER_DOUBLING, LEVELS = 5, 31
+"""Heights are rounded to steps of 15%, from 1 to 64."""
+PEAK_FROM = (1, 1.5, 2.25, 3.4)
+"""Ordinary bins vary too, so the regression mixes several heights above which coverage is due to the pull-down."""
+ROWS_PER_LEVEL = 150
+PIXEL_SCATTER = 0.25
+"""The squared coefficient of variation between pixels at one distance, which domains cause. It keeps the few full
+pixels near the diagonal, where loops are common, from outweighing the many further out."""
+LOOP_FOLD = 2
+ROUNDS, NEWTON_STEPS = 3, 4
+
+
+class PullDown(NamedTuple):
+    """What multiplies the product of two biases and the decay.
+
+    levels: (bins,) int32, each bin's rounded height above the coverage around it.
+    factors: (LEVELS, LEVELS, width) float32, by the levels of the two bins and their offset.
+    """
+
+    levels: np.ndarray
+    factors: np.ndarray
+
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The factors of the pixels at these bins of the band, which broadcast. Outside the band they mean nothing."""
+        width = self.factors.shape[2]
+        by_row = self.levels.take(rows, mode="clip") * (LEVELS * width) - rows
+        by_column = self.levels.take(columns, mode="clip") * width + columns
+        return self.factors.take(by_row + by_column, mode="clip")
+
+
+def baseline(coverage: np.ndarray, resolution: int) -> np.ndarray:
+    """(bins,) the running median of the covered bins. It follows copy number and tiling, and passes under peaks."""
+    covered = np.flatnonzero(coverage)
+    if not len(covered):
+        return np.ones(len(coverage))
+    size = min(max(BASELINE_BP // resolution, FEWEST_BASELINE_BINS), len(covered))
+    step = size // 8 + 1
+    medians = np.median(sliding_window_view(coverage[covered], size)[::step], axis=1)
+    return np.interp(np.arange(len(coverage)), covered[size // 2 :: step][: len(medians)], medians)
+
+
+def fit_pull_down(counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, resolution: int) -> PullDown:
+    """Fit the factors to a (bins, width) band. Pixels that look like loops are left out, from the second round on."""
+    width = counts.shape[1]
+    heights = (bias / baseline(bias, resolution)).clip(1)
+    levels = np.rint(np.log2(heights) * LEVELS_PER_DOUBLING).clip(max=LEVELS - 1).astype(np.int32)
+
+    rows = _sample_rows(levels, bias > 0)[:, None]
+    columns = rows + np.arange(width)
+    product = bias[rows] * np.append(bias, np.float32(0)).take(columns, mode="clip") * decay
+    row, offset = np.nonzero(product)
+    observed, product = counts[rows[row, 0], offset], product[row, offset]
+    # Pixels with the same two levels and about the same distance share their terms, and are summed.
+    distances = np.log2(np.arange(width).clip(1))
+    shells = np.rint(2 * distances).astype(np.int64)
+    shape = (LEVELS, LEVELS, shells[-1] + 1)
+    cell = np.ravel_multi_index((levels[rows[row, 0]], levels[columns[row, offset]], shells[offset]), shape)
+    filled = np.bincount(cell, minlength=np.prod(shape)) > 0
+    cell = (np.cumsum(filled) - 1)[cell]
+    one, other, shell = np.unravel_index(np.flatnonzero(filled), shape)
+
+    both_ends, each_end, knots = _both_ends(), _each_end(), int(distances[-1]) + 2
+    by_distance = each_end[one, other, :, None] * _hats(shell / 2, knots)[:, None]
+    design = np.column_stack([both_ends[one, other], by_distance.reshape(len(shell), each_end.shape[2] * knots)])
+    coefficients = np.zeros(design.shape[1])
+    for done in range(ROUNDS):
+        expected = product * np.exp(design @ coefficients).astype(np.float32)[cell]
+        weights = 1 / (1 + PIXEL_SCATTER * expected)
+        if done:
+            weights *= observed < LOOP_FOLD * expected + 3 * np.sqrt(LOOP_FOLD * expected) + 3
+        sums = (np.bincount(cell, weights * each, len(design)) for each in (observed, product))
+        coefficients = _poisson_regression(design, *sums, coefficients)
+
+    pair, fading = np.split(coefficients, [len(PEAK_FROM)])
+    logs = (both_ends @ pair)[:, :, None] + each_end @ (fading.reshape(-1, knots) @ _hats(distances, knots).T)
+    return PullDown(levels, np.exp(logs, dtype=np.float32))
+
+
+def _sample_rows(levels: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """Evenly spaced bins of each level, so that the rare high peaks are all used and the fit's cost is bounded."""
+    by_level = (np.flatnonzero(good & (levels == level)) for level in range(LEVELS))
+    return np.concatenate([bins[:: len(bins) // ROWS_PER_LEVEL + 1] for bins in by_level])
+
+
+def _pulled_down(peak_from: float | np.ndarray = 1) -> np.ndarray:
+    """(LEVELS, ...) the share of a bin's coverage that lies above `peak_from` times the baseline."""
+    return (1 - np.multiply.outer(0.5 ** (np.arange(LEVELS) / LEVELS_PER_DOUBLING), peak_from)).clip(0)
+
+
+def _both_ends() -> np.ndarray:
+    """(LEVELS, LEVELS, len(PEAK_FROM)) the log of the factor if either end keeps a contact, and both keep no more."""
+    shares = _pulled_down(np.array(PEAK_FROM))
+    return np.log1p(-shares[:, None] * shares)
+
+
+def _each_end() -> np.ndarray:
+    """(LEVELS, LEVELS, 3) the terms whose weights change with distance: a constant, and a parabola for each end."""
+    terms = _pulled_down()[:, None] ** np.arange(3)
+    return terms[:, None] + terms
+
+
+def _hats(places: np.ndarray, knots: int) -> np.ndarray:
+    """(n, knots) the weights that interpolate linearly between knots at 0, 1, 2 and so on."""
+    return (1 - np.abs(places[:, None] - np.arange(knots))).clip(0)
+
+
+def _poisson_regression(
+    design: np.ndarray, observed: np.ndarray, exposure: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Newton's method, with a standard normal prior on each coefficient: without data, bias stays a product."""
+    coefficients = start
+    for _ in range(NEWTON_STEPS):
+        fitted = exposure * np.exp(design @ coefficients)
+        information = (design.T * fitted) @ design + np.eye(len(start))
+        step = np.linalg.solve(information, design.T @ (observed - fitted) - coefficients)
+        coefficients = coefficients + step / max(np.abs(design @ step).max(initial=0), 1)
+    return coefficients
