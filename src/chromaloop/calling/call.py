@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
 from chromaloop.calling.region import RegionCaller, RegionCalls
 from chromaloop.calling.table import by_position, loop_table
@@ -33,6 +34,8 @@ def call_loops(
     exclude: TrackSource | None = None,
     anchors: TrackSource | None = None,
     assay: str = "auto",
+    motifs: TrackSource | None = None,
+    peaks: TrackSource | None = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
     fdr: float | None = None,
@@ -61,6 +64,9 @@ def call_loops(
         Leave out loops with an anchor in these intervals.
     anchors : path or DataFrame, optional
         Test only the pairs of these sites, such as CTCF peaks, with q-values over that smaller family.
+    motifs, peaks : path or DataFrame, optional
+        CTCF motifs with strands, and peaks such as CTCF's or cohesin's. Loops at these sites score higher and are
+        proven more easily, and each anchor's best site is added as columns. Loops elsewhere are still called.
     fdr : float, optional
         Return the loops below this q-value, whatever their score.
     artefacts : bool
@@ -138,8 +144,10 @@ def call_map(
     junctions = sorted({each for _, calls in found for each in calls.junctions})
     if junctions:
         log.warning("junctions of rearrangements: %s", "; ".join(map(str, junctions)))
+    mention_misfits(plan.tracks, (calls.calls for _, calls in found))
 
     table = _outside(loop_table(_by_chromosome(found).items(), opened[0].chromsizes), excluded)
+    table = with_anchor_sites(table, plan.tracks)
     selected, set_aside = plan.selects(table), table.evidence.isin(ARTEFACTS).to_numpy()
     table.attrs = {
         "settings": plan.settings,

@@ -33,7 +33,13 @@ class BandCaller:
         plan, search = self._plan, self._search
         peaks = not search.dots_only and plan.sites is None
         return find_candidates(
-            self.band, plan.scorer, search.offsets, self._threads, peaks=peaks, exhaustive=plan.exhaustive
+            self.band,
+            plan.scorer,
+            search.offsets,
+            self._threads,
+            peaks=peaks,
+            exhaustive=plan.exhaustive,
+            tracks=plan.tracks,
         )
 
     @cached_property
@@ -122,6 +128,8 @@ class BandCaller:
             self._plan.scorer.settings, band, network_scores, tests, self._found.prior, calls["qvalue"]
         )
         calls["score"] = scores.round(SCORE_DIGITS)
+        for kind in self._plan.tracks.given:
+            calls[f"trust_in_{kind}"] = self._found.prior.tracks.trust(kind, rows, columns)
         calls["in_pixel"] = band.windows(rows, columns, 1)[0].ravel()
         calls["observed"], calls["expected"] = window_contacts(band, rows, columns)
         calls["window_observed"], calls["window_expected"] = tests.observed, tests.expected

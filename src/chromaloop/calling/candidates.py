@@ -9,6 +9,7 @@ from chromaloop.calling.prior import DotPrior
 from chromaloop.calling.scorers import Scorer
 from chromaloop.calling.screen import Screen
 from chromaloop.calling.strip import Strips
+from chromaloop.calling.tracks import NO_TRACKS, Tracks
 from chromaloop.contacts.band import Band
 from chromaloop.parallel import in_order
 
@@ -33,7 +34,14 @@ class BandCandidates(NamedTuple):
 
 
 def find_candidates(
-    band: Band, scorer: Scorer, offsets: range, threads: int = 1, *, peaks: bool = True, exhaustive: bool = False
+    band: Band,
+    scorer: Scorer,
+    offsets: range,
+    threads: int = 1,
+    *,
+    peaks: bool = True,
+    exhaustive: bool = False,
+    tracks: Tracks = NO_TRACKS,
 ) -> BandCandidates:
     """Search the pixels at these distances from the diagonal. Without `peaks`, the network is not run."""
     strips = scorer.strips(band, offsets)
@@ -47,6 +55,8 @@ def find_candidates(
         return score(screen), tests.where(tests.zscore > WEAKEST_DOT_ZSCORE), screen.raised()
 
     scored, tested, raised = zip(*in_order(in_strip, strips.starts, threads), strict=True)
-    dots, prior = DotTests.join(tested), DotPrior(band, join(raised))
+    dots, prior = DotTests.join(tested), DotPrior(band, join(raised), tracks)
     fdr = WeightedFdr(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
-    return BandCandidates(strips, density_peaks(join(scored), radius_in_bins(band.resolution)), dots, fdr, prior)
+    pixels = join(scored)
+    best = density_peaks(pixels, radius_in_bins(band.resolution), prior.tracks.odds_moved(pixels))
+    return BandCandidates(strips, best, dots, fdr, prior)

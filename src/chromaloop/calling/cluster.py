@@ -30,18 +30,19 @@ def radius_in_bins(resolution: int) -> int:
     return int(np.clip(round(LOOP_RADIUS_BP / resolution - 0.01), 1, 8))
 
 
-def density_peaks(pixels: Scored, radius: int) -> Scored:
+def density_peaks(pixels: Scored, radius: int, scores: np.ndarray | None = None) -> Scored:
     """The pixels with no denser one within `radius` bins, in order of position.
 
     A pixel's density is its score plus a share of its eight neighbours'. No threshold takes part, so the calls at
     one threshold are among those at any lower one. A pixel given twice counts once.
+    Other `scores`, if given, choose the peaks in place of the pixels' own.
     """
     keys, order, stride = _sorted_keys(pixels, radius)
-    pixels = pixels.where(order)
-    density = pixels.scores.astype(np.float64)
+    scores, pixels = (pixels.scores if scores is None else scores)[order], pixels.where(order)
+    density = scores.astype(np.float64)
     for down, across in _steps(1):
         found, present = _find(keys, keys + down * stride + across)
-        density += NEIGHBOUR_WEIGHT ** (down**2 + across**2) * pixels.scores[found] * present
+        density += NEIGHBOUR_WEIGHT ** (down**2 + across**2) * scores[found] * present
     return pixels.where(local_maxima(pixels._replace(scores=density), radius))
 
 

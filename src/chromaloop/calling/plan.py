@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.scorers import Scorer, scorer_for
+from chromaloop.calling.tracks import NO_TRACKS, Tracks, read_tracks
 from chromaloop.contacts.assay import AUTO, HI_C, PULL_DOWN, is_pull_down
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import (
@@ -26,6 +28,7 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import check_fdr
 from chromaloop.genome import Length, Lengths, Region, format_length, parse_lengths
 from chromaloop.io.output import StrPath
+from chromaloop.io.tracks import TrackSource
 from chromaloop.loops.matching import TOLERANCE, bin_size, spans
 from chromaloop.maps import ContactMap
 from chromaloop.models.file import Model, load_model
@@ -63,6 +66,7 @@ class Plan:
     min_score, fdr: the thresholds that the user gave, or None.
     sites: by chromosome, the positions in bp whose pairs alone are tested; None to search every pixel.
     pull_down: whether the maps get the expected counts and the weights of a pull-down, such as HiChIP.
+    tracks: the motifs and peaks that count as evidence for an anchor.
     """
 
     searches: tuple[Search, ...]
@@ -73,6 +77,7 @@ class Plan:
     exhaustive: bool = False
     sites: Mapping[str, np.ndarray] | None = None
     pull_down: bool = False
+    tracks: Tracks = NO_TRACKS
 
     @property
     def resolution(self) -> int:
@@ -104,6 +109,7 @@ class Plan:
             "max_distance": max(each.longest for each in self.searches),
             "balance": self.balance,
             "assay": PULL_DOWN if self.pull_down else HI_C,
+            **{kind: Path(track.source).name for kind, track in self.tracks.given.items()},
         }
 
     def selects(self, calls: np.ndarray | pd.DataFrame) -> np.ndarray:
@@ -141,6 +147,8 @@ def make_plan(
     assay: str = AUTO,
     exhaustive: bool = False,
     sites: pd.DataFrame | None = None,
+    motifs: TrackSource | None = None,
+    peaks: TrackSource | None = None,
     device: str = "cpu",
 ) -> Plan:
     """Plan a run on `conditions`, each of which is a list of replicate maps.
@@ -174,7 +182,8 @@ def make_plan(
             kind = "proven dots" if each.dots_only else "loops"
             log.info("at %s: %s of %s to %s", format_length(each.resolution), kind, *map(format_length, each[1:3]))
     summits = None if sites is None else {str(chrom): rows.summit.to_numpy() for chrom, rows in sites.groupby("chrom")}
-    return Plan(tuple(searches), scorer, balance, min_score, fdr, exhaustive, summits, pull_down=pull_down)
+    tracks = read_tracks(motifs, peaks, conditions[0][0].bounds)
+    return Plan(tuple(searches), scorer, balance, min_score, fdr, exhaustive, summits, pull_down, tracks)
 
 
 def check_min_score(min_score: float | None) -> None:

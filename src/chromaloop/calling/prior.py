@@ -1,20 +1,23 @@
-"""How likely a pixel is to hold a dot, judged without its own window. The tests are weighted by it.
+"""The weights of the dot tests: how likely a pixel is to hold a dot, judged without looking at its own window.
 
-The powers are those of a logistic regression of dots against random pixels in the training maps. Wrong ones would
-cost power, but not validity.
+The three powers come from a logistic regression of dots against random pixels in the training maps. If they do not
+suit a map, fewer dots are proven, but the q-values stay valid.
 """
 
 import numpy as np
 
 from chromaloop.calling.cluster import Scored
 from chromaloop.calling.dots import SHORTEST
+from chromaloop.calling.track_prior import TrackPrior
+from chromaloop.calling.tracks import NO_TRACKS, Tracks
 from chromaloop.contacts.band import Band
 
 USUAL_SPAN_BP, USUAL_SPAN_BINS = 200_000, 40
 DISTANCE_POWER, ANCHOR_POWER, DOMAIN_POWER = -1.9, 0.5, 2.0
 OWN_DOT = 4
-"""Pixels this near along a row or column may share contacts with the window."""
+"""Pixels this near along a row or column may share contacts with the window, so they do not count for its weight."""
 INSIDE = 6
+"""The side, in bins, of the square between the window and the diagonal that shows whether a pixel is in a domain."""
 SAMPLED_PIXELS = 8_000
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -25,15 +28,17 @@ def distance_prior(offsets: np.ndarray, resolution: int) -> np.ndarray:
 
 
 class DotPrior:
-    """Dots are near the diagonal, inside domains, and at anchors that have other dots.
+    """Dots tend to lie near the diagonal, inside domains, at anchors that have other dots, and at motifs and peaks.
 
     `raised` are the band's pixels that stand out in the screen, with their z-scores.
     """
 
-    def __init__(self, band: Band, raised: Scored) -> None:
+    def __init__(self, band: Band, raised: Scored, tracks: Tracks = NO_TRACKS) -> None:
         self._band, self._stride = band, 2 * band.width
         offsets = raised.columns - raised.rows
         strengths = (raised.scores - 1).clip(0, 3).astype(np.float64) ** 2 / (1 + offsets / USUAL_SPAN_BINS)
+        self.tracks = TrackPrior(band, tracks, raised._replace(scores=strengths))
+        # Running totals along each row and each column give the strength of any stretch of it by one subtraction.
         self._by_anchor = []
         for anchors in (raised.rows, raised.columns):
             keys = anchors * self._stride + offsets
@@ -42,27 +47,33 @@ class DotPrior:
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) weights of these pixels, up to a constant."""
-        return distance_prior(columns - rows, self._band.resolution) * self.beyond_distance(rows, columns)
+        by_distance = distance_prior(columns - rows, self._band.resolution)
+        return by_distance * self.tracks(rows, columns) * self.beyond_distance(rows, columns)
 
     def total(self, longest: int) -> float:
-        """The sum of the weights of all observed pixels up to `longest` bins from the diagonal."""
+        """The sum of the weights of all observed pixels up to `longest` bins from the diagonal.
+
+        The parts that the distance and the tracks set are summed exactly. The rest is averaged over a lattice of
+        pixels, which is denser where those parts are larger.
+        """
         band = self._band
         offsets = np.arange(SHORTEST, min(longest + 1, band.width))
-        good = (band.bias > 0).astype(np.float64)
-        pixels = np.correlate(np.concatenate([good, np.zeros(band.width - 1)]), good) * (band.decay > 0)
-        by_distance = np.cumsum(pixels[offsets] * distance_prior(offsets, band.resolution))
+        left, right = self.tracks.weights * (band.bias > 0)
+        by_offset = np.correlate(np.concatenate([right, np.zeros(band.width - 1)]), left) * (band.decay > 0)
+        by_distance = np.cumsum(by_offset[offsets] * distance_prior(offsets, band.resolution))
         if not by_distance.any():
             return 1.0
-        # The rest of the weight is averaged over an even lattice of pixels, denser where the distance counts for more.
-        steps, bins = np.arange(SAMPLED_PIXELS), np.flatnonzero(good) + band.first
-        rows = bins[steps * len(bins) // SAMPLED_PIXELS]
+        steps, by_row = np.arange(SAMPLED_PIXELS), np.cumsum(left)
+        rows = band.first + np.searchsorted(by_row, steps * by_row[-1] / SAMPLED_PIXELS, "right")
         columns = rows + offsets[np.searchsorted(by_distance, steps * _GOLDEN % 1 * by_distance[-1])]
         observed = band.windows(rows, columns, 1)[1].ravel() > 0
-        rest = self.beyond_distance(rows[observed], columns[observed])
-        return float(by_distance[-1] * (rest.mean() if len(rest) else 1))
+        rows, columns = rows[observed], columns[observed]
+        if not len(rows):
+            return float(by_distance[-1])
+        return float(by_distance[-1] * np.average(self.beyond_distance(rows, columns), 0, right[columns - band.first]))
 
     def beyond_distance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(n,) the weights without the part that the distance sets."""
+        """(n,) the part of the weights that the map's own contacts set: the domain, and the anchors' other dots."""
         offsets = columns - rows
         counts, expected = (each.sum((1, 2)) for each in self._band.windows(rows + 3, columns - 2 - INSIDE, INSIDE))
         weights = ((counts + 10.0) / (expected + 10.0)).clip(0.3, 2).astype(np.float64) ** DOMAIN_POWER

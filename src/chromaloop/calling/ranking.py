@@ -46,7 +46,8 @@ def final_scores(
 ) -> np.ndarray:
     """(n,) from 0 to 1. A proven dot reaches the model's threshold, whatever the network makes of it."""
     ranks = weighted_sum(ranking_terms(network_scores, tests, prior), settings["ranking"])
-    scores = (1 + np.tanh(weighted_sum(calibration_terms(band, ranks), settings["scale"]) / 2)) / 2
+    logits = weighted_sum(calibration_terms(band, ranks), settings["scale"])
+    scores = (1 + np.tanh((logits + prior.tracks.logits(tests.rows, tests.columns)) / 2)) / 2
     # A likely place is no argument where a dot would be plain to see, and is not there.
     absent = (tests.expected > PLAINLY_VISIBLE) & (tests.zscore < 2.5)
     scores = np.where(absent, np.minimum(scores, network_scores), scores)

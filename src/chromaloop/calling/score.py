@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
 from chromaloop.calling.given import explain_missing, given_by_region, loops_on
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, make_plan
 from chromaloop.calling.region import RegionCaller
@@ -14,6 +15,7 @@ from chromaloop.genome import Length, Region
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
+from chromaloop.io.tracks import TrackSource
 from chromaloop.loops.table import ANCHOR_COLUMNS, LoopSource
 from chromaloop.maps import Maps, as_maps, named_maps
 from chromaloop.models.file import Model
@@ -35,6 +37,8 @@ def score_loops(
     *,
     resolution: Length | None = None,
     assay: str = "auto",
+    motifs: TrackSource | None = None,
+    peaks: TrackSource | None = None,
     model: StrPath | Model = DEFAULT_MODEL,
     max_distance: Length | None = None,
     independent: bool = False,
@@ -53,6 +57,8 @@ def score_loops(
         A map without a name is called after its file.
     output : path, optional
         Where to write the table as TSV.
+    motifs, peaks : path or DataFrame, optional
+        As in `call_loops`.
     independent : bool
         The loops were chosen without these maps, so q-values may be over the loops alone, and not over all pixels.
     resolution, assay, model, max_distance, balance, drop_out_of_bounds, threads, device
@@ -75,7 +81,7 @@ def score_loops(
     threads, named = thread_count(threads), named_maps(maps)
     opened = as_maps(named)
     if output is not None:
-        check_output(output, files_among(loops, model, *(each.path for each in opened)))
+        check_output(output, files_among(loops, motifs, peaks, model, *(each.path for each in opened)))
     table = loops_on(loops, opened[0], drop_out_of_bounds)
     plan = make_plan(
         [[each] for each in opened],
@@ -83,6 +89,8 @@ def score_loops(
         resolution=resolution,
         max_distance=max_distance,
         assay=assay,
+        motifs=motifs,
+        peaks=peaks,
         model=model,
         balance=balance,
         device=device,
@@ -104,6 +112,8 @@ def score_loops(
     missing = np.any([np.isnan(each["score"]) for each in measured], axis=0)
     explain_missing(table, missing, plan.settings["max_distance"], "lack a score")
     scores = pd.concat([table.filter([*ANCHOR_COLUMNS, "name"]), *map(score_table, named, measured)], axis=1)
+    scores = with_anchor_sites(scores, plan.tracks)
+    mention_misfits(plan.tracks, measured)
     if output is not None:
         write_table(scores, output)
     return scores

@@ -13,6 +13,7 @@ EVIDENCE = ["window_observed", "window_expected", "pvalue", "qvalue", "on_stripe
 CALL = np.dtype(
     [(name, "i8") for name in ("row", "column", "resolution")]
     + [(name, "f8") for name in ("score", "in_pixel", "observed", "expected", *EVIDENCE[:-1])]
+    + [("trust_in_motifs", "f4"), ("trust_in_peaks", "f4")]
     + [("on_stripe", "?"), ("artefact", "i1")]
 )
 """One call on a chromosome.
@@ -21,6 +22,7 @@ row, column: its anchors, in bins of `resolution` bp.
 in_pixel: the contacts in that one pixel.
 observed, expected: those of `window_contacts`, whose ratio is the enrichment.
 artefact: a value of `Artefact`, which is 0 unless the call is set aside.
+trust_in_motifs, trust_in_peaks: from 0 to 1, how well the map bears out these tracks, if they are given.
 The fields in EVIDENCE are the result of the dot test.
 """
 SCORE_DIGITS = 6

@@ -27,6 +27,8 @@ def command(
     ] = None,
     pool: Annotated[bool, Option("--pool", help="Sum several maps, such as replicates, as they are read.")] = False,
     assay: options.Assay = "auto",
+    motifs: options.AnchorMotifs = None,
+    peaks: options.AnchorPeaks = None,
     model: options.Model = "default",
     min_score: options.MinScore = None,
     fdr: Annotated[
@@ -58,7 +60,7 @@ def command(
     started = time.monotonic()
     if len(maps) > 1 and not pool:
         raise ChromaloopError(f"{len(maps)} maps were given; add --pool to sum them, or call them one at a time")
-    check_output(output, [*maps, exclude, anchors, model])
+    check_output(output, [*maps, exclude, anchors, motifs, peaks, model])
     if report:
         check_output_folder(report_folder(output))
 

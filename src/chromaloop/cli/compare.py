@@ -29,6 +29,8 @@ def command(
     ] = None,
     chromosomes: options.Chromosomes = None,
     assay: options.Assay = "auto",
+    motifs: options.AnchorMotifs = None,
+    peaks: options.AnchorPeaks = None,
     model: options.Model = "default",
     min_score: options.MinScore = None,
     min_distance: options.MinDistance = None,

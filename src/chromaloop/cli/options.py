@@ -66,6 +66,13 @@ Peaks = Annotated[
     Option(metavar="[NAME=]FILE", help="Peaks (BED, narrowPeak, broadPeak) or a bigWig. May be repeated."),
 ]
 Motifs = Annotated[Path | None, Option(metavar="BED", help="CTCF motifs, with strands in column 6.")]
+AnchorMotifs = Annotated[
+    Path | None,
+    Option(metavar="BED", help="CTCF motifs with strands, as evidence for anchors. Adds each anchor's motif."),
+]
+AnchorPeaks = Annotated[
+    Path | None, Option(metavar="BED", help="Peaks, such as CTCF's or cohesin's, as evidence for anchors.")
+]
 States = Annotated[Path | None, Option(metavar="BED", help="ChromHMM states, with names in column 4.")]
 Genes = Annotated[Path | None, Option(metavar="GTF|BED", help="Genes: GTF, GFF3, or BED with names.")]
 Padding = Annotated[str, Option(metavar="SIZE", help="Widen anchors by this much on each side.")]

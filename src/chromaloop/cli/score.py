@@ -17,6 +17,8 @@ def command(
         str | None, Option(metavar="SIZE", help="Bin size, such as 10kb. Default: that of the loops.")
     ] = None,
     assay: options.Assay = "auto",
+    motifs: options.AnchorMotifs = None,
+    peaks: options.AnchorPeaks = None,
     model: options.Model = "default",
     max_distance: options.MaxDistance = None,
     independent: Annotated[

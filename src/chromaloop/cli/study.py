@@ -27,6 +27,8 @@ def command(
     resolution: options.Resolution = None,
     chromosomes: options.Chromosomes = None,
     assay: options.Assay = "auto",
+    motifs: options.AnchorMotifs = None,
+    peaks: options.AnchorPeaks = None,
     model: options.Model = "default",
     min_score: options.MinScore = None,
     min_distance: options.MinDistance = None,

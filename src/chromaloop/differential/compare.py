@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
 from chromaloop.calling.given import explain_missing, given_by_region, loops_on
 from chromaloop.calling.plan import DEFAULT_MODEL, make_plan
 from chromaloop.calling.region import RegionCaller
@@ -23,6 +25,7 @@ from chromaloop.genome import Length, Region, comma_list, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
+from chromaloop.io.tracks import TrackSource
 from chromaloop.loops.evidence import ARTEFACTS
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
@@ -51,6 +54,8 @@ def compare_maps(
     resolution: Length | None = None,
     chromosomes: str | list[str] | None = None,
     assay: str = "auto",
+    motifs: TrackSource | None = None,
+    peaks: TrackSource | None = None,
     model: StrPath | Model = DEFAULT_MODEL,
     min_score: float | None = None,
     min_distance: Length | None = None,
@@ -73,6 +78,8 @@ def compare_maps(
     loops : path or DataFrame, optional
         The loops to test, chosen without regard to how these maps differ. By default, every loop that is called in
         either condition or in the sum of all maps.
+    motifs, peaks : path or DataFrame, optional
+        As in `call_loops`. They help to choose the loops, and play no part in the test for a change.
     report : path or bool, optional
         A folder for the report, or True for one named after `output`.
     fdr, resolution, chromosomes, assay, model, min_score, min_distance, max_distance
@@ -102,7 +109,7 @@ def compare_maps(
     maps, in_b = sides[0] | sides[1], [0] * len(sides[0]) + [1] * len(sides[1])
     check_sample_names(maps)
     opened = list(maps.values())
-    inputs = files_among(loops, model, *(each.path for each in opened))
+    inputs = files_among(loops, motifs, peaks, model, *(each.path for each in opened))
     if output is not None:
         check_output(output, inputs)
     if report is not None:
@@ -119,6 +126,8 @@ def compare_maps(
         min_distance=min_distance,
         max_distance=max_distance,
         assay=assay,
+        motifs=motifs,
+        peaks=peaks,
         model=model,
         min_score=min_score,
         device=device,
@@ -141,6 +150,7 @@ def compare_maps(
     settings = plan.settings | {"resolution": plan.resolution, "fdr": fdr}
     if table is None:
         table = loop_table(((chrom, each.loops) for chrom, each in counted.items()), opened[0].chromsizes)
+        mention_misfits(plan.tracks, (each.loops for each in counted.values()))
         if table.empty:
             log.warning("no loops to compare: %s", shallowness_advice(depth, plan.resolution) or "lower `min_score`")
     else:
@@ -153,6 +163,7 @@ def compare_maps(
     design = np.column_stack([np.ones(len(maps)), in_b])
     contrast = Contrast("changes", f"{pair[1]} against {pair[0]}", design, np.array([[0.0, 1.0]]), pair)
     [result] = comparisons(experiment, [contrast], fdr)
+    result = replace(result, table=with_anchor_sites(result.table, plan.tracks))
     untested = (result.table.change == "untested").to_numpy()
     if loops is None:
         untested = untested & ~table.evidence.isin(ARTEFACTS).to_numpy()

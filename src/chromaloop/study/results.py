@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
 from chromaloop.calling.table import CALL, loop_table, score_table
+from chromaloop.calling.tracks import Tracks
 from chromaloop.contacts.scan import mention_estimated
 from chromaloop.differential.changes import comparisons
 from chromaloop.differential.contrast import Contrast
@@ -31,8 +33,9 @@ class Results:
         done: Mapping[str, Arrays],
         chromsizes: Mapping[str, int],
         settings: Mapping[str, Any],
+        tracks: Tracks,
     ) -> None:
-        self._samples, self._settings = samples, settings
+        self._samples, self._settings, self._tracks = samples, settings, tracks
         self._calls = {
             sample.name: loop_table(
                 ((chrom, each["calls"][each["called_by"] == number]) for chrom, each in done.items()), chromsizes
@@ -44,11 +47,12 @@ class Results:
         names = pd.DataFrame({"sample": list(self._calls), "condition": [each.condition for each in used]})
         whole = experiment_of(loops, counted, names, settings["resolution"], settings["tolerance"])
         kept = (loops.n_samples >= settings["min_samples"]).to_numpy()
-        self.consensus = loops[kept].reset_index(drop=True)
+        self.consensus = with_anchor_sites(loops[kept].reset_index(drop=True), tracks)
         self._experiment = replace(whole, loops=self.consensus, counts=whole.counts.where(kept))
         self._scores = np.concatenate([np.zeros((0, len(used)), CALL), *(each["scores"] for each in done.values())])[
             kept
         ]
+        mention_misfits(tracks, (each["loops"] for each in done.values()))
         mention_estimated(path for each in done.values() for path in each["estimated"].tolist())
 
     def write(self, folder: Path, contrasts: Sequence[Contrast], problems: list[str]) -> list[str]:
@@ -57,14 +61,17 @@ class Results:
 
         (folder / "calls").mkdir()
         for name, loops in self._calls.items():
-            write_loops(loops, folder / "calls" / f"{file_stem(name)}.bedpe")
+            write_loops(with_anchor_sites(loops, self._tracks), folder / "calls" / f"{file_stem(name)}.bedpe")
         write_loops(self.consensus, folder / "consensus.bedpe")
         scores = [score_table(name, self._scores[:, number]) for number, name in enumerate(self._calls)]
         tables = {"scores": pd.concat([self._experiment.positions, *scores], axis=1)} | self._experiment.count_tables()
         results, lines = list(comparisons(self._experiment, contrasts, self._settings["fdr"])), []
         for result in results:
             name, title = result.contrast[:2]
-            tables |= {f"comparisons/{name}": result.table, f"anchors/{name}": result.anchors}
+            tables |= {
+                f"comparisons/{name}": with_anchor_sites(result.table, self._tracks),
+                f"anchors/{name}": result.anchors,
+            }
             caveat = "" if result.replicated else " (no replicates: the test covers counting noise only)"
             lines.append(f"{title}: {result.tally_in_words}{caveat}")
         for name, table in tables.items():

@@ -19,6 +19,7 @@ from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length, Region, format_length, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, whole_folder
+from chromaloop.io.tracks import TrackSource
 from chromaloop.loops.consensus import check_min_samples
 from chromaloop.loops.matching import parse_tolerance
 from chromaloop.models.file import load_model
@@ -65,6 +66,8 @@ def run_study(
     resolution: Length | None = None,
     chromosomes: str | Sequence[str] | None = None,
     assay: str = "auto",
+    motifs: TrackSource | None = None,
+    peaks: TrackSource | None = None,
     model: StrPath = DEFAULT_MODEL,
     min_score: float | None = None,
     min_distance: Length | None = None,
@@ -93,6 +96,8 @@ def run_study(
         default each condition is compared with the first.
     contrasts : dict of str, or list of "NAME=TERMS", optional
         Sums and differences of those terms to test in their place, by name.
+    motifs, peaks : path or DataFrame, optional
+        As in `call_loops`. They help to choose the loops, and play no part in the tests for changes.
     scheduler : str, optional
         The address of a Dask scheduler. By default everything runs in this process.
     resolution, chromosomes, assay, model, min_score, min_distance, max_distance, tolerance, min_samples
@@ -114,7 +119,7 @@ def run_study(
     """
     tolerance = None if tolerance is None else parse_tolerance(tolerance)
     samples, folder, threads = read_sample_sheet(sheet, variables_of(design)), Path(output), thread_count(threads)
-    inputs = files_among(sheet, model, *(sample.map for sample in samples))
+    inputs = files_among(sheet, motifs, peaks, model, *(sample.map for sample in samples))
     check_min_score(min_score)
     check_fdr(fdr)
     if min_samples:
@@ -138,6 +143,8 @@ def run_study(
         min_distance=min_distance,
         max_distance=max_distance,
         assay=assay,
+        motifs=motifs,
+        peaks=peaks,
         model=loaded,
         min_score=min_score,
         device=device,
@@ -166,7 +173,7 @@ def run_study(
         keys = [task.key for task in tasks]
         key = digest(origin, samples, shown, problems, keys, [each[:2] for each in planned])
         done = {task.chrom: work.store.load(task.key) for task in tasks}
-        results = Results(samples, usable.used, done, chromsizes, shown)
+        results = Results(samples, usable.used, done, chromsizes, shown, plan.tracks)
         write = partial(results.write, contrasts=planned, problems=problems)
         comparisons = _publish(write, work.store, key, folder, inputs, origin)
         # A sample that failed may be back next time, and then so is the use of the work that it was part of.

@@ -13,6 +13,7 @@ from chromaloop.calling.junctions import Junction
 from chromaloop.calling.plan import Plan
 from chromaloop.calling.region import GivenLoops, RegionCaller
 from chromaloop.calling.table import Artefact
+from chromaloop.calling.track_prior import FITTED
 from chromaloop.contacts.scan import BandReader, unusable_if_failing
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.measure import RegionCounts, call_and_count
@@ -100,4 +101,12 @@ def region_counts(chrom: str, arrays: Arrays) -> RegionCounts:
 
 def _plan_digest(plan: Plan) -> str:
     model = plan.scorer.model
-    return digest(plan.searches, plan.settings | {"model": ""}, plan.min_score, model.graphs, model.card.settings)
+    return digest(
+        plan.searches,
+        plan.settings | {"model": ""},
+        plan.min_score,
+        model.graphs,
+        model.card.settings,
+        plan.tracks.content,
+        FITTED,
+    )
