@@ -102,7 +102,7 @@ def thinned_candidates(chromosome: Chromosome, band: Band, rng: np.random.Genera
 
 
 def fit_scores(views: list[Candidates], tracks: Tracks, fitted: dict[str, Any]) -> dict[str, Any]:
-    """Add each model's slope, and the contacts that halve it. The centres leave the candidates' mean score as it was."""
+    """Add each model's slope, and the contacts that halve it. The centres keep the candidates' mean score."""
     view = np.repeat(np.arange(len(views)), [len(each.calls) for each in views])
     targets = np.concatenate([each.targets for each in views])
     scores = np.concatenate([each.calls["score"] for each in views]).clip(1e-4, 1 - 1e-4)
