@@ -17,9 +17,21 @@ def split_numbering(part: str) -> tuple[str, int | None]:
     return (stated[1] or "", int(stated[2])) if stated else (part, None)
 
 
+def split_choices(part: str) -> tuple[str, dict[str, list[str]]]:
+    """Split each closing `::COLUMN=VALUE` off `part`. They choose rows from a table of single cells."""
+    name, *rest = part.split("::")
+    choices: dict[str, list[str]] = {}
+    for column, _, value in (each.partition("=") for each in rest):
+        choices.setdefault(column.strip(), []).append(value.strip())
+    return (name, choices) if all("=" in each for each in rest) else (part, {})
+
+
 def bins_file(matrix: Path, part: str) -> Path | None:
-    """The bins of a HiC-Pro matrix: the file that `part` names or, without one, the file where HiC-Pro puts them."""
-    part, _ = split_numbering(part)
+    """The second file that a map needs: the bins of a HiC-Pro matrix, or the table that chooses an `.scool`'s cells.
+
+    It is the file that `part` names or, without one, the file where HiC-Pro puts the bins.
+    """
+    part, _ = split_choices(split_numbering(part)[0])
     if part:
         named = _expand_home(part)
         places = [named, matrix.parent / named]

@@ -43,7 +43,7 @@ def named_files(arguments: Sequence[str]) -> dict[str, Path]:
     given = []
     for argument in arguments:
         name, equals, file = argument.partition("=")
-        if not equals or os.path.lexists(argument):
+        if not equals or "::" in name or os.path.lexists(argument):
             name, file = "", argument
         elif not name.strip() or not file:
             raise ChromaloopError(f"cannot read {argument!r}; write NAME=FILE with no space around the =, or just FILE")

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -39,8 +39,8 @@ _SUFFIXES = (".cool", ".mcool", ".scool", ".hic")
 def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
     """Open a map read-only.
 
-    `source` may end in `::PART`, which names a cooler's group, HiC-Pro's bins file or a dump's chromosome.
-    `chromosome` is used only for a dump whose chromosome is given neither there nor in the file's name.
+    `source` may end in `::PART`, which names a cooler's group, a group of an `.scool`'s cells, HiC-Pro's bins file or
+    a dump's chromosome. `chromosome` is used only for a dump whose chromosome is named neither there nor by its file.
     """
     if isinstance(source, ContactMap):
         return source
@@ -50,9 +50,7 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
     file, part = split_source(source)
     path, start = str(file), _first_bytes(file)
     if start.startswith(b"\x89HDF"):
-        from chromaloop.maps.cool import CoolMap
-
-        return CoolMap(path, part)
+        return _open_cooler(path, part)
     if start.startswith(b"HIC\0"):
         from chromaloop.maps.hic import HicMap
 
@@ -84,7 +82,9 @@ def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
     places = [(file.resolve(), part.strip("/")) for file, part in named]
     if twice := [file for (file, _), place in zip(named, places, strict=True) if places.count(place) > 1]:
         raise ChromaloopError(f"the map {twice[0]} is given twice, and its contacts would count twice; drop one")
-    maps = align([as_map(source, chromosome) for source in several])
+    opened = [as_map(source, chromosome) for source in several]
+    refuse_shared_cells(opened)
+    maps = align(opened)
     builds: dict[str, tuple[str, ContactMap]] = {}
     for each in maps:
         # `hg38` and `GRCh38` are the same assembly, so only names with the same prefix, such as hg19, are compared.
@@ -95,6 +95,19 @@ def as_maps(sources: Maps, chromosome: str | None = None) -> list[ContactMap]:
                     f"{first.path} is of {first.assembly} and {each.path} of {each.assembly}; use maps of one assembly"
                 )
     return maps
+
+
+def refuse_shared_cells(maps: Iterable[ContactMap]) -> None:
+    """Refuse two groups of one `.scool` that have a cell in common."""
+    owners: dict[tuple[Path, str], ContactMap] = {}
+    for each in maps:
+        file = split_source(each.path)[0].resolve()
+        for cell in each.cells:
+            if (other := owners.setdefault((file, cell), each)) is not each:
+                raise ChromaloopError(
+                    f"{other.path} and {each.path} share cells, such as {cell}, whose contacts would count twice; "
+                    "put each cell in one group"
+                )
 
 
 def named_maps(maps: Maps) -> dict[str, MapSource]:
@@ -119,6 +132,18 @@ def uri_of(source: MapSource) -> str:
     if not isinstance(source, str | os.PathLike):
         raise ChromaloopError(f"give a map as its path or as a Cooler, not as a {type(source).__name__}")
     return str(source)
+
+
+def _open_cooler(path: str, part: str) -> ContactMap:
+    from chromaloop.maps.cool import CoolMap, reading
+    from chromaloop.maps.cool_groups import is_group_of_cells
+
+    with reading(path):
+        if not is_group_of_cells(path, part):
+            return CoolMap(path, part)
+    from chromaloop.maps.scool import PooledCells
+
+    return PooledCells(path, "" if part.strip("/") in ("", "cells") else part)
 
 
 def _first_bytes(path: Path) -> bytes:

@@ -30,6 +30,8 @@ class ContactMap(ABC):
     sizes_known: bool = True
     """False if the file records no chromosome lengths. Each chromosome then seems to end at its last contact."""
     resolutions: tuple[int, ...]
+    cells: tuple[str, ...] = ()
+    """The names of the single cells whose sum this map is."""
 
     @property
     def bounds(self) -> dict[str, int] | list[str]:
@@ -54,6 +56,10 @@ class ContactMap(ABC):
     def occupied(self, chrom: str, resolution: int) -> range:
         """A range of rows that contains all of the chromosome's pixels. It may contain empty rows too."""
         return range(self.bins(chrom, resolution))
+
+    def files(self) -> list[str]:
+        """The HDF5 files that hold the map's tables. There are several if its own file links to others."""
+        return []
 
     def bins(self, chrom: str, resolution: int) -> int:
         return -(-self.chromsizes[chrom] // resolution)

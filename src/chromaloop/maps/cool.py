@@ -13,7 +13,7 @@ from zlib_ng import zlib_ng
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
-from chromaloop.maps.cool_groups import find_coolers, measure_bins
+from chromaloop.maps.cool_groups import TABLES, find_coolers, measure_bins
 from chromaloop.maps.hdf5 import Column, open_hdf5
 
 PIXELS_PER_READ = 1_000_000
@@ -26,7 +26,7 @@ class CoolMap(ContactMap):
 
     def __init__(self, path: str, group: str = "") -> None:
         self.path = path
-        with self._reading(), ExitStack() as on_failure:
+        with reading(self.path), ExitStack() as on_failure:
             file = on_failure.enter_context(open_hdf5(path))
             groups = find_coolers(file, group, path)
             self._coolers = {size: _Cooler(each, size) for size, each in groups.items()}
@@ -39,7 +39,7 @@ class CoolMap(ContactMap):
         self.resolutions = tuple(sorted(self._coolers))
 
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
-        with self._reading():
+        with reading(self.path):
             cooler = self._coolers[resolution]
             origin, end = cooler.bin_ranges[chrom]
             bin_numbers = cooler.bin_numbers(chrom, self.bins(chrom, resolution))
@@ -56,11 +56,11 @@ class CoolMap(ContactMap):
         return Pixels(rows[near], columns[near], pixels.values[near])
 
     def weight_names(self, resolution: int) -> list[str]:
-        with self._reading():
+        with reading(self.path):
             return self._coolers[resolution].weight_names
 
     def weights(self, chrom: str, resolution: int, name: str) -> np.ndarray:
-        with self._reading():
+        with reading(self.path):
             cooler = self._coolers[resolution]
             stored = cooler.weights(name)[slice(*cooler.bin_ranges[chrom])]
             bin_numbers = cooler.bin_numbers(chrom, self.bins(chrom, resolution))
@@ -71,7 +71,7 @@ class CoolMap(ContactMap):
         return weights
 
     def occupied(self, chrom: str, resolution: int) -> range:
-        with self._reading():
+        with reading(self.path):
             cooler = self._coolers[resolution]
             origin, end = cooler.bin_ranges[chrom]
             rows = np.flatnonzero(np.diff(cooler.row_offsets[origin : end + 1]))
@@ -80,12 +80,18 @@ class CoolMap(ContactMap):
             rows = bin_numbers[rows[rows < len(bin_numbers)]]
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except _READ_ERRORS as error:  # type: ignore[misc]
-            raise unreadable(self.path, error) from error
+    def files(self) -> list[str]:
+        with reading(self.path):
+            return sorted({name for cooler in self._coolers.values() for name in cooler.files()})
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Turn the errors of a damaged cooler into a message for the user."""
+    try:
+        yield
+    except _READ_ERRORS as error:  # type: ignore[misc]
+        raise unreadable(path, error) from error
 
 
 class _Cooler:
@@ -94,6 +100,9 @@ class _Cooler:
     def __init__(self, group: h5py.Group, size: int) -> None:
         self._group, self._size = group, size
         self._weights: dict[str, np.ndarray] = {}
+
+    def files(self) -> set[str]:
+        return {column.file.filename for table in TABLES for column in self._group[table].values()}
 
     @cached_property
     def bin_ranges(self) -> dict[str, tuple[int, int]]:

@@ -8,9 +8,9 @@ import numpy as np
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.maps.base import grid_size
 from chromaloop.maps.convert import other_hdf5
-from chromaloop.maps.hdf5 import check_filters, member
+from chromaloop.maps.hdf5 import check_filters, member, open_hdf5
 
-_TABLES = ("chroms", "bins", "pixels", "indexes")
+TABLES = ("chroms", "bins", "pixels", "indexes")
 
 
 def find_coolers(file: h5py.File, group: str, path: str) -> dict[int, h5py.Group]:
@@ -28,10 +28,17 @@ def find_coolers(file: h5py.File, group: str, path: str) -> dict[int, h5py.Group
     if len(found) > 1 and not _are_resolutions(found):
         raise ChromaloopError(f"{path} holds several maps ({listing(found)}); name one, as in {path}::{min(found)}")
     coolers = list(found.values())
-    for table in (member(cooler, table, path) for cooler in coolers for table in _TABLES):
+    for table in (member(cooler, table, path) for cooler in coolers for table in TABLES):
         for column in table:
             check_filters(member(table, column, path), path)
     return _by_bin_size(coolers, path)
+
+
+def is_group_of_cells(path: str, part: str) -> bool:
+    """Whether the file is an `.scool`, and `part` is anything but the name of one cooler in it."""
+    with open_hdf5(path) as file:
+        is_scool = {"cells", "chroms", "bins"} <= set(file) and "pixels" not in file
+        return is_scool and f"{part}/pixels" not in file
 
 
 def measure_bins(cooler: h5py.Group, path: str) -> int:
@@ -49,7 +56,7 @@ def _coolers_in(group: object, name: str, path: str) -> dict[str, h5py.Group]:
     """
     if not isinstance(group, h5py.Group):
         return {}
-    if set(_TABLES) <= set(group):
+    if set(TABLES) <= set(group):
         return {name: group}
     found: dict[str, h5py.Group] = {}
     for child in group:

@@ -1,6 +1,7 @@
 """Work on the workers of a Dask scheduler."""
 
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -50,7 +51,10 @@ def on_cluster(
 
     had_no_workers = False
     try:
-        pending = {client.submit(function, job, 1, pure=False): index for index, job in enumerate(jobs)}
+        with warnings.catch_warnings():
+            # A job may carry data. Dask advises scattering it, but scattered data is lost with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            pending = {client.submit(function, job, 1, pure=False): index for index, job in enumerate(jobs)}
         while pending:
             try:
                 with client.as_current():

@@ -12,6 +12,7 @@ import numpy as np
 
 from chromaloop.io.map_paths import bins_file, split_source
 from chromaloop.io.output import whole_file
+from chromaloop.maps import ContactMap
 
 Arrays = dict[str, np.ndarray]
 
@@ -24,11 +25,20 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def fingerprint(source: str) -> list[object]:
-    """What changes when a map, or its bins file, does. Hashing the content would take as long as the work."""
-    matrix, part = split_source(source)
-    files = [file for file in (matrix, bins_file(matrix, part)) if file and file.is_file()]
-    return [source, *([file.stat().st_size, file.stat().st_mtime_ns] for file in files)]
+def fingerprint(source: str, contact_map: ContactMap) -> list[object]:
+    """What changes when the map that was opened from `source` does. Hashing its content would take as long as the work.
+
+    It covers the map's file, its bins file and the files that it links to. A group of single cells counts by their
+    names, so that other edits to the table of cells lose no work.
+    """
+    file, part = split_source(source)
+    files = [file, None if contact_map.cells else bins_file(file, part), *map(Path, contact_map.files())]
+    return [source, digest(contact_map.cells), *(file_stamp(each) for each in files if each)]
+
+
+def file_stamp(file: Path) -> list[int]:
+    """A file's size and the time of its last change; nothing if it is missing."""
+    return [file.stat().st_size, file.stat().st_mtime_ns] if file.is_file() else []
 
 
 class Checkpoints:

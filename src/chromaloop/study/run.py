@@ -25,13 +25,13 @@ from chromaloop.loops.matching import parse_tolerance
 from chromaloop.models.file import load_model
 from chromaloop.parallel import Progress, no_progress, part_of, run, thread_count
 from chromaloop.parallel.cluster import connect
-from chromaloop.study.checkpoints import Checkpoints, digest, fingerprint
+from chromaloop.study.checkpoints import Checkpoints, digest, file_stamp, fingerprint
 from chromaloop.study.design import TREND, NamedContrasts, contrasts_of, variables_of, wants_trend
 from chromaloop.study.folder import INPUTS_FILE, Record, claim, describe_inputs
 from chromaloop.study.results import Results
 from chromaloop.study.sample_sheet import Sample, read_sample_sheet
 from chromaloop.study.samples import Samples
-from chromaloop.study.tasks import Input, Task, run_task, source_digest
+from chromaloop.study.tasks import Input, Task, run_task, source_digest, with_pooled_cells
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -193,14 +193,18 @@ class _Work:
         """Return a finished task for each chromosome with contacts. A sample that fails on one is left out of all."""
         used, maps = self._usable.used, list(self._usable.maps.values())
         conditions = list(dict.fromkeys(sample.condition for sample in used))
-        inputs = tuple(Input(each.map, fingerprint(each.map), conditions.index(each.condition)) for each in used)
+        files = self._usable.files
+        inputs = tuple(
+            Input(each.map, fingerprint(each.map, files[each.map]), conditions.index(each.condition)) for each in used
+        )
         filled = [each for each in regions if plan.cells(maps, each)]
         tasks = {each: Task(inputs, each.chrom, plan, tolerance, source_digest()) for each in filled}
         missing = {region: task for region, task in tasks.items() if not self.store.holds(task.key)}
         self.reused = len(tasks) - len(missing)
-        # A worker of a cluster opens the maps itself.
-        work = partial(run_task, opened=None if self._cluster else self._usable.files)
         jobs, cells = list(missing.values()), [plan.cells(maps, region) for region in missing]
+        work = partial(run_task, opened=files)
+        if self._cluster:
+            work, jobs = partial(run_task), [with_pooled_cells(task, files, maps) for task in jobs]
         try:
             for task, arrays in run(
                 work, jobs, cells, self._threads, progress, device=plan.scorer.device, cluster=self._cluster
@@ -246,7 +250,7 @@ def _publish(
     before = {name: values.tolist() for name, values in store.load(_RECORD).items()} if store.holds(_RECORD) else {}
 
     def state(files: list[str]) -> str:
-        return digest(key, [fingerprint(str(folder / file))[1:] for file in files])
+        return digest(key, [file_stamp(folder / file) for file in files])
 
     if before and before["state"] == [state(before["files"])]:
         return before["comparisons"]

@@ -16,6 +16,7 @@ from chromaloop.io.table_layout import column_key
 from chromaloop.io.tables import find_column, parse_numbers, read_table, row_error, source_of
 from chromaloop.loops.table import ANCHOR_COLUMNS
 from chromaloop.maps import Cooler, uri_of
+from chromaloop.study.cell_groups import groups_of_cells
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ _SPELLINGS = {
     "condition": ("condition", "group", "condition_id", "condition_name", "group_id", "group_name"),
     "map": ("map", "file", "path", "map_file", "map_path", "file_name", "file_path"),
     "batch": ("batch",),
+    "cells": ("cells", "cell_table", "cell_list", "cells_file", "cell_file", "cell_metadata"),
 }
 _NUMBER_WITH_UNIT = r"[-+−]?[.,]?\d[\d.,]*\s*[^\d.,_-]*"
 
@@ -34,8 +36,9 @@ _NUMBER_WITH_UNIT = r"[-+−]?[.,]?\d[\d.,]*\s*[^\d.,_-]*"
 class Sample(NamedTuple):
     """One row of the sheet.
 
-    `map` is an absolute path, followed by any `::group`. `batch` is empty if the sheet has no batches. `factors` holds
-    the name and value of every other column that a test uses; numbers in it have a decimal point.
+    `map` is an absolute path, followed by any `::group` or choice of cells. `batch` is empty if the sheet has no
+    batches. `factors` holds the name and value of every other column that a test uses; numbers in it have a decimal
+    point.
     """
 
     name: str
@@ -63,7 +66,8 @@ def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Mapping[str, bo
         )
     if not 0 < len(table) <= MAX_SAMPLES:
         raise ChromaloopError(f"{source_of(table)} has {len(table):,} samples; give from 1 to {MAX_SAMPLES}")
-    if unused := [repr(column) for column in table.columns if column not in columns.values()]:
+    groups, choosing = groups_of_cells(table, columns.pop("cells", None), columns["map"], folder)
+    if unused := [repr(column) for column in table.columns if column not in [*columns.values(), *choosing]]:
         log.warning("%s: column %s not used", source_of(table), listing(unused, len(unused)))
 
     table[columns["map"]] = table[columns["map"]].map(lambda cell: uri_of(cell) if isinstance(cell, Cooler) else cell)
@@ -78,7 +82,7 @@ def read_sample_sheet(source: StrPath | pd.DataFrame, variables: Mapping[str, bo
             cells[field] = _spell_numbers_alike(cells[field])
         elif not variables.get(field) and _holds_quantities(cells[field]):
             raise _not_a_number(table, field, cells[field], field in variables)
-    cells["map"] = cells["map"].map(lambda text: _absolute(text, folder))
+    cells["map"] = cells["map"].map(lambda text: _absolute(text, folder)) + groups
     _check_distinct(table, cells)
     _check_sample_names(table, cells["sample"])
     if "condition" not in cells:

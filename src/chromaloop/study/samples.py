@@ -7,7 +7,7 @@ from chromaloop.contacts.depth import require_depth
 from chromaloop.contacts.resolution import choose_resolution, usable_resolutions
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Length
-from chromaloop.maps import ContactMap, as_map, as_maps
+from chromaloop.maps import ContactMap, as_map, as_maps, refuse_shared_cells
 from chromaloop.study.sample_sheet import Sample
 
 
@@ -28,6 +28,7 @@ class Samples:
                 self.failed[sample.name] = str(error)
         self.files = {sample.map: self.maps[sample.name] for sample in self.used}
         self.require_some()
+        refuse_shared_cells(self.maps.values())
 
     @property
     def used(self) -> list[Sample]:

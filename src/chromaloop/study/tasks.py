@@ -1,7 +1,7 @@
 """The work on one chromosome of all samples. A task takes paths and returns arrays, so it can run on any machine."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from chromaloop.contacts.scan import BandReader, unusable_if_failing
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.measure import RegionCounts, call_and_count
 from chromaloop.errors import ChromaloopError
-from chromaloop.genome import Region, find_chromosome
+from chromaloop.genome import Region, find_chromosome, match_names
 from chromaloop.maps import ContactMap, as_map, as_maps
 from chromaloop.study.checkpoints import Arrays, digest
 
@@ -35,13 +35,17 @@ class Input(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """`tolerance` is in bp, and `software` is the `source_digest` of the machine on which the study began."""
+    """`tolerance` is in bp, and `software` is the `source_digest` of the machine on which the study began.
+
+    `sent` has, by path, the maps that travel with the task. A worker opens the others itself.
+    """
 
     inputs: tuple[Input, ...]
     chrom: str
     plan: Plan
     tolerance: int
     software: str
+    sent: Mapping[str, ContactMap] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return self.chrom
@@ -56,6 +60,24 @@ class Task:
 def source_digest() -> str:
     """The code can change while the version number stays, and old results must not outlive a fix."""
     return digest([file.read_text(encoding="utf-8") for file in sorted(Path(chromaloop.__file__).parent.rglob("*.py"))])
+
+
+def with_pooled_cells(task: Task, files: Mapping[str, ContactMap], maps: Sequence[ContactMap]) -> Task:
+    """The task with its chromosome of each sum of single cells, so that no worker has to read the cells again.
+
+    `files` has the maps as they were opened, by path, and `maps` has them with shared chromosomes.
+    """
+    from chromaloop.maps.scool import PooledCells
+
+    region = Region(task.chrom, 0, maps[0].chromsizes[task.chrom])
+    pieces = [piece for search in task.plan.searches for piece in search.pieces(maps, region)]
+    span = max(piece.width * piece.resolution for piece in pieces)
+    sent = {
+        each.map: pooled.only(match_names([task.chrom], pooled.chromsizes).values(), span)
+        for each in task.inputs
+        if isinstance(pooled := files[each.map], PooledCells)
+    }
+    return replace(task, sent=sent)
 
 
 def run_task(task: Task, threads: int, opened: Mapping[str, ContactMap] | None = None) -> Arrays:
@@ -73,7 +95,7 @@ def run_task(task: Task, threads: int, opened: Mapping[str, ContactMap] | None =
     files = []
     for sample, each in enumerate(task.inputs):
         with unusable_if_failing(sample):
-            files.append((opened or {}).get(each.map) or as_map(each.map))
+            files.append((opened or task.sent).get(each.map) or as_map(each.map))
     maps, plan = as_maps(files), task.plan
     chrom = find_chromosome(task.chrom, maps[0].chromsizes)
     reader = BandReader(maps, plan.balance, threads, hold=True, pull_down=plan.pull_down)
