@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.maps.totals import Totals
 
 
 class Pixels(NamedTuple):
@@ -56,6 +57,11 @@ class ContactMap(ABC):
     def occupied(self, chrom: str, resolution: int) -> range:
         """A range of rows that contains all of the chromosome's pixels. It may contain empty rows too."""
         return range(self.bins(chrom, resolution))
+
+    def totals(self) -> Totals:
+        """The contacts in the whole map. A reader that can find those between chromosomes, or sample, replaces this."""
+        size, bins = self.resolutions[-1], {chrom: self.bins(chrom, self.resolutions[-1]) for chrom in self.chromsizes}
+        return Totals.added(Totals.of(self.pixels(chrom, size, 0, n, n).values, True) for chrom, n in bins.items())
 
     def files(self) -> list[str]:
         """The HDF5 files that hold the map's tables. There are several if its own file links to others."""

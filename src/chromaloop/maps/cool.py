@@ -15,8 +15,10 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
 from chromaloop.maps.cool_groups import TABLES, find_coolers, measure_bins
 from chromaloop.maps.hdf5 import Column, open_hdf5
+from chromaloop.maps.totals import Totals, sample_evenly
 
 PIXELS_PER_READ = 1_000_000
+PIXELS_PER_RUN, MOST_RUNS = 32_768, 256
 TRIANGLE_CHECK_PIXELS = 100_000
 _READ_ERRORS = (OSError, KeyError, ValueError, IndexError, TypeError, RuntimeError, zlib_ng.error)
 
@@ -79,6 +81,10 @@ class CoolMap(ContactMap):
         if bin_numbers is not None:
             rows = bin_numbers[rows[rows < len(bin_numbers)]]
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+
+    def totals(self) -> Totals:
+        with reading(self.path):
+            return self._coolers[self.resolutions[-1]].totals()
 
     def files(self) -> list[str]:
         with reading(self.path):
@@ -172,6 +178,20 @@ class _Cooler:
         # Negative distances become huge when read as unsigned, so one comparison also drops the lower triangle.
         keep = ((columns - rows).view(np.uint32) < width) & (columns < end - origin)
         return Pixels(rows[keep], columns[keep], values[keep])
+
+    def totals(self) -> Totals:
+        """From runs of pixels all along the table. Only the upper triangle counts."""
+        edges, stored = self._group["indexes/chrom_offset"][:], int(self.row_offsets[-1])
+        starts = np.arange(0, stored, PIXELS_PER_RUN)
+        lengths, parts = np.diff(starts, append=stored), []
+        for index, weight in sample_evenly(lengths, MOST_RUNS):
+            start, stop = int(starts[index]), int(starts[index] + lengths[index])
+            bin1 = np.searchsorted(self.row_offsets, np.arange(start, stop), "right") - 1
+            bin2, values = (column.read(start, stop) for column in self._columns)
+            cis = bin2 < edges[np.searchsorted(edges, bin1, "right")]
+            parts.append(Totals.of(values * (bin2 >= bin1), cis, weight))
+        upper_only = self._group.attrs.get("storage-mode") != "square"
+        return Totals.added(parts)._replace(stated=float(self._group.attrs.get("sum", 0)) * upper_only)
 
 
 def _batches(offsets: np.ndarray) -> Iterator[tuple[int, int]]:

@@ -11,6 +11,8 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
 from chromaloop.maps.hic_blocks import read_blocks
 from chromaloop.maps.hic_index import BlockLayout, HicIndex
+from chromaloop.maps.hic_totals import hic_totals
+from chromaloop.maps.totals import Totals
 
 
 class HicMap(ContactMap):
@@ -47,6 +49,10 @@ class HicMap(ContactMap):
     def occupied(self, chrom: str, resolution: int) -> range:
         with self._reading():
             return self._matrix(chrom, resolution).occupied_rows(self.bins(chrom, resolution))
+
+    def totals(self) -> Totals:
+        with self._reading():
+            return hic_totals(self._index, self.resolutions[-1])
 
     def _matrix(self, chrom: str, resolution: int) -> BlockLayout:
         return self._index.matrix(self._numbers[chrom], resolution)

@@ -4,6 +4,7 @@ A damaged file raises ValueError, which `HicMap` turns into a message for the us
 """
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -76,14 +77,16 @@ class HicIndex:
         sizes = [size for name, size in self.chromsizes.items() if name.lower() != "all"]
         if not (has_bins and sizes and all(self.chromsizes)) or min(sizes + self.resolutions) < 1:
             raise ValueError("the header has blanks")
-        self._matrix_positions, self._end_of_matrices = self._list_matrices(footer)
+        self._footer = footer
+        self._matrix_positions, self._end_of_matrices = self._list_matrices()
         if max(self._matrix_positions, default=0) >= len(self.chromsizes):
             raise ValueError("the header lacks chromosomes that have contacts")
         self._matrices: dict[tuple[int, int], BlockLayout] = {}
 
     def matrix(self, chromosome: int, resolution: int) -> BlockLayout:
         if (chromosome, resolution) not in self._matrices:
-            self._matrices[chromosome, resolution] = self._locate(*self._list_blocks(chromosome, resolution))
+            blocks = self.list_blocks(self._matrix_positions.get(chromosome), resolution)
+            self._matrices[chromosome, resolution] = self._locate(*blocks)
         return self._matrices[chromosome, resolution]
 
     def vector_names(self, resolution: int) -> list[str]:
@@ -94,21 +97,33 @@ class HicIndex:
         position = self._vectors.get((name, resolution), {}).get(chromosome)
         return np.zeros(0) if position is None else self._vector_at(position)
 
-    def _list_matrices(self, footer: int) -> tuple[dict[int, int], int]:
+    def every_matrix(self) -> np.ndarray:
+        """(n, 3) for each matrix, cis or trans: the numbers of its two chromosomes, and its position in the file."""
+        entries, _ = self._matrix_entries()
+        rows = [(int(entry[1]), int(entry[2]), int.from_bytes(entry[3], "little")) for entry in entries]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def _list_matrices(self) -> tuple[dict[int, int], int]:
         """The file position of each chromosome's cis matrix, and the position at which the list of matrices ends."""
-        cursor = Cursor(self.file, footer)
-        size, count = cursor.read(f"{self._length}i")
-        if not size or count < 0 or (count == 0 and not 0 < size <= self.file.size - footer):
-            raise ValueError("no footer is here, as after a download that reserved its space and broke off")
-        entries = cursor.records(_MATRIX_ENTRY, count)
+        entries, cursor = self._matrix_entries()
         positions = {int(entry[1]): int.from_bytes(entry[3], "little") for entry in entries if entry[1] == entry[2]}
         return positions, cursor.position
 
-    def _list_blocks(self, chromosome: int, resolution: int) -> tuple[np.ndarray, int, int]:
-        """The blocks sorted by number, the side of a block in bins, and the number of blocks along the chromosome."""
-        if chromosome not in self._matrix_positions:
+    def _matrix_entries(self) -> tuple[Iterator[re.Match[bytes]], Cursor]:
+        cursor = Cursor(self.file, self._footer)
+        size, count = cursor.read(f"{self._length}i")
+        if not size or count < 0 or (count == 0 and not 0 < size <= self.file.size - self._footer):
+            raise ValueError("no footer is here, as after a download that reserved its space and broke off")
+        return cursor.records(_MATRIX_ENTRY, count), cursor
+
+    def list_blocks(self, position: int | None, resolution: int) -> tuple[np.ndarray, int, int]:
+        """Describe the matrix at this position in the file, which is None for an empty one.
+
+        Returns its blocks sorted by number, the side of a block in bins, and the number of blocks along the chromosome.
+        """
+        if position is None:
             return np.zeros(0, _BLOCK_ENTRY), 1, 1
-        cursor = Cursor(self.file, self._matrix_positions[chromosome])
+        cursor = Cursor(self.file, position)
         for _ in range(cursor.read("iii")[2]):
             unit = cursor.text()
             size, side, across, count = cursor.read("20xiiii")

@@ -38,12 +38,13 @@ def read_matrix(path: str, bins_path: Path, first_number: int | None) -> Contact
         index += first_number - ids.min()
 
     parts: dict[str, list[Pixels]] = {name: [] for name in names}
-    count = 0
+    count, trans = 0, np.zeros(2)
     for chunk, pixels in read_triples(path):
         i, j = index.get_indexer(pixels.rows), index.get_indexer(pixels.columns)
         if (unknown := (i < 0) | (j < 0)).any():
             raise row_error(chunk, unknown, f"a bin is not in {bins_path}; give the bins file made with this matrix")
         cis = np.flatnonzero(chrom_codes[i] == chrom_codes[j])
+        trans += np.bincount(i > j, np.nan_to_num(pixels.values) * (chrom_codes[i] != chrom_codes[j]), 2)
         for members in pd.Series(cis).groupby(chrom_codes[i[cis]]).indices.values():
             own = cis[members]
             parts[names[chrom_codes[i[own[0]]]]].append(
@@ -52,7 +53,11 @@ def read_matrix(path: str, bins_path: Path, first_number: int | None) -> Contact
         count += len(cis)
         check_count(path, count)
     chromsizes = dict(zip(names, sizes.tolist(), strict=True))
-    return MemoryMap(path, "HiC-Pro matrix", resolution, chromsizes, parts, sizes_known=True, sum_repeats=True)
+    # If the two triangles hold the same, one is the other's mirror image.
+    between = float(trans[0] if np.isclose(*trans, rtol=1e-6) else trans.sum())
+    return MemoryMap(
+        path, "HiC-Pro matrix", resolution, chromsizes, parts, sizes_known=True, sum_repeats=True, trans=between
+    )
 
 
 def _find_first_number(path: str, bins_path: Path, lowest: int, highest: int) -> int:

@@ -4,12 +4,14 @@ import numpy as np
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
+from chromaloop.maps.totals import Totals
 
 
 class MemoryMap(ContactMap):
     """`parts` are each chromosome's pixels, in any order and in either triangle or both. The map empties those lists.
 
-    A pixel that is listed twice in one triangle is summed if `sum_repeats` is set, and refused otherwise.
+    A pixel that is listed twice in one triangle is summed if `sum_repeats` is set, and refused otherwise. `trans` is
+    the sum of the file's contacts between chromosomes, which are not kept.
     """
 
     def __init__(
@@ -22,9 +24,10 @@ class MemoryMap(ContactMap):
         *,
         sizes_known: bool,
         sum_repeats: bool,
+        trans: float = 0.0,
     ) -> None:
         self.path, self.format, self.resolutions = path, format, (resolution,)
-        self.chromsizes, self.sizes_known = chromsizes, sizes_known
+        self.chromsizes, self.sizes_known, self._trans = chromsizes, sizes_known, trans
         self._pixels = {chrom: self._upper_triangle(chrom, own, sum_repeats) for chrom, own in parts.items() if own}
 
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
@@ -36,6 +39,9 @@ class MemoryMap(ContactMap):
     def occupied(self, chrom: str, resolution: int) -> range:
         rows = self._pixels.get(chrom, NO_PIXELS).rows
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+
+    def totals(self) -> Totals:
+        return super().totals()._replace(trans=self._trans)
 
     def _upper_triangle(self, chrom: str, parts: list[Pixels], sum_repeats: bool) -> Pixels:
         """Fold the pixels into the upper triangle, with each pixel once, sorted by row."""

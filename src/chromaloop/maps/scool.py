@@ -19,6 +19,7 @@ from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
 from chromaloop.maps.cell_table import chosen_cells
 from chromaloop.maps.cool import CoolMap, reading
 from chromaloop.maps.hdf5 import member, open_hdf5
+from chromaloop.maps.totals import Totals
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class _Sum(NamedTuple):
 
     bands: dict[str, csr_array]
     width: int
+    totals: Totals
 
 
 class PooledCells(ContactMap):
@@ -65,6 +67,9 @@ class PooledCells(ContactMap):
         rows = np.flatnonzero(np.diff(self._summed().bands[chrom].indptr))
         return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
 
+    def totals(self) -> Totals:
+        return self._summed().totals
+
     def files(self) -> list[str]:
         with reading(self._file), open_hdf5(self._file) as opened:
             cells = opened["cells"]
@@ -93,12 +98,15 @@ class PooledCells(ContactMap):
         chrom_of = np.repeat(np.arange(len(self.chromsizes), dtype=np.int32), np.diff(first["indexes/chrom_offset"]))
         position = (edges[chrom_of] + first["bins/start"][:] // size).astype(np.int32)
         cells, total = file["cells"], csr_array((edges[-1], width), dtype=np.float32)
+        counted = []
         for bin1, bin2, values in _in_batches(_read_cell(cells, name) for name in self.cells):
             rows, cis = position[bin1], chrom_of[bin1] == chrom_of[bin2]
             offsets = position[bin2] - rows
             near = cis & (offsets >= 0) & (offsets < width)
             total += csr_array((values[near], (rows[near], offsets[near])), total.shape)
-        return _Sum({chrom: total[edges[k] : edges[k + 1]] for k, chrom in enumerate(self.chromsizes)}, width)
+            counted.append(Totals.of(values * (offsets >= 0), cis))
+        bands = {chrom: total[edges[k] : edges[k + 1]] for k, chrom in enumerate(self.chromsizes)}
+        return _Sum(bands, width, Totals.added(counted))
 
 
 def _read_cell(cells: h5py.Group, name: str) -> Pixels:
