@@ -51,14 +51,16 @@ def test_a_sample_of_a_real_cooler_comes_close_and_is_called_an_estimate(shared,
     assert exact.contacts == cooler.Cooler(str(path)).pixels()[:]["count"].sum()
     monkeypatch.setattr("chromaloop.maps.cool.PIXELS_PER_RUN", 1_000)
     sampled = map_info(path)
-    assert sampled.estimated == ("cis_share",)
+    assert sampled.estimated == ("contacts", "cis_share")
     assert sampled.cis_share == pytest.approx(exact.cis_share, abs=0.03)
-
-    with h5py.File(path, "r+") as file:
-        del file.attrs["sum"]
-    assert map_info(path).contacts == pytest.approx(exact.contacts, rel=0.25)
+    assert sampled.contacts == pytest.approx(exact.contacts, rel=0.25)
     command(str(path))
     assert "contacts     about 1" in capsys.readouterr().out
+
+    with h5py.File(path, "r+") as file:
+        file.attrs["sum"] = exact.contacts
+    stated = map_info(path)
+    assert (stated.contacts, stated.estimated) == (exact.contacts, ("cis_share",))
 
 
 def test_samples_of_blocks_and_of_rows_come_close(small, tmp_path, monkeypatch):
