@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.band import ahead
 from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
 from chromaloop.maps.write import write_cool
 
@@ -30,8 +31,9 @@ def found(loops, calls, resolution=10_000):
     return gaps.min(1, initial=np.inf) <= resolution
 
 
-def rearranged_counts(rng, kind, start, length, share=0.5, bins=600, resolution=10_000, depth=20.0, width=300):
-    """A loop-free band in which `share` of the molecules lack, repeat or invert `length` bins from bin `start`."""
+def rearranged_mean(kind, start, length, share, bins, width, slope=-1.0):
+    """A (bins, width) band of mean counts, in which `share` of the molecules lack, repeat or invert `length` bins from
+    bin `start`. Without that, the mean is about 1 next to the diagonal."""
     x = (np.arange(3 * bins) + 0.5) / 3
     inside, after = (x >= start) & (x < start + length), x >= start + length
     copies = {
@@ -39,12 +41,20 @@ def rearranged_counts(rng, kind, start, length, share=0.5, bins=600, resolution=
         "duplication": [x + length * after, np.where(inside, x + length, np.nan)],
         "inversion": [np.where(inside, 2 * start + length - x, x)],
     }[kind]
+    rows = np.arange(bins)[:, None]
+    columns = rows + np.arange(width)
 
     def contacts(a, b):
-        return np.nan_to_num(depth / 9 * 100_000 / resolution / np.maximum(abs(a[:, None] - b), 0.5))
+        """Between the thirds of each pair of bins, so that a junction may lie inside a bin."""
+        thirds = (abs(a[3 * rows + i] - b[3 * (columns % bins) + j]) for i in range(3) for j in range(3))
+        return sum(np.nan_to_num(np.maximum(distance, 0.5) ** slope) for distance in thirds) / 9
 
     mean = (1 - share) * contacts(x, x) + share * sum(contacts(a, b) for a in copies for b in copies)
+    return mean * (columns < bins)
+
+
+def rearranged_counts(rng, kind, start, length, share=0.5, bins=600, resolution=10_000, depth=20.0, width=300):
+    """A loop-free band of counts with the rearrangement of `rearranged_mean`, and `depth` contacts at 100 kb."""
     bias = rng.lognormal(0, 0.2, bins)
-    mean = np.pad(mean.reshape(bins, 3, bins, 3).sum((1, 3)) * np.outer(bias, bias), ((0, 0), (0, width)))
-    rows = np.arange(bins)[:, None]
-    return rng.poisson(mean[rows, rows + np.arange(width)]).astype(np.float32)
+    mean = depth * 100_000 / resolution * rearranged_mean(kind, start, length, share, bins, width)
+    return rng.poisson(mean * bias[:, None] * ahead(bias, width)).astype(np.float32)
