@@ -156,13 +156,11 @@ def test_figures_go_into_the_callers_axes(path):
     figure = Figure()
     left, right = figure.subplots(1, 2)
     assert chromaloop.plot(path, "chr1:0-1M", loops=LOOPS, ax=left) is figure
-    assert left.lines[0].get_xydata().tolist() == [[705_000, 405_000]]
+    assert left.collections[0].get_offsets().tolist() == [[705_000, 405_000]]
     piled = chromaloop.pile_up(LOOPS, path)
     assert piled.plot(ax=right) is right
     np.testing.assert_allclose(right.images[0].get_array(), piled.matrix(over_expected=True), atol=1e-3)
     assert right.get_xlim() == (-55, 55)
-    with pytest.raises(chromaloop.ChromaloopError, match="either them or `ax`"):
-        chromaloop.plot(path, "chr1:0-1M", motifs=MARKS, ax=left)
 
 
 def test_mypy_sees_the_type_of_every_public_name(tmp_path):

@@ -153,9 +153,11 @@ def test_loops_are_grouped_by_distance_by_numbers_and_by_motifs():
 @pytest.mark.parametrize(("width", "by"), [(89, "change"), (None, "distance"), (None, None)])
 def test_the_grid_has_one_scale_and_no_label_collides(experiment, samples, collisions, width, by):
     grid = pile_up_groups(experiment.truth, samples, by=by)
-    figure = grid.plot(vmax=4, width=width)
+    figure = grid.plot(vmax=4, cmap="PuOr", width=width)
     images = [image for panel in figure.axes for image in panel.images]
-    assert [(image.norm.vmin, image.norm.vmax) for image in images] == [(0.25, 4)] * len(grid.table)
+    assert [(each.norm.vmin, each.norm.vmax, each.cmap.name) for each in images] == [(0.25, 4, "PuOr")] * len(
+        grid.table
+    )
     assert collisions(figure) == []
 
 

@@ -4,6 +4,7 @@ import pytest
 from evaluation.made_up import BIN, loops_at, write_bigwig
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.markers import MarkerStyle
 
 from chromaloop import ChromaloopError, find_links, plot, read_locus
 from chromaloop.contacts import region
@@ -20,9 +21,9 @@ def legend(figure):
 
 def test_the_first_list_is_above_the_diagonal_and_the_second_below(sample):
     lists = {"a": loops_at([(20, 35), (500, 520)]), "b": loops_at([(40, 70)], "1")}
-    above, below = plot(sample.map, "1:0-1M", loops=lists).axes[0].lines
-    assert above.get_xydata().tolist() == [[355_000, 205_000]]
-    assert below.get_xydata().tolist() == [[405_000, 705_000]]
+    above, below = plot(sample.map, "1:0-1M", loops=lists).axes[0].collections
+    assert above.get_offsets().tolist() == [[355_000, 205_000]]
+    assert below.get_offsets().tolist() == [[405_000, 705_000]]
 
 
 @pytest.mark.parametrize("where", ["chr1:0-1M", "chr1:11.5M-12M"], ids=["with_marks", "without"])
@@ -61,14 +62,14 @@ def test_a_split_square_has_the_first_sample_above_and_rings_on_both_sides(sampl
     plot(samples, "chr1:0-1M", layout="split", loops=loops_at([(20, 45)]), resolution=BIN, ax=panel)
     contacts, drawn = read_locus(samples, "chr1:0-1M", resolution=BIN).contacts, panel.images[0].get_array()
     assert (drawn[20, 45], drawn[45, 20]) == (contacts["WT"][20, 45], contacts["KO"][20, 45])
-    assert [line.get_xydata().tolist() for line in panel.lines] == [[[455_000, 205_000]], [[205_000, 455_000]]]
+    assert [each.get_offsets().tolist() for each in panel.collections] == [[[455_000, 205_000]], [[205_000, 455_000]]]
 
 
 def test_on_a_triangle_a_ring_lies_on_its_pixel(samples):
     panel = plot(samples, "chr1:100k-1M", layout="triangles", loops=loops_at([(20, 45)]), max_distance="400kb").axes[1]
-    [ring], [image] = panel.lines, panel.images
-    assert ring.get_xydata().tolist() == [[330_000, 250_000]]
-    on_page = panel.transData.transform(ring.get_xydata())
+    [ring], [image] = panel.collections, panel.images
+    assert ring.get_offsets().tolist() == [[330_000, 250_000]]
+    on_page = panel.transData.transform(ring.get_offsets())
     np.testing.assert_allclose(image.get_transform().transform([(455_000, 205_000)]), on_page)
     assert panel.get_ylim() == (0, 400_000)
 
@@ -76,11 +77,14 @@ def test_on_a_triangle_a_ring_lies_on_its_pixel(samples):
 def test_evidence_sets_the_shape_and_change_the_colour(sample):
     loops = sample.true[:3].assign(evidence=KINDS, change=["lost", "gained", "stable"])
     figure = plot(sample.map, "chr1:0-2M", loops=loops)
-    rings = sorted(figure.axes[0].lines, key=lambda line: line.get_xdata()[0])
-    assert [to_hex(ring.get_markeredgecolor()) for ring in rings] == [CHANGE_COLOURS[k].lower() for k in loops.change]
+    rings = sorted(figure.axes[0].collections, key=lambda ring: ring.get_offsets()[0, 0])
+    assert [to_hex(ring.get_edgecolor()) for ring in rings] == [CHANGE_COLOURS[k].lower() for k in loops.change]
     assert legend(figure) == ["stable", "gained", "lost", *KINDS]
     shapes = [handle.get_marker() for handle in figure.axes[0].get_legend().legend_handles[3:]]
-    assert [ring.get_marker() for ring in rings] == shapes
+    for ring, shape in zip(rings, map(MarkerStyle, shapes), strict=True):
+        assert ring.get_paths()[0].vertices == pytest.approx(
+            shape.get_path().transformed(shape.get_transform()).vertices
+        )
     assert len(set(shapes)) == 3
 
     arcs = plot(sample.map, "chr1:0-2M", loops=loops, arcs=True).axes[1].collections
@@ -92,7 +96,7 @@ def test_evidence_sets_the_shape_and_change_the_colour(sample):
 def test_a_score_has_the_same_colour_in_every_region(sample):
     whole, start = (plot(sample.map, where, loops=sample.true, by="Score") for where in ("chr1", "chr1:0-1M"))
     assert legend(whole)[0].startswith("score 0.5 to")
-    assert whole.axes[0].lines[-1].get_markeredgecolor() == start.axes[0].lines[0].get_markeredgecolor()
+    assert to_hex(whole.axes[0].collections[-1].get_edgecolor()) == to_hex(start.axes[0].collections[0].get_edgecolor())
 
 
 def test_a_table_of_links_joins_the_named_gene_to_its_elements(sample, tmp_path):
@@ -107,7 +111,9 @@ def test_a_table_of_links_joins_the_named_gene_to_its_elements(sample, tmp_path)
     assert plot(sample.map, "gene3", loops=far, genes=genes, resolution=BIN).axes[0].get_xlim()[1] == 6_110_000
 
 
-@pytest.mark.parametrize(("layout", "width"), [("squares", None), ("squares", 120), ("split", 120), ("triangles", 89)])
+@pytest.mark.parametrize(
+    ("layout", "width"), [("squares", None), ("squares", 89), ("squares", 120), ("split", 120), ("triangles", 89)]
+)
 def test_no_label_collides(experiment, samples, sample, collisions, layout, width):
     named = dict(zip(["wild_type_day_0", "CTCF knockout"], samples.values(), strict=True))
     genes = sample.marks[:12].assign(name=[f"GENE{number}" for number in range(12)])
@@ -146,6 +152,10 @@ def test_a_pdf_holds_truetype_fonts(sample, tmp_path):
         ("chr1", "a.png", {"layout": "round"}, "squares, split, triangles"),
         ("chr1", "a.png", {"max_distance": "1Mb"}, "height of triangles"),
         ("chr1", "a.png", {"by": "change", "loops": loops_at([(1, 9)])}, "choose from score"),
+        ("chr1", "a.png", {"cmap": "virids"}, "such as viridis"),
+        ("chr1:0-1M", "a.png", {"shade": "2M-3M"}, "lies outside"),
+        ("chr1:0-1M", "a.png", {"shade": "Myc"}, "give `genes`"),
+        ("chr1", "a.png", {"only": "dot"}, "no list of loops"),
         ("chr1", "a.png", {"vmin": 0}, "above 0"),
         ("chr1:0-1M", "a.png", {"viewpoint": "chr1:2M"}, "lies outside"),
         ("chr1:0-1M", "a.png", {"viewpoint": "Myc"}, "give `genes`"),

@@ -84,6 +84,7 @@ Tolerance = Annotated[
 ]
 Vmin = Annotated[float | None, Option(metavar="X", help="The low end of the colour scale.")]
 Vmax = Annotated[float | None, Option(metavar="X", help="The high end of the colour scale.")]
+Cmap = Annotated[str | None, Option(metavar="NAME", help="The colours, as a matplotlib colour map such as magma_r.")]
 Width = Annotated[float | None, Option(metavar="MM", help="The figure's width, such as 89. Fonts keep their size.")]
 Loops = Annotated[Path, Argument(metavar="LOOPS", help="A loop list from any caller.")]
 Only = Annotated[

@@ -42,6 +42,7 @@ def command(
     max_distance: Annotated[str | None, Option(metavar="SIZE", help="Longest pair. Default: as in call.")] = None,
     vmin: options.Vmin = None,
     vmax: options.Vmax = None,
+    cmap: options.Cmap = None,
     width: options.Width = None,
     resolution: Annotated[
         str | None, Option(metavar="SIZE", help="Bin size. Default: that of the loops, or chosen from the depth.")

@@ -34,6 +34,9 @@ def command(
     viewpoint: Annotated[
         str | None, Option(metavar="POSITION|GENE", help="Add each sample's virtual 4C profile from this viewpoint.")
     ] = None,
+    shade: Annotated[
+        list[str] | None, Option(metavar="REGION|GENE", help="Shade this in the maps and tracks. May be repeated.")
+    ] = None,
     peaks: options.Peaks = None,
     motifs: options.Motifs = None,
     states: options.States = None,
@@ -41,7 +44,11 @@ def command(
     vmin: options.Vmin = None,
     vmax: options.Vmax = None,
     ratio_max: Annotated[float | None, Option(metavar="X", help="The log2 ratio's colours run from -X to X.")] = None,
-    max_distance: Annotated[str | None, Option(metavar="SIZE", help="The height of the triangles.")] = None,
+    cmap: options.Cmap = None,
+    ratio_cmap: Annotated[str | None, Option(metavar="NAME", help="The log2 ratio's colour map, such as PuOr.")] = None,
+    max_distance: Annotated[
+        str | None, Option(metavar="SIZE", help="Cut the triangles to rectangles of this height.")
+    ] = None,
     width: options.Width = None,
     resolution: options.Resolution = None,
     balance: options.Balance = "auto",

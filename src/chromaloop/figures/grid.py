@@ -14,6 +14,7 @@ from chromaloop.io.output import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
 
 UNITS = {"expected": "Observed / expected", "shifted": "Observed / shifted"}
@@ -47,6 +48,7 @@ class PileUpGrid:
         *,
         vmin: float | None = None,
         vmax: float | None = None,
+        cmap: "str | Colormap | None" = None,
         width: float | None = None,
         ax: "Axes | None" = None,
     ) -> "Figure":
@@ -59,11 +61,11 @@ class PileUpGrid:
         check_limits(vmin=vmin, vmax=vmax)
         if output is not None:
             check_figure(output, TABLES, self.inputs)
+        limits, unit = (vmin, vmax), UNITS[self.control]
         if ax is None:
-            unit = UNITS[self.control]
-            figure = pile_ups(self._rows(), self.resolution, limits=(vmin, vmax), unit=unit, width=inches(width))
+            figure = pile_ups(self._rows(), self.resolution, limits=limits, unit=unit, cmap=cmap, width=inches(width))
         elif len(self.matrices) == 1:
-            draw_pile_up(ax, next(iter(self.matrices.values())), self.resolution, (vmin, vmax), UNITS[self.control])
+            draw_pile_up(ax, next(iter(self.matrices.values())), self.resolution, limits, unit, cmap)
             figure = ax.figure.figure
         else:
             raise ChromaloopError(f"`ax` holds one pile-up, not {len(self.matrices)}; leave it out")

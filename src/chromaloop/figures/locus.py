@@ -10,7 +10,7 @@ from scipy.ndimage import correlate
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.pileup import ratio
-from chromaloop.contacts.region import picture_resolution, region_band
+from chromaloop.contacts.region import MAX_BINS, picture_resolution, region_band
 from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
 from chromaloop.figures.places import find_region
@@ -134,25 +134,50 @@ def locus_of(
     resolution: Length | None,
     balance: str,
     threads: int | None,
-    links: Sequence[pd.DataFrame] = (),
 ) -> LocusMaps:
-    """`read_locus` for samples and genes that are already loaded. A gene's region is widened to hold its `links`."""
+    """`read_locus` for samples and genes that are already loaded."""
+    return read_frame(samples, *find_frame(samples, region, genes, resolution), balance, threads)
+
+
+def find_frame(
+    samples: Samples,
+    region: Locus,
+    genes: pd.DataFrame | None,
+    resolution: Length | None,
+    links: Sequence[pd.DataFrame] = (),
+) -> tuple[Region, int]:
+    """The region to draw and its bin size. A gene's region is widened to hold its `links`."""
     maps = all_maps(samples)
     size = choose_resolution(list(samples.values()), resolution, allow_coarse=True)
     where = find_region(region, maps[0].chromsizes, genes, size, links)
-    if not resolution:
-        size = picture_resolution(maps, where, size)
+    return where, size if resolution else picture_resolution(maps, where, size)
+
+
+def whole_bins(region: Region, size: int) -> Region:
+    return Region(region.chrom, region.start // size * size, -(-region.end // size) * size)
+
+
+def read_frame(
+    samples: Samples, region: Region, size: int, balance: str, threads: int | None, margin: int = 0
+) -> LocusMaps:
+    """Read a region and up to `margin` bp on each side, in bins of `size` bp. The margins do not sway the depths."""
+    chrom, start, end = whole_bins(region, size)
+    margin = min(-(-margin // size), max(MAX_BINS - (end - start) // size, 0) // 2) * size
+    length = all_maps(samples)[0].chromsizes[chrom]
+    wide = Region(chrom, max(region.start - margin, 0), min(region.end + margin, length))
     balance = common_balance(samples, size, balance)
-    contacts, expected = {}, {}
+    contacts, expected, inner = {}, {}, {}
     for name, replicates in samples.items():
-        band, first, last = region_band(replicates, where, size, balance, thread_count(threads))
+        band, first, last = region_band(replicates, wide, size, balance, thread_count(threads))
         contacts[name] = band.balanced(first, last)
         expected[name] = np.pad(band.decay, (0, last - first))[: last - first]
-        if not (contacts[name] > 0).any():
-            raise ChromaloopError(f"{replicates[0].path} has no contacts in {where}; choose another region")
-    scales = _depth_scales(contacts, where)
+        bins = slice(start // size - first, end // size - first)
+        inner[name] = contacts[name][bins, bins]
+        if not (inner[name] > 0).any():
+            raise ChromaloopError(f"{replicates[0].path} has no contacts in {region}; choose another region")
+    scales = _depth_scales(inner, region)
     return LocusMaps(
-        Region(where.chrom, first * size, last * size),
+        whole_bins(wide, size),
         size,
         {name: contacts[name] * scale for name, scale in scales.items()},
         {name: expected[name] * scale for name, scale in scales.items()},

@@ -15,7 +15,7 @@ from chromaloop.errors import ChromaloopError, listing
 from chromaloop.figures.grid import TABLES, UNITS, PileUpGrid
 from chromaloop.figures.groups import group_loops, site_pairs
 from chromaloop.figures.samples import SampleSources, all_maps, as_samples, common_balance
-from chromaloop.figures.saving import check_figure, check_limits, inches
+from chromaloop.figures.saving import check_colour_maps, check_figure, check_limits, inches
 from chromaloop.genome import Length, Lengths, format_length, parse_length
 from chromaloop.io.named import check_list_count, files_among
 from chromaloop.io.output import StrPath
@@ -53,6 +53,7 @@ def pile_up_groups(
     max_distance: Length | None = None,
     vmin: float | None = None,
     vmax: float | None = None,
+    cmap: str | None = None,
     width: float | None = None,
     resolution: Length | None = None,
     balance: str = "auto",
@@ -75,7 +76,7 @@ def pile_up_groups(
         A second set of sites. Each pair then joins one of the sites in `loops` to one of these.
     by : str, optional
         "distance", "orientation", "none", or a column of the loops. Default: "distance" for sites, and else "none".
-    only, edges, motifs, padding, control, flank, min_distance, max_distance, vmin, vmax, width
+    only, edges, motifs, padding, control, flank, min_distance, max_distance, vmin, vmax, cmap, width
         As the options of `chromaloop pileup`.
     resolution, balance, drop_out_of_bounds, seed, threads
         Likewise.
@@ -102,6 +103,7 @@ def pile_up_groups(
     inputs = files_among(loops, partners, motifs, *(each.path for each in all_maps(samples)))
     if output is not None:
         check_figure(output, TABLES, inputs)
+        check_colour_maps(cmap)
     table, sites, size = _read_loops_or_sites(
         loops, partners, only, list(samples.values()), resolution, (min_distance, max_distance), drop_out_of_bounds
     )
@@ -138,7 +140,7 @@ def pile_up_groups(
         raise ChromaloopError(f"no map has contacts around the loops of {source_of(table)}; check their assembly")
     grid = PileUpGrid(summary, matrices, size, control, inputs)
     if output is not None:
-        grid.plot(output, vmin=vmin, vmax=vmax, width=width)
+        grid.plot(output, vmin=vmin, vmax=vmax, cmap=cmap, width=width)
     return grid
 
 

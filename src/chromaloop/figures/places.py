@@ -55,6 +55,24 @@ def find_viewpoint(viewpoint: Length, region: Region, chromsizes: Mapping[str, i
     return at
 
 
+def find_shade(place: Locus, region: Region, chromsizes: Mapping[str, int], genes: pd.DataFrame | None) -> Region:
+    """A stretch of `region` to shade. It can be `chr8:128.7M-128.8M`, `128.7M-128.8M` or a gene."""
+    text = place.strip() if isinstance(place, str) else ":"
+    if ":" in text:
+        found = parse_region(place, chromsizes)
+    elif genes is not None and (not text[:1].isdigit() or is_any_of(genes["name"], [text]).any()):
+        found = Region(*_gene(text, genes, region)[["chrom", "start", "end"]])
+    elif text[:1].isdigit() and set(text) & set("-–"):
+        found = parse_region(f"{region.chrom}:{text}", chromsizes)
+    else:
+        raise ChromaloopError(
+            f"`shade` is {text!r}; write it like {region.chrom}:1.5M-1.6M, or give `genes` to name one"
+        )
+    if found.chrom != region.chrom or found.end <= region.start or found.start >= region.end:
+        raise ChromaloopError(f"the shade {found} lies outside {region}; choose a region that holds it")
+    return found
+
+
 def whole_genes(genes: pd.DataFrame) -> pd.DataFrame:
     """Merge the overlapping transcripts of each gene into one row of `chrom start end name strand`."""
     rows = genes.sort_values(["chrom", "name", "strand", "start"], ignore_index=True)

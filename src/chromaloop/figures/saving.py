@@ -1,4 +1,4 @@
-"""Checking a figure's size and colour limits, and saving the figure with its tables."""
+"""Checking a figure's size and colours, and saving the figure with its tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -13,6 +13,7 @@ from chromaloop.io.output import StrPath, check_output, whole_file
 from chromaloop.io.tables import write_table
 
 if TYPE_CHECKING:
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
 
 NARROWEST_MM, WIDEST_MM = 80, 500
@@ -30,6 +31,14 @@ def check_limits(**limits: float | None) -> None:
     for name, value in limits.items():
         if value is not None and not 0 < value < np.inf:
             raise ChromaloopError(f"`{name}` must be above 0, not {value:g}, since colours follow a logarithm")
+
+
+def check_colour_maps(*cmaps: "str | Colormap | None") -> None:
+    from chromaloop.plotting.heatmaps import colour_map
+
+    for cmap in cmaps:
+        if cmap is not None:
+            colour_map(cmap)
 
 
 def check_figure(output: StrPath, tables: Iterable[str], inputs: Sequence[StrPath]) -> None:

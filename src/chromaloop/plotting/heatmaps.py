@@ -1,18 +1,22 @@
 """Heat maps of a region, as squares or triangles, and their colour scales."""
 
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from difflib import get_close_matches
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from chromaloop.errors import ChromaloopError
-from chromaloop.genome import format_length
+from chromaloop.errors import ChromaloopError, listing
+from chromaloop.genome import Region, format_length
 from chromaloop.plotting.marks import LEGEND_ROW, Marks, draw_legend, draw_rings, legend_entries, legend_shape
 from chromaloop.plotting.style import SMALL, label, megabase_ticks, place, plain_log_ticks, small_ticks, styled
 from chromaloop.plotting.views import MapView
@@ -26,7 +30,11 @@ CONTACTS = LinearSegmentedColormap.from_list(
 RATIOS = LinearSegmentedColormap.from_list(
     "ratios", ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#a50f26"]
 ).with_extremes(bad=UNOBSERVED)
+SHADE: dict[str, Any] = {"facecolor": "#56B4E938", "edgecolor": "#56B4E980", "linewidth": 0.3}
+"""The look of a shaded region. Its outline keeps a narrow one visible."""
 
+ColourMap = str | Colormap | None
+"""One of matplotlib's colour maps or its name, or None for the usual colours."""
 Limits = tuple[float | None, float | None]
 """The lowest and highest value of a colour scale. A limit of None is chosen from the data."""
 
@@ -38,6 +46,9 @@ class Scale(NamedTuple):
     norm: Normalize
     title: str
 
+    def recoloured(self, cmap: ColourMap) -> "Scale":
+        return self if cmap is None else self._replace(colours=colour_map(cmap).with_extremes(bad=UNOBSERVED))
+
     def draw(
         self, panel: Axes, matrix: np.ndarray, extent: tuple[float, float, float, float], **options: object
     ) -> None:
@@ -48,14 +59,17 @@ class Scale(NamedTuple):
     def draw_bar(self, panel: Axes) -> None:
         """Fill `panel` with the colour bar."""
         panel.figure.colorbar(ScalarMappable(self.norm, self.colours), cax=panel).outline.set_linewidth(0.5)
-        fitting = 135 * (panel.bbox.height / panel.figure.dpi + 0.1) / len(self.title)
-        panel.set_ylabel(self.title, fontsize=min(max(fitting, 5), SMALL), labelpad=2)
+        # This is the font size at which one letter would fill the bar's length.
+        room = 135 * (panel.bbox.height / panel.figure.dpi + 0.1)
+        title = self.title if room > 6 * len(self.title) else re.sub("(?<=[,/]) ", "\n", self.title)
+        fitting = room / max(map(len, title.splitlines()))
+        panel.set_ylabel(title, fontsize=min(fitting, SMALL - ("\n" in title)), labelpad=2, linespacing=1)
         if isinstance(self.norm, LogNorm):
             low, high = panel.get_ylim()
             plain_log_ticks(panel.yaxis)
             if high / low < 4:
                 panel.set_yticks([low, (low * high) ** 0.5, high])
-            elif self.colours is RATIOS:
+            elif np.isclose(low * high, 1):
                 panel.yaxis.set_major_locator(LogLocator(2, numticks=9))
             else:
                 subs = (1, 2, 5) if high / low < 100 else (1, 3) if high / low < 1000 else (1,)
@@ -64,6 +78,17 @@ class Scale(NamedTuple):
             panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         panel.minorticks_off()
         small_ticks(panel)
+
+
+def colour_map(cmap: str | Colormap) -> Colormap:
+    """Look up one of matplotlib's colour maps by its name, in any letter case."""
+    if isinstance(cmap, Colormap):
+        return cmap
+    names = {name.lower(): name for name in colormaps}
+    if cmap.lower() not in names:
+        close = [names[name] for name in get_close_matches(cmap.lower(), names, 3)] or ["Reds", "magma_r", "RdBu_r"]
+        raise ChromaloopError(f"matplotlib has no colour map {cmap!r}; choose one such as {listing(close)}")
+    return colormaps[cmap if cmap in colormaps else names[cmap.lower()]]
 
 
 def scale_of(views: Sequence[MapView], limits: Limits = (None, None)) -> Scale:
@@ -98,32 +123,58 @@ def _quantile(values: np.ndarray, share: float) -> float:
     return float(np.quantile(positive, share)) if len(positive) else 1.0
 
 
-def draw_square(panel: Axes, view: MapView, scale: Scale, marks: Sequence[Marks] = ()) -> None:
+def draw_square(
+    panel: Axes, view: MapView, scale: Scale, marks: Sequence[Marks] = (), shade: Sequence[Region] = ()
+) -> None:
     """Draw a region and circle its loops, with both axes in bp."""
     _, start, end = view.region
     scale.draw(panel, view.matrix, (start, end, end, start))
-    for each in marks:
-        draw_rings(panel, each, view.region, _ring_size(panel))
-    panel.set(xlim=(start, end), ylim=(end, start))
+    _draw_over(panel, view, marks, shade, Affine2D(), (start, end), (end, start))
     panel.spines[:].set(visible=True, linewidth=0.6)
     for axis in (panel.xaxis, panel.yaxis):
         megabase_ticks(axis, panel.bbox.width / panel.figure.dpi)
     small_ticks(panel)
 
 
-def draw_triangle(panel: Axes, view: MapView, scale: Scale, marks: Sequence[Marks], max_distance: int) -> None:
-    """Draw a region turned by 45°: x is the midpoint of two positions, and y their distance, both in bp."""
+def draw_triangle(
+    panel: Axes,
+    view: MapView,
+    scale: Scale,
+    marks: Sequence[Marks],
+    shown: Region,
+    max_distance: int,
+    shade: Sequence[Region] = (),
+) -> None:
+    """Draw the `shown` part of a view turned by 45°. In bp, x is a contact's midpoint, and y its distance."""
     _, start, end = view.region
     turn = Affine2D.from_values(0.5, 1, 0.5, -1, 0, 0)
     scale.draw(panel, view.matrix, (start, end, end, start), transform=turn + panel.transData, aspect="auto")
+    _draw_over(panel, view, [each._replace(above=True) for each in marks], shade, turn, shown[1:], (0, max_distance))
+    is_rectangle = max_distance < shown.end - shown.start
+    panel.spines[:].set(visible=is_rectangle, linewidth=0.6)
+    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, max_distance) if is_rectangle else []
+    distances = [int(tick) for tick in ticks if 0 < tick <= max_distance]
+    panel.set_yticks(distances, map(format_length, distances))
+    small_ticks(panel)
+
+
+def _draw_over(
+    panel: Axes,
+    view: MapView,
+    marks: Sequence[Marks],
+    shade: Sequence[Region],
+    turn: Affine2D,
+    xlim: tuple[int, int],
+    ylim: tuple[int, int],
+) -> None:
+    """Shade the rows and columns of some regions, and circle the loops. `turn` takes a pixel's place to the panel's."""
+    panel.set(xlim=xlim, ylim=ylim)
+    _, first, last = view.region
+    for _, start, end in shade:
+        for corner, *size in (((start, first), end - start, last - first), ((first, start), last - first, end - start)):
+            panel.add_artist(Rectangle(corner, *size, transform=turn + panel.transData, **SHADE))
     for each in marks:
-        draw_rings(panel, each, view.region, _ring_size(panel), rotated=True)
-    panel.set(xlim=(start, end), ylim=(0, max_distance), yticks=[])
-    panel.spines[:].set_visible(False)
-
-
-def _ring_size(panel: Axes) -> float:
-    return min(3 + 1.1 * panel.bbox.width / panel.figure.dpi, 8)
+        draw_rings(panel, each, view, turn)
 
 
 @styled

@@ -1,23 +1,71 @@
 """Drawing one region in several maps, with loops and tracks. The layout is in inches, so that all panels line up."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region
-from chromaloop.plotting.heatmaps import COLOUR_BAR_INSET, Limits, Scale, draw_square, draw_triangle, scale_of
-from chromaloop.plotting.marks import LEGEND_ROW, Marks, draw_arcs, draw_legend, legend_entries, legend_shape
+from chromaloop.plotting.heatmaps import (
+    COLOUR_BAR_INSET,
+    SHADE,
+    ColourMap,
+    Limits,
+    Scale,
+    draw_square,
+    draw_triangle,
+    scale_of,
+)
+from chromaloop.plotting.layout import GAP, Box, Grid, square_grid, triangle_height
+from chromaloop.plotting.marks import LEGEND_ROW, Legend, Marks, draw_arcs, draw_legend, legend_entries, legend_shape
 from chromaloop.plotting.style import SMALL, NotebookFigure, label, megabase_ticks, place, small_ticks, styled, wrapped
 from chromaloop.plotting.tracks import TrackPanel, track_panels
 from chromaloop.plotting.views import MapView, TrackView
 
+log = logging.getLogger(__name__)
+
 LAYOUTS = ("squares", "split", "triangles")
-NAME_LETTERS = 13
-_RIGHT, _BOTTOM, _GAP, _LINE, _BETWEEN = 0.62, 0.36, 0.06, 0.13, 0.14
-_ARCS, _BAR = 0.45, 1.3
+NAME_LETTERS = 10
+_LEFT, _TOP, _RULER, _LINE, _LETTER = 0.47, 0.06, 0.28, 0.12, 0.066
+_ARCS, _SMALLEST_MAP = 0.4, 0.5
+
+
+class _Panel(NamedTuple):
+    """A map, with the names of the one or two samples that it shows."""
+
+    names: list[str]
+    view: MapView
+
+
+class _Content(NamedTuple):
+    """All that a locus shows. `reach` is the height of triangles in bp, and None for squares."""
+
+    region: Region
+    panels: list[_Panel]
+    scales: dict[str, Scale]
+    rings: Sequence[Marks]
+    arcs: Sequence[Marks]
+    key: Legend
+    tracks: Sequence[TrackView]
+    shade: Sequence[Region]
+    reach: int | None
+
+
+class _Sheet(NamedTuple):
+    """Where everything goes, on `width` by `height` inches. The `tracks` hang beneath the last row of maps."""
+
+    width: float
+    height: float
+    maps: list[Box]
+    bars: list[Box]
+    headings: list[str]
+    tracks: list[TrackPanel]
 
 
 @styled
@@ -30,143 +78,179 @@ def locus(
     arcs: bool = False,
     limits: Limits = (None, None),
     ratio_limit: float | None = None,
+    cmap: ColourMap = None,
+    ratio_cmap: ColourMap = None,
+    region: Region | None = None,
     max_distance: int | None = None,
+    shade: Sequence[Region] = (),
     width: float | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
-    """Draw the `views` of one region above its tracks, `width` inches wide. Views in the same unit share a scale.
+    """Draw the `views` of one region above its tracks, in a figure `width` inches wide or in the place of `ax`.
 
-    The layout `split` puts the first two views into one square. `arcs` draws the loops beneath the maps instead of on
-    them. Triangles reach up to `max_distance` bp. By default, a stack of them is at most three full triangles high.
+    Views in the same unit share a colour scale, and must follow one another. The layout `split` puts the first two
+    into one square. `arcs` draws the loops beneath the maps instead of on them. Triangles reach up to `max_distance`
+    bp, and fill their corners if the views extend half that far beyond the `region` shown.
     """
-    region, scales = next(iter(views.values())).region, _scales(views, limits, ratio_limit)
-    turned, length = layout == "triangles", region.end - region.start
-    panels = _panels(views, layout)
-    columns = 1 if turned else 2 if len(panels) == 4 else min(len(panels), 3)
-    width = width or (4.72 if columns == 1 else 7.2)
-    names = (
-        [track.name for track in track_views]
-        + [each.name for each in marks if arcs]
-        + (list(views) if turned and len(views) > 1 else [])
-    )
-    lines = [line for name in names for line in wrapped(name, NAME_LETTERS).splitlines()]
-    left = max([0.25 if turned else 0.55, *(0.16 + 0.068 * len(line) for line in lines)])
-    side = (width - left - _RIGHT + _BETWEEN) / columns - _BETWEEN
-    reach = min(max_distance or length * 3 // len(panels), length)
-    tall = side * reach / length / 2 if turned else side
-    headings = [_heading(titles, side) if len(views) > 1 and not turned else "" for titles, _ in panels]
-    title = max(_LINE * len(heading.splitlines()) + 0.04 * bool(heading) for heading in headings)
-
-    tracks = [TrackPanel(each.name, _ARCS, partial(draw_arcs, marks=each, region=region)) for each in marks if arcs]
-    tracks += track_panels(track_views, region, side)
+    region, panels = region or next(iter(views.values())).region, _panels(views, layout)
+    scales: dict[str, Scale] = {}
+    for unit in dict.fromkeys(view.unit for view in views.values()):
+        own_limits, colours = ((None, ratio_limit), ratio_cmap) if unit == "log2_ratio" else (limits, cmap)
+        scales[unit] = scale_of([view for view in views.values() if view.unit == unit], own_limits).recoloured(colours)
     rings = [] if arcs else _on_both_sides(marks) if layout == "split" else marks
-    key = legend_entries(marks, region, arcs=arcs, sides=layout == "squares" and not arcs and len(marks) > 1)
-    first = 0.1 + LEGEND_ROW * legend_shape(key, width - left)[0] + title
-    down, rows = tall + _GAP + title, -(-len(panels) // columns)
-    below = first + rows * down - title
-    figure = NotebookFigure(figsize=(width, below + sum(each.height + _GAP for each in tracks) + _BOTTOM))
-
-    lowest: dict[int, Axes] = {}
-    for number, (titles, view) in enumerate(panels):
-        row, column = divmod(number, columns)
-        panel = lowest[column] = place(figure, left + column * (side + _BETWEEN), first + row * down, side, tall)
-        if turned:
-            draw_triangle(panel, view, scales[view.unit], rings, reach)
-            _name(panel, titles[0] if len(views) > 1 else "")
-        else:
-            draw_square(panel, view, scales[view.unit], rings)
-            panel.set_title(headings[number], fontsize=SMALL + 0.5, pad=3, y=1)
-            _name_halves(panel, titles)
-            panel.set_ylabel(_axis_title(region), fontsize=SMALL, labelpad=2)
-            panel.yaxis.set_visible(column == 0)
-        panel.xaxis.set_visible(False)
-    draw_legend(figure.axes[0], key, width - left, title)
-    for column, panel in lowest.items():
-        top = below
-        for name, height, draw in tracks:
-            panel = place(figure, left + column * (side + _BETWEEN), top, side, height)
-            top += height + _GAP
-            panel.set(xlim=region[1:], ylim=(0, 1))
-            for part in (panel.xaxis, panel.yaxis, panel.spines[:]):
-                part.set_visible(False)
-            if column == 0:
-                _name(panel, name)
-            draw(panel)
-        _ruler(panel, region, side, inner=columns > 1)
-    # Colour bars stand beside the maps. If the maps are too low for the bars' titles, the bars extend down the tracks.
-    room = min(
-        max((below - first + 0.1) / len(scales), _BAR), (figure.get_figheight() - _BOTTOM + 0.1 - first) / len(scales)
-    )
-    for number, scale in enumerate(scales.values()):
-        scale.draw_bar(
-            place(figure, width - _RIGHT + 0.08, first + number * room, 0.08, min(max(room - 0.16, 0.1), _BAR))
-        )
-    return figure
-
-
-@styled
-def locus_in(
-    panel: Axes,
-    views: Mapping[str, MapView],
-    marks: Sequence[Marks] = (),
-    *,
-    layout: str = "squares",
-    limits: Limits = (None, None),
-    max_distance: int | None = None,
-) -> Figure:
-    """Draw one map, or two in a split square, into the caller's `panel`, and return the figure that holds it."""
-    [(titles, view)], [scale] = _panels(views, layout), _scales(views, limits, None).values()
-    region, width = view.region, panel.bbox.width / panel.figure.dpi
-    if layout == "triangles":
-        draw_triangle(panel, view, scale, marks, max_distance or region.end - region.start)
-        panel.set_aspect(0.5)
+    marked = region if arcs else panels[0].view.region
+    key = legend_entries(marks, marked, arcs=arcs, sides=layout == "squares" and not arcs and len(marks) > 1)
+    reach = triangle_reach(region, len(panels), max_distance) if layout == "triangles" else None
+    content = _Content(region, panels, scales, rings, marks if arcs else [], key, track_views, shade, reach)
+    if ax is None:
+        width = width or (4.72 if reach or len(panels) == 1 else 7.2)
+        sheet = _sheet(content, _grid(content, width), width)
+        figure = NotebookFigure(figsize=(sheet.width, sheet.height))
+        _draw(content, sheet, lambda box: place(figure, *box))
+        return figure
+    if len(panels) == 1 and not track_views and not arcs:
+        _draw_alone(content, ax)
     else:
-        draw_square(panel, view, scale, _on_both_sides(marks) if layout == "split" else marks)
-        _name_halves(panel, titles)
-        panel.set_ylabel(_axis_title(region), fontsize=SMALL)
-    _ruler(panel, region, width)
-    draw_legend(panel, legend_entries(marks, region, sides=layout == "squares" and len(marks) > 1), width)
-    scale.draw_bar(panel.inset_axes(COLOUR_BAR_INSET))
-    return panel.figure.figure
+        _draw_within(content, ax)
+    return ax.figure.figure
 
 
-def _scales(views: Mapping[str, MapView], limits: Limits, ratio_limit: float | None) -> dict[str, Scale]:
-    by_unit = {view.unit: [each for each in views.values() if each.unit == view.unit] for view in views.values()}
-    return {unit: scale_of(by_unit[unit], (None, ratio_limit) if unit == "log2_ratio" else limits) for unit in by_unit}
+def triangle_reach(region: Region, count: int, max_distance: int | None) -> int:
+    """The height in bp of `count` stacked triangles. By default, the stack is at most three full triangles high."""
+    length = region.end - region.start
+    return min(max_distance or length * 3 // count, length)
 
 
-def _panels(views: Mapping[str, MapView], layout: str) -> list[tuple[list[str], MapView]]:
-    """The view of each panel, with the titles of the one or two samples that it shows."""
-    panels = [([name], view) for name, view in views.items()]
+def _panels(views: Mapping[str, MapView], layout: str) -> list[_Panel]:
+    panels = [_Panel([name], view) for name, view in views.items()]
     if layout != "split":
         return panels
     (one, above), (two, below), *rest = panels
-    return [(one + two, above._replace(matrix=np.triu(above.matrix) + np.tril(below.matrix, -1))), *rest]
+    return [_Panel(one + two, above._replace(matrix=np.triu(above.matrix) + np.tril(below.matrix, -1))), *rest]
 
 
 def _on_both_sides(marks: Sequence[Marks]) -> list[Marks]:
     return [each._replace(above=above) for each in marks for above in (True, False)]
 
 
-def _heading(titles: Sequence[str], width: float) -> str:
-    """The title above a square that is not split. The two names in a ratio are shortened separately."""
-    letters = int(width / 0.068)
-    parts = [wrapped(part, letters - 2) for part in titles[0].split(" / ")] if len(titles) == 1 else []
+def _grid(content: _Content, width: float) -> Grid:
+    counts = list(Counter(panel.view.unit for panel in content.panels).values())
+    return Grid(counts, 1) if content.reach else square_grid(counts, width - _left_margin(content))
+
+
+def _left_margin(content: _Content) -> float:
+    names = [wrapped(each.name, NAME_LETTERS) for each in (*content.arcs, *content.tracks)]
+    return max([_LEFT, *(0.12 + _LETTER * len(line) for name in names for line in name.splitlines())])
+
+
+def _sheet(content: _Content, grid: Grid, width: float) -> _Sheet:
+    region, left = content.region, _left_margin(content)
+    side = grid.side(width - left)
+    height = triangle_height(side, content.reach / (region.end - region.start)) if content.reach else side
+    headings = [_heading(names, side) if len(content.panels) > 1 else "" for names, _ in content.panels]
+    heading = max(_LINE * len(text.splitlines()) for text in headings)
+    top = _TOP + LEGEND_ROW * legend_shape(content.key, width - left)[0] + heading
+    maps, bars = grid.boxes(Box(left, top, side, height), heading)
+    tracks = [TrackPanel(each.name, _ARCS, partial(draw_arcs, marks=each, region=region)) for each in content.arcs]
+    tracks += track_panels(content.tracks, region, side, maps[-1].top + height - top)
+    bottom = maps[-1].top + height + sum(each.height + GAP for each in tracks) + _RULER
+    return _Sheet(width, max(bottom, bars[-1].top + bars[-1].height) + _TOP, maps, bars, headings, tracks)
+
+
+def _draw(content: _Content, sheet: _Sheet, add_panel: Callable[[Box], Axes]) -> None:
+    """Draw the maps, then the tracks, then the colour bars, each in a panel that `add_panel` makes."""
+    panels = [add_panel(box) for box in sheet.maps]
+    for number, (panel, box) in enumerate(zip(panels, sheet.maps, strict=True)):
+        _draw_map(content, content.panels[number], panel)
+        side = "left" if content.reach else "center"
+        panel.set_title(sheet.headings[number], loc=side, fontsize=SMALL + 0.5, pad=2.5, y=1)  # type: ignore[arg-type]
+        panel.xaxis.set_visible(False)
+        panel.yaxis.set_visible(number == 0 or box.top != sheet.maps[number - 1].top)
+    first = sheet.maps[0]
+    heading = max(_LINE * len(text.splitlines()) for text in sheet.headings)
+    draw_legend(panels[0], content.key, sheet.width - first.left, heading)
+
+    lowest = {box.left: (box, panel) for box, panel in zip(sheet.maps, panels, strict=True)}
+    last_row = [box for box in sheet.maps if box.top == sheet.maps[-1].top]
+    for box, panel in lowest.values():
+        top = box.top + box.height + GAP
+        for track in sheet.tracks if box in last_row else ():
+            panel = add_panel(Box(box.left, top, box.width, track.height))
+            _draw_track(content, track, panel, named=box == last_row[0])
+            top += track.height + GAP
+        _ruler(panel, content.region, inner=len(lowest) > 1)
+    for scale, box in zip(content.scales.values(), sheet.bars, strict=True):
+        scale.draw_bar(add_panel(box))
+    if unnamed := sum(track.unnamed for track in sheet.tracks):
+        log.info("%s genes are drawn without their names; a wider figure or a shorter region has room", f"{unnamed:,}")
+
+
+def _draw_within(content: _Content, ax: Axes) -> None:
+    """Draw the widest sheet that fits in `ax`. Its panels are insets, so they follow `ax` if a layout moves it."""
+    across, down = ax.bbox.size / ax.figure.dpi
+    grid = _grid(content, across)
+    widths = [each for each in np.linspace(across, 0, 50) if grid.side(each - _left_margin(content)) >= _SMALLEST_MAP]
+    sheet = next((each for width in widths if (each := _sheet(content, grid, width)).height <= down), None)
+    if sheet is None:
+        size = f"{25.4 * across:.0f} × {25.4 * down:.0f} mm"
+        raise ChromaloopError(f"these maps and tracks do not fit in `ax`, which is {size}; enlarge it, or draw fewer")
+    ax.set_axis_off()
+    ax.set(box_aspect=sheet.height / sheet.width, anchor="NW")
+    ax.apply_aspect()
+
+    def add_panel(box: Box) -> Axes:
+        left, top, width, height = np.divide(box, [sheet.width, sheet.height] * 2)
+        return ax.inset_axes((left, 1 - top - height, width, height))
+
+    _draw(content, sheet, add_panel)
+
+
+def _draw_alone(content: _Content, ax: Axes) -> None:
+    """Draw a single map in `ax` itself, so that the caller can draw on it in bp."""
+    _, start, end = content.region
+    ax.set_box_aspect(content.reach / (end - start) / 2 if content.reach else 1)
+    ax.apply_aspect()
+    _draw_map(content, content.panels[0], ax)
+    _ruler(ax, content.region)
+    draw_legend(ax, content.key, ax.bbox.width / ax.figure.dpi)
+    content.scales[content.panels[0].view.unit].draw_bar(ax.inset_axes(COLOUR_BAR_INSET))
+
+
+def _draw_map(content: _Content, shown: _Panel, panel: Axes) -> None:
+    names, view = shown
+    scale = content.scales[view.unit]
+    if content.reach:
+        draw_triangle(panel, view, scale, content.rings, content.region, content.reach, content.shade)
+        return
+    draw_square(panel, view, scale, content.rings, content.shade)
+    panel.set_ylabel(_axis_title(content.region), fontsize=SMALL, labelpad=2)
+    if len(names) == 2:
+        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
+        for name, at, ha, va in zip(names, (0.975, 0.025), ("right", "left"), ("top", "bottom"), strict=True):
+            panel.text(at, at, label(name), transform=panel.transAxes, ha=ha, va=va, fontsize=SMALL, bbox=backing)
+
+
+def _draw_track(content: _Content, track: TrackPanel, panel: Axes, named: bool) -> None:
+    panel.set(xlim=content.region[1:], ylim=(0, 1))
+    for part in (panel.xaxis, panel.yaxis, panel.spines[:]):
+        part.set_visible(False)
+    if named:
+        name = wrapped(track.name, NAME_LETTERS)
+        panel.text(-0.015, 0.5, name, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL)
+    track.draw(panel)
+    for _, start, end in content.shade:
+        panel.axvspan(start, end, zorder=0, **SHADE)
+
+
+def _heading(names: Sequence[str], width: float) -> str:
+    """The title above a map that is not split. The two names in a ratio are shortened separately."""
+    letters = int(width / _LETTER)
+    parts = [wrapped(part, letters - 2) for part in names[0].split(" / ")] if len(names) == 1 else []
     return (" / " if len(" / ".join(parts)) <= letters else " /\n").join(parts)
 
 
-def _name_halves(panel: Axes, titles: Sequence[str]) -> None:
-    if len(titles) == 2:
-        backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
-        for title, at, ha, va in zip(titles, (0.975, 0.025), ("right", "left"), ("top", "bottom"), strict=True):
-            panel.text(at, at, label(title), transform=panel.transAxes, ha=ha, va=va, fontsize=SMALL, bbox=backing)
-
-
-def _name(panel: Axes, name: str) -> None:
-    text = wrapped(name, NAME_LETTERS)
-    panel.text(-0.015, 0.5, text, transform=panel.transAxes, ha="right", va="center", fontsize=SMALL, linespacing=1.1)
-
-
-def _ruler(panel: Axes, region: Region, width: float, inner: bool = False) -> None:
+def _ruler(panel: Axes, region: Region, inner: bool = False) -> None:
+    width = panel.bbox.width / panel.figure.dpi
     panel.xaxis.set_visible(True)
     panel.spines["bottom"].set(visible=True, linewidth=0.6)
     megabase_ticks(panel.xaxis, width)

@@ -1,8 +1,11 @@
 """The look that all figures share, and saving them."""
 
+import logging
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +19,8 @@ from matplotlib.ticker import MaxNLocator
 
 from chromaloop.errors import ChromaloopError, listing, printable
 from chromaloop.io.output import StrPath
+
+log = logging.getLogger(__name__)
 
 # Okabe and Ito's colour-blind-safe set without its yellow, then five of Paul Tol's muted set.
 PALETTE = (
@@ -56,10 +61,26 @@ _STYLE: dict[Any, Any] = {
     # Names come from users, so `$` must not start mathtext. Log axes therefore need `plain_log_ticks`.
     "text.parse_math": False,
 }
+_MISSING_LETTER = re.compile(r"Glyph (\d+) .*missing from font")
 _NO_DATES: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
-styled = matplotlib.style.context(["default", _STYLE])
-"""The decorator of every function that draws. It applies our style, and restores the user's settings afterwards."""
+_FONT_SETTINGS: tuple[Any, ...] = tuple(
+    f"font.{name}" for name in ("family", "sans-serif", "serif", "monospace", "cursive", "fantasy")
+)
+_FALLBACK_FONT = "DejaVu Sans"
+"""This font comes with matplotlib, and has the signs that the user's font may lack, such as ≥."""
+
+
+@contextmanager
+def _our_style() -> Iterator[None]:
+    fonts = {name: matplotlib.rcParams[name] for name in _FONT_SETTINGS}
+    fonts["font.family"] = list(dict.fromkeys([*fonts["font.family"], _FALLBACK_FONT]))
+    with matplotlib.style.context(["default", _STYLE | fonts]):
+        yield
+
+
+styled = _our_style()
+"""The decorator of every function that draws. It applies our style in the user's font, and then restores theirs."""
 
 
 class NotebookFigure(Figure):
@@ -148,6 +169,23 @@ def figure_format(path: StrPath) -> str:
 
 @styled
 def render(figure: Figure, target: Path | IO[bytes], file_format: str) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    """Save a figure. Matplotlib's warnings of letters that the font lacks become one line in the log."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _MISSING_LETTER.pattern)
         figure.savefig(target, format=file_format, metadata=_NO_DATES.get(file_format))
+    missing = []
+    for each in caught:
+        if found := _MISSING_LETTER.match(str(each.message)):
+            missing.append(chr(int(found[1])))
+        else:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    # An SVG holds text, which the program that opens it draws in any font that has the letters.
+    if missing and file_format != "svg":
+        _warn_of_missing_letters("".join(dict.fromkeys(missing)))
+
+
+@cache
+def _warn_of_missing_letters(letters: str) -> None:
+    """This is cached so that a report, whose figures all show the same names, warns once."""
+    advice = "name a font that has them as font.family in your matplotlibrc, or save as SVG"
+    log.warning("the font lacks the letters %s, which are drawn as boxes; %s", letters, advice)

@@ -13,21 +13,24 @@ from chromaloop.plotting.style import SMALL, label
 from chromaloop.plotting.views import TrackView
 
 INK = "#444b52"
-GENE_ROWS = 6
-_HEIGHTS = {"signal": 0.36, "virtual_4c": 0.45, "intervals": 0.11, "motifs": 0.2, "genes": 0.16}
-_LETTER_WIDTH = 0.056
+FEWEST_GENE_ROWS, MOST_GENE_ROWS = 3, 9
+_HEIGHTS = {"signal": 0.36, "virtual_4c": 0.45, "intervals": 0.11, "motifs": 0.2, "genes": 0.092}
+_LETTER_WIDTH = 0.052
 
 
 class TrackPanel(NamedTuple):
-    """A track that is ready to draw, and its height in inches."""
+    """A track that is ready to draw, its height in inches, and how many of its genes have no room for a name."""
 
     name: str
     height: float
     draw: Callable[[Axes], None]
+    unnamed: int = 0
 
 
-def track_panels(track_views: Sequence[TrackView], region: Region, width: float) -> list[TrackPanel]:
-    """Lay out the tracks for panels that are `width` inches wide."""
+def track_panels(track_views: Sequence[TrackView], region: Region, width: float, maps: float) -> list[TrackPanel]:
+    """Lay out the tracks for panels that are `width` inches wide, beneath maps that are `maps` inches high together."""
+    # The genes take at most two thirds as much height as the maps.
+    gene_rows = int(np.clip(2 / 3 * maps / _HEIGHTS["genes"], FEWEST_GENE_ROWS, MOST_GENE_ROWS))
     profiles = [track for track in track_views if track.kind == "virtual_4c"]
     # The bins next to a viewpoint are far higher than all others, so they are allowed to exceed the axis.
     top = max((1.25 * track.rows.value.quantile(0.95) or track.rows.value.max() for track in profiles), default=0)
@@ -35,12 +38,15 @@ def track_panels(track_views: Sequence[TrackView], region: Region, width: float)
     for track in track_views:
         name, kind, rows = track
         if kind == "genes":
-            rows = _packed(rows, region, width)
+            rows = _packed(track.rows, region, width, gene_rows)
+            if (rows.row == gene_rows).any():
+                rows = _packed(track.rows, region, width, gene_rows - 1)
         draw = _DRAW[kind]
         if kind == "virtual_4c":
             draw = partial(draw, top=top, base=None if track is profiles[0] else profiles[0], width=width)
         count = np.max(rows.row.to_numpy(), initial=0) + 1 if kind == "genes" else 1
-        ready.append(TrackPanel(name, _HEIGHTS[kind] * count, partial(draw, rows=rows)))
+        unnamed = int((rows.text == "").sum()) if kind == "genes" else 0
+        ready.append(TrackPanel(name, _HEIGHTS[kind] * count, partial(draw, rows=rows), unnamed))
     return ready
 
 
@@ -77,31 +83,44 @@ def _motifs(panel: Axes, rows: pd.DataFrame) -> None:
 
 def _genes(panel: Axes, rows: pd.DataFrame) -> None:
     panel.hlines(rows.row, rows.start, rows.end, colors=["#D55E00" if each else INK for each in rows.chosen], lw=2)
-    for row, middle, text, chosen in rows.loc[rows.row < GENE_ROWS - 1, ["row", "middle", "text", "chosen"]].to_numpy():
-        weight = "bold" if chosen else "normal"
-        panel.text(middle, row + 0.17, text, ha="center", va="top", fontsize=SMALL - 1.5, style="italic", weight=weight)
-    panel.set_ylim(np.max(rows.row.to_numpy(), initial=0) + 0.8, -0.2)
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+    for gene in rows[rows.text != ""].to_dict("records"):
+        font = {"fontsize": SMALL - 1.5, "style": "italic", "weight": "bold" if gene["chosen"] else "normal"}
+        box = backing if gene["side"] == "center" else None
+        panel.text(gene["at"], gene["row"], gene["text"], font, ha=gene["side"], va="center_baseline", bbox=box)
+    panel.set_ylim(np.max(rows.row.to_numpy(), initial=0) + 0.5, -0.5)
 
 
-def _packed(genes: pd.DataFrame, region: Region, width: float) -> pd.DataFrame:
+def _packed(genes: pd.DataFrame, region: Region, width: float, most_rows: int) -> pd.DataFrame:
     """Pack genes and their names into as few rows as possible, placing the chosen and the longest genes first.
 
-    Genes that do not fit share the last row, without their names.
+    A name stands on its gene if that is long, and otherwise beside it. Genes that do not fit in `most_rows`
+    share one more row, without their names.
     """
     bp_per_letter = (region.end - region.start) * _LETTER_WIDTH / width
-    taken: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS - 1)]
-    ordered = genes.assign(length=genes.end - genes.start).sort_values(["chosen", "length"], ascending=False)
+    ordered = genes.assign(start=genes.start.clip(lower=region.start), end=genes.end.clip(upper=region.end))
+    ordered = ordered.assign(length=ordered.end - ordered.start).sort_values(["chosen", "length"], ascending=False)
+    taken: list[list[tuple[float, float]]] = [[] for _ in range(most_rows)]
     packed = []
     for name, strand, start, end, chosen in ordered[["name", "strand", "start", "end", "chosen"]].to_numpy():
         text = {"+": "{}›", "-": "‹{}"}.get(strand, "{}").format(label(name))
-        half = (len(text) + 0.5 + chosen) * bp_per_letter / 2
-        middle = np.clip((max(start, region.start) + min(end, region.end)) / 2, region.start + half, region.end - half)
-        left, right = min(start, middle - half), max(end, middle + half)
-        row = [*(all(right < low or left > high for low, high in spans) for spans in taken), True].index(True)
-        if row < len(taken):
+        room, gap = (len(text) * (1.15 if chosen else 1) + 0.5) * bp_per_letter, bp_per_letter / 3
+        # Each place for the name is its alignment, its position, and the stretch that gene and name take together.
+        places = [("left", end + gap, start, end + room), ("right", start - gap, start - room, end)]
+        places = [place for place in places if place[2] >= region.start and place[3] <= region.end]
+        if end - start > 2 * room or not places:
+            places = [("center", (start + end) / 2, start, end)]
+        free = (
+            (row, *place)
+            for row, spans in enumerate(taken)
+            for place in places
+            if all(place[3] + gap < low or place[2] - gap > high for low, high in spans)
+        )
+        row, side, at, left, right = next(free, (most_rows, "center", start, start, end))
+        if row < most_rows:
             taken[row].append((left, right))
-        packed.append((row, start, max(end, start + bp_per_letter / 4), middle, text, chosen))
-    return pd.DataFrame(packed, columns=["row", "start", "end", "middle", "text", "chosen"])
+        packed.append((row, start, max(end, start + gap), at, side, text if row < most_rows else "", chosen))
+    return pd.DataFrame(packed, columns=["row", "start", "end", "at", "side", "text", "chosen"])
 
 
 _DRAW: dict[str, Callable[..., None]] = {

@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from chromaloop.contacts.pileup import central_pixels
-from chromaloop.plotting.heatmaps import COLOUR_BAR_INSET, CONTACTS, Limits, Scale, over_expected_scale
+from chromaloop.plotting.heatmaps import COLOUR_BAR_INSET, CONTACTS, ColourMap, Limits, Scale, over_expected_scale
 from chromaloop.plotting.marks import EVIDENCE, draw_legend, evidence_legend, ring
 from chromaloop.plotting.style import SMALL, NotebookFigure, place, small_ticks, styled, wrapped
 from chromaloop.plotting.views import Tile
@@ -26,6 +26,7 @@ def pile_ups(
     *,
     limits: Limits = (None, None),
     unit: str = "Observed / expected",
+    cmap: ColourMap = None,
     width: float | None = None,
 ) -> Figure:
     """Draw a grid of pile-ups on one scale, `width` inches wide. `rows[row title][column title]` is (matrix, text).
@@ -50,7 +51,7 @@ def pile_ups(
     text_height = _height([text for _, cells in lines for _, (_, text) in cells])
     tops = np.cumsum([0.1 + _height(each) + text_height + side for each in headings]) - side
     figure = NotebookFigure(figsize=(width, tops[-1] + side + _BOTTOM))
-    scale = _scale([matrix for _, cells in lines for _, (matrix, _) in cells], limits, unit)
+    scale = _scale([matrix for _, cells in lines for _, (matrix, _) in cells], limits, unit).recoloured(cmap)
     for (title, cells), heading, top in zip(lines, headings, tops, strict=True):
         for column, (_, (matrix, text)) in enumerate(cells):
             panel = place(figure, _LEFT + column * (side + _GAP), top, side, side)
@@ -67,10 +68,15 @@ def pile_ups(
 
 @styled
 def draw_pile_up(
-    panel: Axes, ratios: np.ndarray, resolution: int, limits: Limits = (None, None), unit: str = "Observed / expected"
+    panel: Axes,
+    ratios: np.ndarray,
+    resolution: int,
+    limits: Limits = (None, None),
+    unit: str = "Observed / expected",
+    cmap: ColourMap = None,
 ) -> None:
     """Draw one mean window of observed over expected into `panel`, with its colour bar."""
-    scale = _scale([ratios], limits, unit)
+    scale = _scale([ratios], limits, unit).recoloured(cmap)
     _draw_window(panel, ratios, resolution, scale, ticks=True)
     scale.draw_bar(panel.inset_axes(COLOUR_BAR_INSET))
 
