@@ -70,6 +70,46 @@ def test_the_command_keeps_the_loops_columns_and_its_table_reads_as_loops(cli, t
     assert read_loops(tmp_path / "links.tsv")[LOOP.columns].to_numpy().tolist() == LOOP.to_numpy().tolist()
 
 
+@pytest.mark.parametrize(
+    ("lines", "own"),
+    [
+        (["chr1 104000 104500 e 7 +"], {"score": 7, "strand": "+"}),
+        (
+            ["chr1 104000 104500 e 7 . 2.5 9 8 250"],
+            {"score": 7, "strand": ".", "signal": 2.5, "pvalue": 9, "qvalue": 8, "peak": 250},
+        ),
+        (
+            ["class Chr Start End evidence", "enhancer 1 104000 104500 CRISPR"],
+            {"class": "enhancer", "evidence": "CRISPR"},
+        ),
+        (["SNP CHR BP P end", "rs0 1 9 0.5 1", "rs1 1 104000 3e-9 5"], {"P": 3e-9, "own_end": 5}),
+        (
+            ["#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT NA12878", "1 104000 rs1 A G 30 PASS AF=0.1 GT 0|1"],
+            {"ref": "A", "alt": "G", "qual": 30, "filter": "PASS", "info": "AF=0.1"},
+        ),
+    ],
+    ids=["bed", "narrowpeak", "header", "gwas", "vcf"],
+)
+def test_the_elements_own_columns_are_carried_through(tmp_path, lines, own):
+    (tmp_path / "elements").write_text("\n".join(lines).replace(" ", "\t"))
+    [link] = find_links(LOOP.assign(evidence="dot"), genes=GENES, elements=tmp_path / "elements").to_dict("records")
+    carried = {name.removeprefix("element_"): value for name, value in link.items() if name.startswith("element_")}
+    assert carried == {"start": link["element_start"], "end": link["element_end"], **own}
+    assert (link["evidence"], link["score"]) == ("dot", LOOP.score[0])
+
+
+def test_a_variant_of_two_traits_keeps_both():
+    hits = pd.DataFrame({"CHR_ID": 1, "CHR_POS": 104_000, "SNPS": "rs1", "trait": ["height", "gout", "gout"]})
+    assert find_links(LOOP, genes=GENES, elements=hits).element_trait.tolist() == ["height", "gout"]
+
+
+def test_links_are_counted_by_the_evidence_of_their_loops(caplog):
+    caplog.set_level("INFO", "chromaloop")
+    loops = loops_at([(10, 50), (20, 50), (12, 30)]).assign(evidence=["dot", "stripe", "inferred"])
+    assert find_links(loops, genes=GENES).evidence.tolist() == ["dot", "inferred", "stripe", "inferred"]
+    assert "1 dot, 1 stripe, 2 inferred; an inferred loop" in caplog.text
+
+
 def test_variants_count_from_one_and_cover_their_reference_allele(tmp_path):
     rows = [
         "100000 before A G . . .",

@@ -19,7 +19,7 @@ def read(request, tmp_path, monkeypatch, caplog):
 
     def read(*lines, genome=HUMAN, separator="\t"):
         (tmp_path / "variants").write_text("\n".join(lines).replace(" ", separator).replace("~", " ") + "\n")
-        return read_elements(tmp_path / "variants", genome).to_numpy().tolist()
+        return read_elements(tmp_path / "variants", genome).iloc[:, :4].to_numpy().tolist()
 
     return read
 

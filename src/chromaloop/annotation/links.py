@@ -4,6 +4,7 @@ The chromosomes are laid on one axis, `STRIDE` bp apart, so that one binary sear
 """
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,10 @@ from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import source_of, write_table
 from chromaloop.io.tracks import TrackSource, read_promoters
+from chromaloop.loops.evidence import ALL_LABELS, evidence_of
 from chromaloop.loops.matching import expand_ranges
 from chromaloop.loops.selection import Labels, only_loops
-from chromaloop.loops.table import LoopSource, read_loops
+from chromaloop.loops.table import LoopSource, as_numbers, read_loops
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,8 @@ def find_links(
     -------
     DataFrame
         A row for each element, gene and loop, in order of position: `element`, `gene`, their positions, `distance`,
-        `nearest`, `nearest_gene`, `skipped`, `promoter_promoter`, then the loop's own columns.
+        `nearest`, `nearest_gene`, `skipped`, `promoter_promoter`, then the element's own columns, with
+        `element_` before their names, and the loop's own, such as its `evidence`.
 
     Examples
     --------
@@ -74,18 +77,52 @@ def find_links(
         check_output(output, files_among(loops, genes, elements))
     table, promoters = only_loops(read_loops(loops, ranked=False), only), read_promoters(genes)
     genome = {*table.chrom1.unique(), *promoters.chrom.unique()}
-    sites = _anchors(table).drop_duplicates() if elements is None else read_elements(elements, genome)
-    per_chromosome = sites.chrom.value_counts(sort=False)
-    with_loops = shared_names(per_chromosome.index, table.chrom1.unique(), source_of(sites), source_of(table))
-    if len(others := per_chromosome.drop(list(with_loops))):
-        message = "%s: %s elements are on chromosomes without loops (%s)"
-        log.info(message, source_of(sites), f"{others.sum():,}", listing(others.index))
+    if elements is None:
+        sites = _anchors(table).drop_duplicates()
+    else:
+        sites = read_elements(elements, genome, _touching(_anchors(table), padding))
+        counts = sites.attrs.pop("per_chromosome")
+        with_loops = shared_names(counts, table.chrom1.unique(), source_of(sites), source_of(table))
+        if others := {chrom: count for chrom, count in counts.items() if chrom not in with_loops}:
+            message = "%s: %s elements are on chromosomes without loops (%s)"
+            log.info(message, source_of(sites), f"{sum(others.values()):,}", listing(others))
     if len(bare := table.chrom1[track_chromosomes(table, promoters).isna()]):
         log.info("%s has no genes on %s (%s loops)", source_of(promoters), listing(bare.unique()), f"{len(bare):,}")
     links = link_table(table, promoters, sites, reach, padding, own_anchor_only=elements is None)
+    _count_by_evidence(links)
     if output is not None:
         write_table(links, output)
     return links
+
+
+def _count_by_evidence(links: pd.DataFrame) -> None:
+    if links.empty or (evidence := evidence_of(links)) is None:
+        return
+    counts = evidence.value_counts()
+    kinds = [f"{counts[label]:,} {label}" for label in ALL_LABELS if label in counts]
+    kinds += [f"{evidence.isna().sum():,} without a label"] if evidence.hasnans else []
+    advice = "; an inferred loop shows no dot of its own, and `only=dot` leaves those out" * ("inferred" in counts)
+    log.info("links by the evidence of their loops: %s%s", ", ".join(kinds), advice)
+
+
+def _touching(anchors: pd.DataFrame, padding: int) -> Callable[[pd.DataFrame], np.ndarray]:
+    """Return a function that tells which rows of a table of elements overlap any of the padded anchors."""
+    keys = anchors.chrom.map({name: chromosome_key(name) for name in anchors.chrom.unique()})
+    stretches = {
+        key: (own.start.to_numpy() - padding, np.append(-1, own.end.cummax().to_numpy() + padding))
+        for key, own in anchors.sort_values("start").groupby(keys)
+    }
+
+    def touching(elements: pd.DataFrame) -> np.ndarray:
+        starts, ends, found = elements.start.to_numpy(), elements.end.to_numpy(), np.zeros(len(elements), bool)
+        for chrom, rows in elements.groupby("chrom").indices.items():
+            if (key := chromosome_key(str(chrom))) in stretches:
+                # Of the anchors that start before an element ends, one must reach past its start.
+                lows, furthest = stretches[key]
+                found[rows] = furthest[np.searchsorted(lows, ends[rows])] > starts[rows]
+        return found
+
+    return touching
 
 
 class Promoters:
@@ -170,7 +207,7 @@ def link_table(
         "nearest_gene": promoters.table.name.iloc[np.where(nearest, site, closest[0])],
         "skipped": promoters.count_genes(between) - promoters.include(gene, between),
         "promoter_promoter": (in_anchor[1] > in_anchor[0]).reshape(2, -1).all(axis=0)[loop],
-    }
+    } | {name: as_numbers(chosen[name]) for name in chosen.columns if name.startswith("element_")}
     own = loops.drop(columns="score") if loops.score.isna().all() else loops
     own = own.rename(columns={name: f"loop_{name}" for name in columns}).take(loop).reset_index(drop=True)
     return pd.concat([pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}), own], axis=1)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ POSITION_NAMES = ("pos", "position", "bp", "chr_pos", "chr_position", "base_pair
 _CHROMOSOME_NAMES = (*SPELLINGS["chrom"], "chr_id", "chr_name")
 _ID_NAMES = ("rsid", "id", "snp", "snps", "variant_id", "name", "marker_id", "marker_name")
 _VCF_COLUMNS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info")
+_PLACE = ("chrom", "pos", "id")
 _EMPTY = ("", ".", "-", "NA", "#NA", "N/A", "#N/A", "NR", "na", "nan", "NaN")
 _ANY_OTHER_ALLELE = ("<NON_REF>", "<*>", "<X>")
 
@@ -47,22 +48,39 @@ def _is_vcf_without_header(table: pd.DataFrame) -> bool:
     return not ((length >= 0) & (length <= ref.str.len())).all()
 
 
-def read_variants(chunks: Iterable[pd.DataFrame], columns: dict[str, str | int]) -> pd.DataFrame:
-    """The zero-based `chrom start end name` of the variants. Rows that are left out are counted in the log."""
+def read_variants(chunks: Iterable[pd.DataFrame], columns: dict[str, str | int]) -> Iterator[pd.DataFrame]:
+    """The zero-based `chrom start end name` of each chunk's variants, and their own columns under their `own_name`.
+
+    Rows that are left out are counted in the log.
+    """
     counts: Counter[str] = Counter()
-    tables = [_intervals(_placed(chunk, columns, counts), counts) for chunk in chunks]
-    variants, source = pd.concat(tables, ignore_index=True), source_of(tables[0])
+    found = 0
+    for chunk in chunks:
+        variants = _intervals(_placed(chunk, columns, counts), counts)
+        found += len(variants)
+        yield variants
     notes = "; ".join(note.format(f"{count:,}") for note, count in counts.items() if count)
-    if variants.empty:
-        raise ChromaloopError(f"{source} holds no variants ({notes}); check that it is the right file")
+    if not found:
+        raise ChromaloopError(f"{source_of(chunk)} holds no variants ({notes}); check that it is the right file")
     if notes:
-        log.warning("%s: %s", source, notes)
-    return variants
+        log.warning("%s: %s", source_of(chunk), notes)
+
+
+def own_name(column: Hashable) -> str:
+    """The name of an element's own column among the links. Without its prefix, a `score` would pass for the loop's."""
+    name = f"column{column + 1}" if isinstance(column, int) else column
+    return f"element_own_{name}" if name in ("start", "end") else f"element_{name}"
 
 
 def _placed(chunk: pd.DataFrame, columns: dict[str, str | int], counts: Counter[str]) -> pd.DataFrame:
-    """The rows that have a position, with one variant in each, and with the columns named as in a VCF."""
-    rows = chunk[list(columns.values())].set_axis(list(columns), axis=1)
+    """The rows that have a position, with one variant in each. A VCF's genotypes are left out.
+
+    The columns are `chrom`, `pos` and any `id`, and the others under their `own_name`, as in `element_ref`.
+    """
+    names = {column: field if field in _PLACE else own_name(field) for field, column in columns.items()}
+    has_genotypes = "info" in columns and (isinstance(columns["info"], int) or find_column(chunk, "format"))
+    rows = chunk[list(names)] if has_genotypes else chunk
+    rows = rows.rename(columns=lambda column: names.get(column) or own_name(column))
     unplaced = rows.chrom.isna() | rows.pos.isna() | rows.chrom.isin(_EMPTY) | rows.pos.isin(_EMPTY)
     counts["left out {} rows without a position"] += int(unplaced.sum())
     rows = rows[~unplaced]
@@ -76,7 +94,7 @@ def _placed(chunk: pd.DataFrame, columns: dict[str, str | int], counts: Counter[
 
 def _one_variant_per_row(rows: pd.DataFrame, counts: Counter[str]) -> pd.DataFrame:
     """Split the GWAS Catalog's rows for haplotypes (`rs1; rs2`) and for interactions (`rs1 x rs2`)."""
-    fields = ["chrom", "pos", "id"]
+    fields = list(_PLACE)
     lists = rows.reindex(columns=fields).astype(object).fillna(".").astype(str)
     lists = lists.apply(lambda cells: cells.str.split(r"\s*;\s*| x ", regex=True))
     sizes = lists.map(len)
@@ -90,13 +108,13 @@ def _one_variant_per_row(rows: pd.DataFrame, counts: Counter[str]) -> pd.DataFra
 def _intervals(rows: pd.DataFrame, counts: Counter[str]) -> pd.DataFrame:
     """A variant covers its reference allele, and a structural variant the stretch that it changes."""
     chrom, position, _ = (column.to_numpy() for column in read_intervals(rows, "chrom", "pos", "pos"))
-    name, ref, alt, info = (_text(rows, field) for field in ("id", "ref", "alt", "info"))
+    name, ref, alt, info = (_text(rows, field) for field in ("id", "element_ref", "element_alt", "element_info"))
     end = position - 1 + np.fromiter(map(len, ref), np.int64, len(ref))
     unnamed = pd.Series(name, dtype=object).isin(_EMPTY).to_numpy()
 
     has_extent = np.fromiter(("END=" in cell or "SVLEN=" in cell for cell in info), bool, len(info))
     is_reference = pd.Series(alt, dtype=object).isin(_ANY_OTHER_ALLELE).to_numpy()
-    if "alt" in rows and "info" in rows:
+    if "element_alt" in rows and "element_info" in rows:
         is_reference = is_reference | ((alt == ".") & (has_extent | unnamed))
     if len(large := np.flatnonzero(has_extent & ~is_reference)):
         end[large] = np.fmax(
@@ -113,9 +131,9 @@ def _intervals(rows: pd.DataFrame, counts: Counter[str]) -> pd.DataFrame:
     name[unnamed] = [
         f"{on}:{at}:{old}:{new}".removesuffix(":.:.").removesuffix(",<NON_REF>") for on, at, old, new in places
     ]
-    variants = pd.DataFrame({"chrom": chrom, "start": np.maximum(position - 1, 0), "end": end, "name": name})[kept]
-    variants.attrs = rows.attrs
-    return variants
+    variants = pd.DataFrame({"chrom": chrom, "start": np.maximum(position - 1, 0), "end": end, "name": name})
+    own = rows.drop(columns=list(_PLACE), errors="ignore").reset_index(drop=True)
+    return pd.concat([variants, own], axis=1)[kept]
 
 
 def _structural_ends(

@@ -144,7 +144,7 @@ def _standard_columns(table: pd.DataFrame, ranked: bool) -> pd.DataFrame:
             log.info("%s: column %d holds p-values, so the lowest is best", source_of(table), place + 1)
     rest = rest.drop(columns=find_column(rest, "score") or [])
     loops = pd.DataFrame(dict(zip(ANCHOR_COLUMNS, anchors, strict=True)) | {"score": score})
-    loops = pd.concat([loops, *(_as_numbers(rest[name]) for name in rest.columns if name not in loops)], axis=1)
+    loops = pd.concat([loops, *(as_numbers(rest[name]) for name in rest.columns if name not in loops)], axis=1)
     loops.attrs = {"source": source_of(table), "ranked_by": ranked_by}
     return loops
 
@@ -159,7 +159,7 @@ def _bedpe_names(rest: pd.DataFrame) -> dict[int, str]:
     return names
 
 
-def _as_numbers(cells: pd.Series) -> pd.Series:
+def as_numbers(cells: pd.Series) -> pd.Series:
     """The column as numbers if it holds numbers, and otherwise unchanged. Names such as `007` stay text."""
     if cells.dtype.kind != "O" or str(cells.name).lower() == "name":
         return cells
