@@ -1,4 +1,4 @@
-"""Support for our calls on the held-out chromosome, beside other callers'. Name parts, or none for all."""
+"""What the screen loses, and how calls change with the bin size and with fewer reads. Name parts, or none for all."""
 
 import subprocess
 from pathlib import Path
@@ -7,57 +7,22 @@ from typing import Any
 import cooler
 import numpy as np
 import pandas as pd
-from common import DATA, ROOT, peer, run_parts, show, supported
+from common import DATA, peer, run_parts, show, supported
 
 from chromaloop import call_loops, write_loops
-from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.loops.table import ANCHOR_COLUMNS, read_loops
-from chromaloop.maps.write import write_cool
 
 GM, K562, SHALLOW = (
     DATA / "maps/test" / name
     for name in ("gm12878_chr22_10kb.cool", "k562_chr22_5kb.cool", "gm12878_chr22_10kb_shallow.hic")
 )
-GM_CTCF, K562_CTCF = DATA / "loops/gm12878_ctcf_chiapet.hg19.bedpe.gz", DATA / "loops/k562_ctcf_chiapet.hg38.bedpe.gz"
-REFERENCES = {
-    "GM12878 CTCF": (GM, GM_CTCF),
-    "GM12878 H3K27ac": (GM, DATA / "loops/gm12878_h3k27ac_hichip.hg19.bedpe.gz"),
-    "GM12878 RAD21": (GM, DATA / "loops/gm12878_rad21_chiapet.hg19.bedpe.gz"),
-    "GM12878 SMC1": (GM, DATA / "loops/gm12878_smc1_hichip.hg19.bedpe.gz"),
-    "K562 CTCF": (K562, K562_CTCF),
-}
+GM_CTCF = DATA / "loops/gm12878_ctcf_chiapet.hg19.bedpe.gz"
 MODELS = ("default", "cgloop")
 
 
 def saved(loops: pd.DataFrame, scratch: Path) -> Path:
     write_loops(loops, scratch / "calls.bedpe")
     return scratch / "calls.bedpe"
-
-
-def ranking(scratch: Path) -> None:
-    rows = []
-    for model in [*MODELS, *sorted((ROOT / "build").glob("default-seed*.model"))]:
-        calls = {path: call_loops(path, model=model, min_score=0) for path in (GM, K562)}
-        counts = {name: supported(saved(calls[path], scratch), known) for name, (path, known) in REFERENCES.items()}
-        rows.append({"Caller": f"chromaloop {Path(model).stem}", **counts})
-    for name in ("cgloop_published", "chromosight", "mustache", "peakachu", "cooltools_dots"):
-        lists = {path: DATA / "peers" / path.stem / f"{name}.bedpe" for path in (GM, K562)}
-        rows.append(
-            {"Caller": name, **{key: supported(lists[path], known) for key, (path, known) in REFERENCES.items()}}
-        )
-    show("Supported among the best 200", rows)
-
-
-def defaults(scratch: Path) -> None:
-    rows = []
-    for path, known in ((GM, GM_CTCF), (SHALLOW, GM_CTCF), (K562, K562_CTCF)):
-        row: dict[str, Any] = {"Map": path.name}
-        for model in MODELS:
-            calls = call_loops(path, model=model)
-            hits = supported(saved(calls, scratch), known, len(calls))
-            row[model] = f"{hits} of {len(calls)} ({hits / len(calls):.0%})"
-        rows.append(row)
-    show("Supported by CTCF ChIA-PET, with no options", rows)
 
 
 def thinning(scratch: Path) -> None:
@@ -93,23 +58,6 @@ def _other_callers(path: Path, scratch: Path) -> dict[str, pd.DataFrame]:
         (scratch / f"{name}.tsv").write_text("")
         subprocess.run(command, check=True, capture_output=True)
     return {name: read_loops(scratch / f"{name}.tsv") for name in loose}
-
-
-def nulls(scratch: Path) -> None:
-    rows = []
-    for resolution in (5_000, 10_000):
-        row: dict[str, Any] = {"Bins": f"{resolution // 1000} kb"}
-        for depth in (0.2, 0.5, 2, 5, 20, 100):
-            path, shape = (
-                scratch / f"null{resolution}-{depth}.cool",
-                (50_000_000 // resolution, 3_200_000 // resolution),
-            )
-            write_cool(simulate_counts(np.random.default_rng(1), *shape, resolution, depth), "chr1", resolution, path)
-            row[str(depth)] = " / ".join(
-                str(len(call_loops(path, model=each, resolution=resolution))) for each in MODELS
-            )
-        rows.append(row)
-    show("Calls in 50 Mb without loops, by contacts per pixel at 100 kb (default / cgloop)", rows)
 
 
 def screen(scratch: Path) -> None:
@@ -150,7 +98,7 @@ def _shared(calls: pd.DataFrame, others: pd.DataFrame, slack: float) -> int:
 
 
 def main() -> None:
-    run_parts([ranking, defaults, screen, resolutions, nulls, thinning], __doc__)
+    run_parts([screen, resolutions, thinning], __doc__)
 
 
 if __name__ == "__main__":

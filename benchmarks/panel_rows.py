@@ -100,7 +100,8 @@ GROUPS = {
         Row("mouse-cells/a-b", CELLS_A, against=CELLS_B),
         Row("yeast/mitosis", OTHER / "yeast_mitotic_2kb.cool", peaks=COHESIN),
         Row("yeast/g1", OTHER / "yeast_g1_2kb.cool", peaks=COHESIN),
-        Row("yeast/1kb", HARD / "yeast_1kb.cool", peaks=COHESIN),
+        # The peaks do not apply here: this chr2 has 422 kb, and theirs over 800.
+        Row("yeast/1kb", HARD / "yeast_1kb.cool"),
     ],
     "hichip": [
         Row("ctcf-hichip", HICHIP / "gm12878_ctcf.mcool", GM_CHR21_HG38, peers=FITHICHIP),
