@@ -14,7 +14,6 @@ from chromaloop import ChromaloopError, call_loops, compare_maps, map_info
 from chromaloop.contacts.load import make_band, read_counts
 from chromaloop.contacts.noise import dispersion
 from chromaloop.contacts.simulate import simulate_counts
-from chromaloop.contacts.spikes import find_outliers
 from chromaloop.maps import as_map
 from chromaloop.maps.write import write_cool
 
@@ -101,10 +100,12 @@ def test_a_blob_of_huge_counts_leaves_the_decay_and_the_biases():
 def test_sharp_real_dots_at_coarse_bins_are_no_spikes(shared, resolution):
     opened = as_map(shared / "data/maps/other/hffc6_microc_chr17_5kb.cool")
     rows = range(62_500_000 // resolution, 63_500_000 // resolution)
-    assert not find_outliers(read_counts(opened, "chr17", resolution, rows, len(rows))[0], resolution).spike.any()
+    assert not len(
+        make_band("chr17", resolution, 0, read_counts(opened, "chr17", resolution, rows, len(rows))[0]).spikes.rows
+    )
     counts = simulate_counts(np.random.default_rng(0), 400, 130, 25_000, depth=200)
     counts[200, 20] *= 6
-    assert not find_outliers(counts, 25_000).spike.any()
+    assert not len(make_band("chr1", 25_000, 0, counts).spikes.rows)
 
 
 def test_a_map_too_shallow_for_any_bins_is_told_what_it_needs(shared, tmp_path, caplog):

@@ -6,10 +6,9 @@ import pandas as pd
 import pytest
 from compare_data import Planted, as_loops, band_map, real_band
 
-from chromaloop import compare_maps, pile_up_groups, score_loops
+from chromaloop import compare_maps, map_info, pile_up_groups, score_loops
 from chromaloop.contacts import scan
 from chromaloop.contacts.band import ahead
-from chromaloop.contacts.load import make_band
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.differential import changes
 from chromaloop.errors import ChromaloopError
@@ -96,12 +95,26 @@ def test_a_row_that_one_map_lacks_is_no_change():
     assert table.iloc[1][["log2_fold_change", "pvalue", "qvalue"]].isna().all()
 
 
-def test_a_pixel_that_is_removed_as_a_spike_from_one_map_only_is_no_gain_in_the_other():
+def test_a_given_loop_in_one_pixel_is_counted_with_all_its_contacts():
     rng = np.random.default_rng(11)
     a, b = (simulate_counts(rng, 400, 120, depth=100, bias=np.ones(400)) for _ in "ab")
     a[100, 20], b[100, 20] = 3000, 150
-    assert [make_band("chr1", 10_000, 0, each.copy()).spikes for each in (a, b)] == [{(100, 120)}, set()]
-    assert compare_bands([a], [b], [100], [120]).table.pvalue[0] > 0.05
+    table = compare_bands([a], [b], [100], [120]).table
+    assert (table.observed_a[0], table.observed_b[0], table.change[0]) == (3000, 150, "lost")
+
+
+def test_families_of_duplicates_in_one_library_are_no_change(shared):
+    a, b = (shared / f"data/hard/duplicates_{side}.cool" for side in "ab")
+    rows, offsets = np.nonzero((real_band(b, 100)[0] - real_band(a, 100)[0])[:-100, 5:] > 10)
+    rng, chrom = np.random.default_rng(0), next(iter(map_info(a).chromosomes))
+    # Of 3,000 places chosen blindly, about 50 would hold such a family. Here, 30 do.
+    rows, offsets = (
+        np.append(each[:: len(each) // 30][:30], rng.integers(0, limit, 3_000))
+        for each, limit in ((rows, rows.max() - 100), (offsets, 95))
+    )
+    for loops in (None, as_loops(rows, rows + offsets + 5, chrom)):
+        tally = compare_maps(a, b, loops=loops).tally
+        assert tally["gained"] + tally["lost"] <= 2
 
 
 def test_loops_that_one_half_of_a_real_map_calls_are_no_change(shared, monkeypatch):

@@ -13,7 +13,7 @@ from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.ranking import final_scores, repeats_along_stripes
 from chromaloop.calling.table import CALL, SCORE_DIGITS, Artefact
-from chromaloop.contacts.band import Band
+from chromaloop.contacts.band import NO_SPIKES, Band
 from chromaloop.contacts.depth import shortfall
 from chromaloop.contacts.enrichment import ring_level, window_contacts
 from chromaloop.loops.matching import expand_ranges
@@ -68,11 +68,11 @@ class BandCaller:
         The excess in the 5 × 5 pixels around each loop is scaled down, and the caller is asked again, by bisection.
         """
         band = self.band
-        counts, expected = band.windows(rows - 2, columns - 2, 5)
+        counts, expected = band.around(rows, columns, 2)
         background = expected * ring_level(band, rows, columns)[:, None, None]
         loop, down, across = np.nonzero(expected)
         cells = rows[loop] + down - 2 - band.first, (columns - rows)[loop] + across - down
-        weakened, enough = replace(band, counts=band.counts.copy()), np.ones(len(rows))
+        weakened, enough = replace(band, counts=band.counts.copy(), spikes=NO_SPIKES), np.ones(len(rows))
         for step in range(1, WEAKENING_STEPS + 1):
             share = enough - 0.5**step
             weakened.counts[cells] = (background + share[:, None, None] * (counts - background))[expected > 0]
@@ -85,8 +85,9 @@ class BandCaller:
         at_peaks = dot_tests(self.band, found.peaks.rows, found.peaks.columns, threads=self._threads)
         dots = DotTests.join([at_peaks, found.dots])
         qvalues, is_peak = self._qvalues(found.fdr, dots), np.arange(len(dots.rows)) < len(at_peaks.rows)
-        proven = np.flatnonzero(qvalues < fdr)
         precedence = 2 * (qvalues < DOT_FDR) + is_peak - qvalues
+        proven = np.flatnonzero(qvalues < fdr)
+        proven = proven[np.argsort(-precedence[proven], kind="stable")]
         best = proven[local_maxima(Scored(dots.rows, dots.columns, precedence).where(proven), self._radius)]
         missed = dots.where(best[~is_peak[best]])
         scores = self._plan.scorer.score(found.strips, missed.rows, missed.columns)
@@ -130,9 +131,10 @@ class BandCaller:
         calls["score"] = scores.round(SCORE_DIGITS)
         for kind in self._plan.tracks.given:
             calls[f"trust_in_{kind}"] = self._found.prior.tracks.trust(kind, rows, columns)
-        calls["in_pixel"] = band.windows(rows, columns, 1)[0].ravel()
+        calls["in_pixel"] = band.around(rows, columns, 0, 0)[0].ravel()
         calls["observed"], calls["expected"] = window_contacts(band, rows, columns)
         calls["window_observed"], calls["window_expected"] = tests.observed, tests.expected
+        calls["artefact"][tests.spike] = Artefact.SPIKE
         return calls
 
     def _distinct(self, calls: np.ndarray, tests: DotTests) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from chromaloop.calling.cluster import Scored, density_peaks, join, radius_in_bins
-from chromaloop.calling.dots import DotTests, above_corner, dot_tests
+from chromaloop.calling.dots import SIGNIFICANT_ZSCORE, DotTests, above_corner, dot_tests
 from chromaloop.calling.evidence import WeightedFdr, dot_radius
 from chromaloop.calling.prior import DotPrior
 from chromaloop.calling.scorers import Scorer
@@ -12,9 +14,6 @@ from chromaloop.calling.strip import Strips
 from chromaloop.calling.tracks import NO_TRACKS, Tracks
 from chromaloop.contacts.band import Band
 from chromaloop.parallel import in_order
-
-WEAKEST_DOT_ZSCORE = 2.0
-"""A pixel with a lower z-score is not significant at any useful false discovery rate."""
 
 
 class BandCandidates(NamedTuple):
@@ -52,10 +51,13 @@ def find_candidates(
         possible = screen.possible_dots()
         possible = possible.where(above_corner(band, possible.rows, possible.columns))
         tests = dot_tests(band, possible.rows, possible.columns)
-        return score(screen), tests.where(tests.zscore > WEAKEST_DOT_ZSCORE), screen.raised()
+        return score(screen), tests.where(tests.zscore > SIGNIFICANT_ZSCORE), screen.raised()
 
     scored, tested, raised = zip(*in_order(in_strip, strips.starts, threads), strict=True)
-    dots, prior = DotTests.join(tested), DotPrior(band, join(raised), tracks)
+    # The screen sees spikes lowered, so they are tested regardless of it.
+    in_range = np.isin(band.spikes.columns - band.spikes.rows, offsets)
+    at_spikes = dot_tests(band, band.spikes.rows[in_range], band.spikes.columns[in_range], threads=threads)
+    dots, prior = DotTests.join([*tested, at_spikes]), DotPrior(band, join(raised), tracks)
     fdr = WeightedFdr(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
     pixels = join(scored)
     best = density_peaks(pixels, radius_in_bins(band.resolution), prior.tracks.odds_moved(pixels))

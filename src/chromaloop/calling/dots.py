@@ -1,6 +1,6 @@
-"""The test of "no dot here": a dot-shaped window against each of six backgrounds, of which the worst counts.
+"""The dot test. A dot-shaped window is compared with six backgrounds, and the least favourable one gives the p-value.
 
-Given the sum of the window's contacts and a background's, the window's share is binomial under the null hypothesis.
+If there is no dot, the window's share of the contacts in the window and a background together is binomial.
 """
 
 import math
@@ -9,24 +9,30 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.contacts.band import Band
+from chromaloop.contacts.noise import normal_tail, normal_zscore
 from chromaloop.parallel import in_order
 
-KERNEL = np.array([1, 8, 15, 8, 1]) / 15
-"""The window's weights along each axis: about a Gaussian of 0.85 bins."""
+NARROW_BINS, WIDE_BINS = 0.85, 1.7
+"""The standard deviations of the two Gaussian windows."""
 REACH = 14
-"""Backgrounds lie from 3 to this many bins from the centre."""
+"""Backgrounds begin where the window ends, and reach this many bins from the centre."""
 SHORTEST = 5
-"""In bins. Nearer the diagonal there is no background between the anchors, so no dot can be shown."""
-MODEL_ERROR = 0.085
-"""How far, as a natural log, a background may be off where domains meet, at 10 kb; finer bins see less far around.
-However deep the map, a dot must beat it."""
-DEEP = 6.0
-"""The depth from which a background's bias matters more than its noise."""
+"""In bins, for the narrow window. Nearer the diagonal there is no background between the anchors."""
+BACKGROUND_ERROR = 0.06
+ERROR_BINS = 1.5
+"""How far a background may be off, as a natural log. However deep the map, a dot must beat this error.
+
+The first applies everywhere. The second is divided by the loop's span in bins: contacts fall more slowly inside a
+domain than on average, which matters most where the background lies much nearer the diagonal than the loop.
+"""
 WHOLE_DOT_BP = 20_000
-"""A pixel this wide can hold a whole dot."""
+"""A pixel this wide can hold a whole dot, so a lone pixel is no sign of an artefact."""
+PLACES_FOR_ARTEFACT = 5
+"""About how many pixels of a window weigh enough for an artefact in one of them to pass for a dot."""
+SIGNIFICANT_ZSCORE = 2.0
+"""A lower z-score is not significant at any useful false discovery rate."""
 WINDOW, RING, CORNER, ROW, COLUMN, INNER_ROW, INNER_COLUMN = range(7)
 PIXELS_AT_ONCE = 256
 
@@ -34,12 +40,13 @@ PIXELS_AT_ONCE = 256
 class DotTests(NamedTuple):
     """(n,) each, for the pixel that was tested, at `rows` and `columns`.
 
-    The row and the column, and the inner half of each (towards the diagonal), are the four arms.
+    The four arms are the pixel's row, its column, and the half of each that runs towards the diagonal.
 
     zscore: against the least favourable background; -inf where no dot can be shown.
     over_ring, over_stripes: z-scores against the worse of the ring and the corner, and the worst of the four arms.
     along_column: whether that arm is in the column, and not in the row.
     observed, expected: contacts in the 3 × 3 pixels, and what the least favourable background predicts.
+    spike: whether one pixel holds all of the excess. `zscore` then says how high that pixel is, and proves no dot.
     """
 
     rows: np.ndarray
@@ -50,6 +57,7 @@ class DotTests(NamedTuple):
     along_column: np.ndarray
     observed: np.ndarray
     expected: np.ndarray
+    spike: np.ndarray
 
     def where(self, which: np.ndarray) -> "DotTests":
         return DotTests(*(values[which] for values in self))
@@ -60,25 +68,31 @@ class DotTests(NamedTuple):
 
     @property
     def pvalue(self) -> np.ndarray:
-        return np.array([math.erfc(z / math.sqrt(2)) / 2 for z in self.zscore.tolist()])
+        return normal_tail(self.zscore)
+
+
+class _Windows(NamedTuple):
+    """The k windows that are tried around a pixel, as weights on the flattened square of pixels that holds them all.
+
+    steps: (2, k) each window's centre, in rows and columns from the pixel. widths: (k,) in bins.
+    masks: (pixels, 7 × k): the window and its six backgrounds.
+    boxes: (k, 9): the indices of the 3 × 3 pixels at its centre.
+    """
+
+    steps: np.ndarray
+    widths: np.ndarray
+    masks: np.ndarray
+    boxes: np.ndarray
 
 
 def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int = 1, threads: int = 1) -> DotTests:
-    """Test the pixels within `slack` bins of each of these, and return the best one's result."""
+    """Test a wide window at each of these pixels and narrow ones within `slack` bins, and return the best result."""
     starts = range(0, max(len(rows), 1), PIXELS_AT_ONCE)
 
     def part(start: int) -> DotTests:
         return _tests(band, rows[start:][:PIXELS_AT_ONCE], columns[start:][:PIXELS_AT_ONCE], slack)
 
-    tests = DotTests.join(list(in_order(part, starts, threads)))
-    if band.resolution >= WHOLE_DOT_BP:
-        return tests
-    # Duplicates of one read pair fill one pixel, and a dot has shoulders.
-    counts, expected = (each.reshape(-1, 9) for each in band.windows(tests.rows - 1, tests.columns - 1, 3))
-    highest = np.arange(len(counts)), counts.argmax(1)
-    predicted = tests.expected * (1 - expected[highest] / np.maximum(expected.sum(1), 1e-30))
-    shoulders = 2 * (np.sqrt((tests.observed - counts[highest]).clip(0)) - np.sqrt(predicted))
-    return tests._replace(zscore=np.where(shoulders < 1, np.minimum(tests.zscore, shoulders + 1.5), tests.zscore))
+    return DotTests.join(list(in_order(part, starts, threads)))
 
 
 def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -90,72 +104,114 @@ def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
 
 
 def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> DotTests:
-    steps, masks, boxes = _masks(slack)
+    steps, widths, masks, boxes = _windows(slack)
     reach, size = REACH + slack, 2 * (REACH + slack) + 1
-    counts, expected = (each.reshape(-1, size**2) for each in band.windows(rows - reach, columns - reach, size))
-    in_box, usual_in_box = counts @ boxes, expected @ boxes
-    centres = expected[:, (steps[0] + reach) * size + steps[1] + reach]
-    # Inside a domain contacts fall more slowly than on average, so the many near the diagonal must not set the level.
-    # The deeper the map, the more of them a background can spare.
-    power = np.float32(0.5 + np.clip(math.log2(max(band.depth, 1) / DEEP), 0, 1))
-    by_distance = np.arange(-2 * reach, band.width + 2 * reach, dtype=np.float32).clip(1) ** power
-    first = (columns - rows).clip(0, band.width - 1)[:, None] + 2 * reach - np.arange(size)
-    weights = sliding_window_view(by_distance, size)[first].reshape(-1, size**2)
-    counts *= weights
-    expected *= weights
+    counts, expected = (each.reshape(-1, size**2) for each in band.around(rows, columns, reach, 1 + slack))
+    in_box, usual_in_box = counts[:, boxes], expected[:, boxes]
+    # Each is (7, n, k): the window and its six backgrounds, for every pixel and every window that is tried there.
     contacts, usual, variance = (
-        each.reshape(len(rows), 7, len(steps[0])).swapaxes(0, 1).astype(np.float64)
-        for each in (counts @ masks, expected @ masks, (expected * weights) @ masks**2)
+        each.reshape(len(rows), 7, len(widths)).swapaxes(0, 1).astype(np.float64)
+        for each in (counts @ masks, expected @ masks, expected @ masks**2)
     )
     levels = contacts / np.maximum(usual, 1e-30)
-    # Rescaled so that each weighted sum has the variance of a Poisson count.
-    scale = usual / np.maximum(variance, 1e-30) / band.noise.at(levels * usual_in_box / 9)
-    contacts, usual = contacts * scale, usual * scale
-    crossing = _crossing(contacts, usual, levels[RING])
+    contacts, usual = _as_poisson(contacts, usual, variance, band.noise.at(levels * usual_in_box.mean(2)))
     factors = np.ones_like(usual[RING:])
-    factors[INNER_ROW - 1 :] = crossing
-    # A background that is off shifts the window's noise, so the two add in size and not in square.
-    error = MODEL_ERROR * np.clip(band.resolution / 10_000, 0.5, 2) ** 0.4 + math.sqrt(band.noise.allowed_extra) / 3
-    zscores = _binomial_zscores(contacts, usual[WINDOW] * factors, usual[RING:], error)
+    factors[INNER_ROW - 1 :] = _crossing(contacts, usual, levels[RING])
+    offsets = (columns - rows)[:, None] + steps[1] - steps[0]
+    # Extra noise has a longer tail than counting noise, so a part of it is also allowed for as an error.
+    error = np.hypot(BACKGROUND_ERROR + math.sqrt(band.noise.extra) / 3, ERROR_BINS / offsets.clip(1))
+    zscores = _binomial_zscores(contacts[WINDOW], contacts[RING:], usual[WINDOW] * factors, usual[RING:], error)
     zscores[usual[RING:] == 0] = np.inf
 
-    offsets = (columns - rows)[:, None] + steps[1] - steps[0]
-    testable = (centres > 0) & (offsets >= SHORTEST) & (usual[RING] > 0) & (usual[CORNER] > 0)
-    worst = np.where(testable, zscores.min(0), -np.inf)
-    own = np.arange(len(rows)), worst.argmax(1)
-    zscores, levels = zscores[:, *own], (factors * levels[RING:])[:, *own]
+    testable = (usual_in_box[:, :, 4] > 0) & (usual[RING] > 0) & (usual[CORNER] > 0)
+    worst = np.where(testable & (offsets >= SHORTEST * widths / NARROW_BINS), zscores.min(0), -np.inf)
+    each, window = np.arange(len(rows)), worst.argmax(1)
+    zscores, zscore = zscores[:, each, window], worst[each, window]
+    hardest = zscores.argmin(0), each, window
+    level = (factors * levels[RING:])[hardest]
+
+    # Test the best window again without its highest pixel, and without its highest two.
+    spike = np.zeros(len(rows), bool)
+    if band.resolution < WHOLE_DOT_BP:
+        inside = np.flatnonzero(masks[:, : len(widths)].any(1))
+        highest, *sums = _without_highest(counts[:, inside], expected[:, inside], masks[inside][:, window].T, level)
+        left, usual_left = _as_poisson(*sums, band.noise.at(level * usual_in_box[each, window].mean(1)))
+        without = _binomial_zscores(
+            left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest]
+        )
+        down, across = np.array(np.divmod(inside[highest], size)) - reach
+        spike = (zscore > SIGNIFICANT_ZSCORE) & (without[0] < SIGNIFICANT_ZSCORE)
+        spike[spike] = band.are_lone((rows + down)[spike], (columns + across)[spike])
+        zscore = np.where(spike, zscore, _allowing_for_artefacts(zscore, without, band.lone_share))
     return DotTests(
-        rows + steps[0][own[1]],
-        columns + steps[1][own[1]],
-        worst[own],
+        rows + steps[0][window],
+        columns + steps[1][window],
+        zscore,
         zscores[: ROW - 1].min(0),
         zscores[ROW - 1 :].min(0),
         zscores[ROW - 1 :].argmin(0) % 2 == 1,
-        in_box[own].astype(np.float64),
-        usual_in_box[own] * levels[zscores.argmin(0), own[0]],
+        in_box[each, window].sum(1, dtype=np.float64),
+        usual_in_box[each, window].sum(1) * level,
+        spike,
     )
 
 
-def _crossing(contacts: np.ndarray, usual: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """What a second stripe multiplies the first by where they cross: the weaker inner arm over the corner, at least 1.
+def _as_poisson(
+    contacts: np.ndarray, usual: np.ndarray, variance: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rescale weighted sums of observed and expected contacts, so that their variance equals their mean."""
+    scale = usual / np.maximum(variance * noise, 1e-30)
+    return contacts * scale, usual * scale
 
-    Half a standard error is taken off, so that noise alone seldom raises it.
+
+def _without_highest(
+    counts: np.ndarray, expected: np.ndarray, weights: np.ndarray, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Take from each of n windows the pixel with the largest weighted excess over `level`, and then the next one too.
+
+    The arguments are (n, pixels). Returns the first pixel's index, and then the (2, n) weighted sums that are left: of
+    the contacts, of the expected contacts, and of their variance.
+    """
+    terms = np.stack([counts, expected, expected * weights]).astype(np.float64) * weights
+    highest = np.argpartition(level[:, None] * terms[1] - terms[0], (0, 1), axis=1)[:, :2]
+    left = terms.sum(2, keepdims=True) - np.take_along_axis(terms, highest[None], axis=2).cumsum(2)
+    return highest[:, 0], *left.clip(0).swapaxes(1, 2)
+
+
+def _crossing(contacts: np.ndarray, usual: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """The factor by which a second stripe raises the first where they cross: the weaker inner arm over the corner.
+
+    It is at least 1. Half a standard error is taken off, so that noise alone seldom raises it.
     """
     logs, variances = np.log((contacts + 0.5) / (usual + 0.5 / np.maximum(level, 0.01))), 1 / (contacts + 0.5)
     error = np.sqrt(variances[INNER_ROW:].max(0) + variances[CORNER])
     return np.exp((logs[INNER_ROW:].min(0) - logs[CORNER] - 0.5 * error).clip(0))
 
 
-def _binomial_zscores(
-    contacts: np.ndarray, in_window: np.ndarray, in_backgrounds: np.ndarray, error: float
-) -> np.ndarray:
-    """(6, ...) one-sided z-scores from Barndorff-Nielsen's r*, which holds down to a few contacts.
+def _allowing_for_artefacts(zscore: np.ndarray, without: np.ndarray, lone_share: float) -> np.ndarray:
+    """(n,) the z-score if each pixel has the chance `lone_share` of being an artefact, such as PCR duplicates.
 
-    `contacts` has the window and then the six backgrounds; the other two are expected counts. With many contacts, a
-    z-score tends to the log of the enrichment over `error`.
+    `without` is (2, n): the z-scores without the window's highest pixel, and without its highest two. A window can be
+    explained by chance alone, by one artefact and chance in the rest, or by two. The likeliest explanation counts.
     """
-    hits, misses = contacts[WINDOW] + 1e-9, contacts[RING:] + 1e-9
-    total, share = hits + misses, ((in_window + 1e-12) / (in_window + in_backgrounds + 2e-12)).clip(1e-9, 1 - 1e-9)
+    one = PLACES_FOR_ARTEFACT * lone_share
+    return np.minimum(zscore, normal_zscore((np.array([[one], [one**2 / 2]]) * normal_tail(without)).max(0)))
+
+
+def _binomial_zscores(
+    hits: np.ndarray,
+    misses: np.ndarray,
+    usual_hits: np.ndarray,
+    usual_misses: np.ndarray,
+    error: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """One-sided z-scores for a window's `hits` against a background's `misses`, given the expected counts of both.
+
+    They are Barndorff-Nielsen's r*, which is accurate down to a few contacts. With many contacts, a z-score tends to
+    the log of the enrichment over `error`.
+    """
+    hits, misses = hits + 1e-9, misses + 1e-9
+    total, share = hits + misses, ((usual_hits + 1e-12) / (usual_hits + usual_misses + 2e-12)).clip(1e-9, 1 - 1e-9)
     deviance = 2 * (hits * np.log(hits / (total * share)) + misses * np.log(misses / (total * (1 - share))))
     root = np.sign(hits - total * share) * np.sqrt(deviance.clip(0))
     wald = np.log((hits + 0.1) / (misses + 0.1) * (1 - share) / share)
@@ -165,17 +221,18 @@ def _binomial_zscores(
 
 
 @cache
-def _masks(slack: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The (2, k) steps to the pixels within `slack`, nearest first; the window and the backgrounds around each,
-    (pixels, 7 × k); and the 3 × 3 box around each, (pixels, k)."""
+def _windows(slack: int) -> _Windows:
+    """A narrow window at every pixel within `slack` bins, nearest first, and a wide one at the centre."""
     steps = np.mgrid[-slack : slack + 1, -slack : slack + 1].reshape(2, -1)
-    steps = steps[:, np.argsort(abs(steps).sum(0), kind="stable")]
+    steps = np.column_stack([steps[:, np.argsort(abs(steps).sum(0), kind="stable")], [0, 0]])
+    widths = np.array([NARROW_BINS] * (steps.shape[1] - 1) + [WIDE_BINS])
     grid = np.mgrid[-REACH - slack : REACH + slack + 1, -REACH - slack : REACH + slack + 1].reshape(2, -1, 1)
     down, across = grid - steps[:, None]
-    distance = np.maximum(abs(down), abs(across))
-    away = (distance > 2) & (distance <= REACH)
-    in_row, in_column = (np.interp(each, np.arange(-2, 3), KERNEL, 0, 0) for each in (down, across))
+    distance, radius = np.maximum(abs(down), abs(across)), np.rint(2.5 * widths).clip(2)
+    away = (distance > radius) & (distance <= REACH)
+    in_row, in_column = (np.exp(-(each**2) / (2 * widths**2)) * (abs(each) <= radius) for each in (down, across))
     row, column = away * in_row, away * in_column
     ring, corner = away & (in_row + in_column == 0), away & (down > 0) & (across < 0)
     masks = [in_row * in_column, ring, corner, row, column, row * (across < 0), column * (down > 0)]
-    return steps, np.concatenate(masks, axis=1).astype(np.float32), (distance <= 1).astype(np.float32)
+    boxes = np.nonzero(distance.T <= 1)[1].reshape(-1, 9)
+    return _Windows(steps, widths, np.concatenate(masks, axis=1).astype(np.float32), boxes)

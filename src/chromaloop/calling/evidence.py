@@ -27,6 +27,7 @@ class WeightedFdr:
 
     def __init__(self, prior: Prior, total: float, found: DotTests, radius: int) -> None:
         self._prior, self._total = prior, total
+        found = found.where(~found.spike)
         by_chance = self._by_chance(found)
         self._peaks = np.sort(by_chance[local_maxima(Scored(found.rows, found.columns, -by_chance), radius)])
 

@@ -38,7 +38,6 @@ log = logging.getLogger(__name__)
 DEFAULT_MODEL = "default"
 DEFAULT_BALANCE = "fresh"
 """Stored weights are made in different ways by different tools, which would change the calls and pass for changes."""
-FINER_REACH_BINS = 150
 
 
 class Search(NamedTuple):
@@ -201,9 +200,10 @@ def _default_searches(
     """Search at the bin size that suits the conditions, and also for dots at finer bins if the `samples` are deep."""
     size, reason = resolution_by_depth(conditions)
     searches = [Search(size, *distance_range(size, min_distance, max_distance))]
-    if samples and (fine := finer_resolution(samples, size)):
+    if samples and (finer := finer_resolution(samples, size)):
+        fine, reach = finer
         shortest, longest = distance_range(fine, min_distance, max_distance)
-        if shortest < (longest := min(longest, FINER_REACH_BINS * fine)):
+        if shortest < (longest := min(longest, reach)):
             searches.insert(0, Search(fine, shortest, longest, dots_only=True))
     called_at = None if loops is None else bin_size(loops)
     if called_at and called_at not in [each.resolution for each in searches] and can_call_at(conditions, called_at):

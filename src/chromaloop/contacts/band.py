@@ -2,15 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from chromaloop.contacts.noise import Noise, dispersion, measure_noise
+from chromaloop.contacts.noise import LONE_REACH, Noise, are_lone, dispersion, measure_noise
 from chromaloop.contacts.pulldown import PullDown
+from chromaloop.loops.matching import expand_ranges
 
 IGNORED_DIAGONALS = 2
 """Self-ligations and undigested DNA fill these, and many files leave them out."""
+SAMPLED_ROWS, SAMPLED_OFFSETS = 1_000, 100
+"""Lone pixels are counted in at most so many rows, on so many diagonals."""
+
+
+class Spikes(NamedTuple):
+    """(n,) each: the bins of some pixels, in order of their rows, and the contacts that were taken from each."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    removed: np.ndarray
+
+
+NO_SPIKES = Spikes(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True)
@@ -23,8 +38,8 @@ class Band:
     reach: (bins,) how many offsets of each row were observed, for a map known only in squares on its diagonal.
     weights: where the bias came from: a stored vector's name, `fresh` or `none`.
     raw: False if the file held balanced or scaled values, from which `counts` were estimated.
-    spikes: the (row, column) bins of the pixels that were replaced by their background.
     pull_down: for a pull-down map, the factors by which its expected counts differ from the biases times the decay.
+    spikes: the lone pixels that were lowered in `counts`, so that they spoil no background. `around` restores them.
     """
 
     chrom: str
@@ -36,7 +51,7 @@ class Band:
     reach: np.ndarray | None = None
     weights: str = "none"
     raw: bool = True
-    spikes: frozenset[tuple[int, int]] = frozenset()
+    spikes: Spikes = NO_SPIKES
     pull_down: PullDown | None = None
 
     @property
@@ -64,6 +79,23 @@ class Band:
     def noise(self) -> Noise:
         return measure_noise(self.counts)
 
+    @cached_property
+    def lone_share(self) -> float:
+        """The tail of the noise: the share of the pixels near the diagonal that are lone. Counting gives almost none."""
+        step = len(self.counts) // SAMPLED_ROWS + 1
+        counts, expected = self.counts[::step, :SAMPLED_OFFSETS], self.expected(SAMPLED_OFFSETS)[::step]
+        high = (np.sqrt(counts) - np.sqrt(expected) > 1.5) & (expected > 0)
+        row, offset = (self.spikes.rows - self.first) // step, self.spikes.columns - self.spikes.rows
+        sampled = (row * step == self.spikes.rows - self.first) & (offset < high.shape[1])
+        high[row[sampled], offset[sampled]] = True
+        rows, offsets = np.nonzero(high)
+        rows = self.first + step * rows
+        return float(self.are_lone(rows, rows + offsets).sum() / max(np.count_nonzero(expected), 1))
+
+    def are_lone(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(n,) bool: whether the pixels at these bins are high and have no shoulders."""
+        return are_lone(*self.around(rows, columns, LONE_REACH), self.noise)
+
     def windows(
         self, rows: np.ndarray, columns: np.ndarray, size: int | tuple[int, int]
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -84,6 +116,19 @@ class Band:
         # Cells outside the band run into the neighbouring rows; nothing is expected of those.
         counts = _runs(self.counts.ravel(), i * self.width + j - i, width)
         counts *= expected > 0
+        return counts, expected
+
+    def around(self, rows: np.ndarray, columns: np.ndarray, reach: int, own: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """`windows` that reach so many bins to each side of these loops.
+
+        Within `own` bins of the centre, spikes are restored, so a loop is measured with all the contacts that it has.
+        """
+        counts, expected = self.windows(rows - reach, columns - reach, 2 * reach + 1)
+        loop, spike = expand_ranges(*np.searchsorted(self.spikes.rows, [rows - own, rows + own + 1]))
+        near = abs(self.spikes.columns[spike] - columns[loop]) <= own
+        loop, spike = loop[near], spike[near]
+        cells = loop, self.spikes.rows[spike] - rows[loop] + reach, self.spikes.columns[spike] - columns[loop] + reach
+        counts[cells] += self.spikes.removed[spike] * (expected[cells] > 0)
         return counts, expected
 
     def tile(self, row: int, column: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -37,6 +37,6 @@ def window_contacts(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[
 
     Their ratio is a loop's `enrichment` in every command. Both are 0 where the central pixel is not observed.
     """
-    counts, expected = band.windows(rows - 1, columns - 1, 3)
+    counts, expected = band.around(rows, columns, 1)
     observed, usual = (each.sum((1, 2), dtype=np.float64) * (expected[:, 1, 1] > 0) for each in (counts, expected))
     return observed, usual * ring_level(band, rows, columns)

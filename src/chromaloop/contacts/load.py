@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromaloop.contacts.balance import Sums, find_bias
-from chromaloop.contacts.band import Band, ahead
+from chromaloop.contacts.band import Band, Spikes, ahead
 from chromaloop.contacts.checks import are_counts, check_not_viewpoints
 from chromaloop.contacts.pulldown import fit_pull_down
 from chromaloop.contacts.recover import recover_counts
@@ -127,13 +127,13 @@ def make_band(
 ) -> Band:
     """Balance `counts`, (bins, width) float32, and fit their decay. The band takes the array over.
 
-    Spikes are replaced by their background. Other outliers stay, but take no part in the biases or the decay.
+    Outliers take no part in the biases or the decay. Those without shoulders stay lowered, and become the `spikes`.
     """
     if reach is not None:
         counts *= np.arange(counts.shape[1]) < reach[:, None]
     outliers = find_outliers(counts, resolution)
     cells = outliers.rows, outliers.offsets
-    restored = np.where(outliers.spike, np.rint(outliers.predicted), counts[cells])
+    as_read = counts[cells]
     counts[cells] = np.rint(outliers.predicted)
     sums = Sums(counts, reach, threads)
     bias, weights = find_bias(sums, stored or (), balance.lower())
@@ -146,9 +146,10 @@ def make_band(
         counts[rows[rows >= 0], np.broadcast_to(offsets, rows.shape)[rows >= 0]] = 0
     counts[bad] = 0
     decay = sums.decay(bias)
-    counts[cells] = restored * (bias[outliers.rows] * bias[outliers.rows + outliers.offsets] > 0)
-    spiked = first + outliers.rows[outliers.spike]
-    spikes = frozenset(zip(spiked.tolist(), (spiked + outliers.offsets[outliers.spike]).tolist(), strict=True))
+    observed = bias[outliers.rows] * bias[outliers.rows + outliers.offsets] > 0
+    counts[cells] = outliers.kept * observed
+    rows, lowered = first + outliers.rows, observed & (outliers.kept < as_read)
+    spikes = Spikes(rows[lowered], (rows + outliers.offsets)[lowered], (as_read - outliers.kept)[lowered])
     factors = fit_pull_down(counts, bias, decay, resolution) if pull_down and decay.any() else None
     return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw, spikes, factors)
 

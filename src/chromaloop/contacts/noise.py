@@ -1,5 +1,7 @@
 """Counting noise, measured from the map. Whole numbers are no proof that the values are counts."""
 
+import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,11 @@ NEAR_OFFSETS = (6, 10)
 FAR_OFFSETS = (18, 26, 34, 46, 60, 76, 96, 124)
 """Distances from the diagonal, in bins, of the squares that are sampled."""
 SQUARES_PER_OFFSET = 1_000
+EXTRA_FROM_STRUCTURE = 0.01
+"""Dots and the corners of domains make even a map with only counting noise seem to have this much extra noise."""
+LONE_ZSCORE, SHOULDER_ZSCORE = 4.5, 1.5
+"""A lone pixel is this far above its four neighbours, which are no more than this far above their surroundings."""
+LONE_REACH = 4
 
 
 class Dispersion(NamedTuple):
@@ -59,30 +66,63 @@ def dispersion(values: np.ndarray, offsets: tuple[int, ...] = (12, *FAR_OFFSETS)
 
 
 class Noise(NamedTuple):
-    """A pixel's variance is `unit` × mean + `extra` × mean²: duplicated reads raise the first, and uneven ligation the
-    second."""
+    """How a map's counts vary beyond what counting explains.
+
+    A pixel's variance is `unit` × mean + `extra` × mean². Duplicated reads raise the first, and uneven ligation the
+    second.
+    """
 
     unit: float
     extra: float
 
-    @property
-    def allowed_extra(self) -> float:
-        """`extra` for a test to use: 0 if it is slight, and else more, as such noise has a longer tail than counts."""
-        return max(self.extra * (1 + 8 * self.extra) - 0.01, 0)
-
     def at(self, mean: np.ndarray) -> np.ndarray:
-        """The variance over the mean that a test allows for, in pixels with this mean count."""
-        return self.unit + self.allowed_extra * mean
+        """The variance over the mean, in pixels with this mean count."""
+        return self.unit + self.extra * mean
 
 
 def measure_noise(counts: np.ndarray) -> Noise:
     """From the dispersion of a (bins, width) band near its diagonal, where counts are high, and far from it."""
     near, far = dispersion(counts, NEAR_OFFSETS), dispersion(counts, FAR_OFFSETS)
+    # Some published maps have lost their low counts, and seem to vary less than Poisson counts far from the diagonal.
+    far = far._replace(value=max(far.value, 1.0))
     extra = extra_noise(near, far)
-    return Noise(max(far.value - extra * far.mean, 1.0), extra)
+    return Noise(max(far.value - extra * far.mean, 1.0), max(extra - EXTRA_FROM_STRUCTURE, 0.0))
 
 
 def extra_noise(near: Dispersion, far: Dispersion) -> float:
     """How fast the dispersion rises with the mean count; 0 unless it clearly does."""
     rises = near.at_least > far.value and near.mean > far.mean
     return (near.value - far.value) / (near.mean - far.mean) if rises else 0.0
+
+
+def are_lone(counts: np.ndarray, expected: np.ndarray, noise: Noise) -> np.ndarray:
+    """(n,) bool: whether the central pixels of these windows, which reach LONE_REACH bins, are high without shoulders.
+
+    A family of PCR duplicates fills one pixel, whereas a dot also raises its neighbours.
+    """
+    away = abs(np.mgrid[-LONE_REACH : LONE_REACH + 1, -LONE_REACH : LONE_REACH + 1]).reshape(2, -1)
+    parts = np.column_stack([away.sum(0) == 0, away.sum(0) == 1, away.min(0) > 1]).astype(np.float32)
+    windows = np.stack([counts, expected]).reshape(2, len(counts), len(parts))
+    own, sides, around = np.moveaxis(windows @ parts, 2, 0).astype(np.float64)
+    spread = np.sqrt(noise.at(sides[0] / 4))
+    return (zscore_above(own, sides) > LONE_ZSCORE * spread) & (zscore_above(sides, around) < SHOULDER_ZSCORE * spread)
+
+
+def zscore_above(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How far some pixels stand above others, or 0 if they do not. Both are (2, ...): counts, then expected counts."""
+    share, total = own[1] / np.maximum(own[1] + others[1], 1e-30), own[0] + others[0]
+    deviance = sum(
+        each * np.log(np.maximum(each, 1e-9) / np.maximum(total * part, 1e-9))
+        for each, part in ((own[0], share), (others[0], 1 - share))
+    )
+    return np.sqrt(np.maximum(2 * deviance, 0)) * (own[0] > total * share)
+
+
+def normal_tail(zscores: np.ndarray) -> np.ndarray:
+    """One-sided p-values. SciPy has this and its inverse too, but importing it would add a fifth to a short run."""
+    return np.vectorize(math.erfc, otypes=[float])(zscores / math.sqrt(2)) / 2
+
+
+def normal_zscore(pvalues: np.ndarray) -> np.ndarray:
+    """The inverse of `normal_tail`."""
+    return -np.vectorize(NormalDist().inv_cdf, otypes=[float])(np.clip(pvalues, 1e-300, 1 - 1e-16))

@@ -68,7 +68,7 @@ def resolution_by_depth(samples: Samples) -> Choice:
     """
     maps = [each for sample in samples for each in sample]
     options = usable_resolutions(maps)
-    if _is_small_genome(samples) and (size := _finest_with(samples, depth_needed(FINE[0]))):
+    if _is_small_genome(samples) and (size := _finest_with(samples, depth_needed(FINE[0]))[0]):
         return Choice(size, "a small genome, whose contacts fall steeply with distance")
     base = options[min(1, len(options) - 1)] if options[0] < USUAL[0] else options[0]
     measured = _median_depth(samples, base)
@@ -87,10 +87,16 @@ def can_call_at(samples: Samples, resolution: int) -> bool:
     return resolution <= COARSEST and _readable([each for sample in samples for each in sample], resolution)
 
 
-def finer_resolution(samples: Samples, resolution: int) -> int | None:
-    """Bins of at most half this size, at which the median sample is deep enough to show short loops as well."""
-    size = _finest_with(samples, DEPTH_FOR_FINER_TOO)
-    return size if size and 2 * size <= resolution else None
+def finer_resolution(samples: Samples, resolution: int) -> tuple[int, int] | None:
+    """Bins of at most half this size at which the median sample is deep enough for short loops, if there are any.
+
+    Returns their size and their reach in bp. They reach as far as a pixel has the contacts that any bin size needs, if
+    contacts fall in inverse proportion to the distance.
+    """
+    size, depth = _finest_with(samples, DEPTH_FOR_FINER_TOO)
+    if not size or 2 * size > resolution:
+        return None
+    return size, size * int(FINE_DEPTH_AT * depth / depth_needed(size))
 
 
 def distance_range(resolution: int, min_distance: Length | None, max_distance: Length | None) -> tuple[int, int]:
@@ -118,18 +124,20 @@ def _is_small_genome(samples: Samples) -> bool:
     return near > STEEP_DECAY * far > 0
 
 
-def _finest_with(samples: Samples, depth: float) -> int | None:
-    """The finest of the FINE bin sizes that has `depth` contacts FINE_DEPTH_AT bins from the diagonal."""
+def _finest_with(samples: Samples, least: float) -> tuple[int, float]:
+    """The finest of the FINE bin sizes with at `least` so many contacts FINE_DEPTH_AT bins from the diagonal.
+
+    Returns that size and its contacts, or zeros if there is none.
+    """
     maps = [each for sample in samples for each in sample]
-    options = [size for size in usable_resolutions(maps, FINE) if size <= 1.25 * FINE[-1]]
-    if not options:
-        return None
     # Coarser bins are quicker to read, and contacts go with a pixel's area.
     base = usable_resolutions(maps)[0]
-    deep = (
-        size for size in options if _median_depth(samples, base, FINE_DEPTH_AT * size) * (size / base) ** 2 >= depth
-    )
-    return next(deep, None)
+    for size in usable_resolutions(maps, FINE):
+        if size <= 1.25 * FINE[-1]:
+            depth = _median_depth(samples, base, FINE_DEPTH_AT * size) * (size / base) ** 2
+            if depth >= least:
+                return size, depth
+    return 0, 0.0
 
 
 def usable_resolutions(maps: Sequence[ContactMap], wanted: Sequence[int] = USUAL) -> list[int]:

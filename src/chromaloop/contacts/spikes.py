@@ -13,12 +13,12 @@ OUTLIER_FOLD = 40
 
 
 class Outliers(NamedTuple):
-    """Cells of a band, and the counts that their rows and columns predict. `spike` marks those without shoulders."""
+    """Cells of a band, the counts that their rows and columns predict, and as many as their shoulders justify."""
 
     rows: np.ndarray
     offsets: np.ndarray
     predicted: np.ndarray
-    spike: np.ndarray
+    kept: np.ndarray
 
 
 def sharpest_dot(resolution: int) -> float:
@@ -59,5 +59,6 @@ def find_outliers(counts: np.ndarray, resolution: int) -> Outliers:
     sides = level(abs(down) + abs(across) == 1) * decay[:, REACH, REACH]
     bar = fold * np.maximum(sides, predicted)
     spike = own > bar + 3 * np.sqrt(bar) + FEWEST_CONTACTS / 2
-    kept = spike | (own > OUTLIER_FOLD * (predicted + 1))
-    return Outliers(rows[kept], offsets[kept], predicted[kept], spike[kept])
+    justified = np.where(spike, np.rint(predicted + fold * (sides - predicted).clip(0)), own)
+    chosen = spike | (own > OUTLIER_FOLD * (predicted + 1))
+    return Outliers(rows[chosen], offsets[chosen], predicted[chosen], justified[chosen])

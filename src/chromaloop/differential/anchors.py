@@ -21,7 +21,7 @@ class AnchorTests:
         self._anchors = anchors[["chrom", "start", "end", "position"]].assign(n_loops=self._by_anchor(1))
 
         # Each loop's expected contacts are raised to their level in all maps, so that the sum is fair to every map.
-        seen = counts.loops / counts.noise[:, :, None, None] * (counts.predicted > 0)[:, :, None, None]
+        seen = counts.loops / counts.loop_noise[:, :, None, None] * (counts.predicted > 0)[:, :, None, None]
         seen[..., 1] *= (seen[..., 0].sum(1, keepdims=True) + 0.5) / (seen[..., 1].sum(1, keepdims=True) + 1e-30)
         loop, side = np.nonzero(anchors.position.to_numpy()[self._ends] == np.array(midpoints(loops)).T)
         first = np.unique(self._ends[loop, side], return_index=True)[1]

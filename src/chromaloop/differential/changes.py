@@ -97,7 +97,7 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
     counts = experiment.counts
     for _, group in groupby(contrasts, lambda each: each.design.tobytes()):
         alike = list(group)
-        loops = AgainstBackground(counts.loops / counts.noise[:, :, None, None], alike[0].design)
+        loops = AgainstBackground(counts.loops / counts.loop_noise[:, :, None, None], alike[0].design)
         anchors = AnchorTests(experiment, alike[0].design)
         for contrast in alike:
             change = loops.test(contrast.rows)
@@ -105,7 +105,7 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
                 loops.model,
                 contrast.rows,
                 change.unchanged,
-                counts.predicted / counts.noise,
+                counts.predicted / counts.loop_noise,
                 experiment.members,
                 counts.excess_needed,
             )

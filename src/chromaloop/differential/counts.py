@@ -10,11 +10,14 @@ from scipy.special import xlogy
 from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import WINDOWS_AT_ONCE, background_ring, peak_radius, ring_level, window_contacts
+from chromaloop.contacts.noise import normal_zscore, zscore_above
 from chromaloop.loops.evidence import ALL_LABELS
 
 FOOTPRINT_BP = 10_000
 FLANK = 7
 SIZE = 2 * FLANK + 1
+RING_WEIGHT = 10
+"""Where a pixel's neighbours hold fewer contacts than this, the ring's level counts for more than theirs."""
 STRIPE_BP = 500_000
 STRIPES_AT_ONCE = 200
 
@@ -25,7 +28,8 @@ class Counts(NamedTuple):
     loops: (n, samples, 3, 2): the loop's window, the ring's quadrant between the anchors, and the rest of the ring.
     stripes: (n, 2, 2, samples, 3, 2): for each anchor, up- and downstream, the stripe and the flank on either side.
     predicted: (n, samples) the contacts that the ring predicts for the window.
-    noise: (n, samples) the variance of a count over its mean.
+    noise: (n, samples) the variance of a count over its mean in each map.
+    loop_noise: (n, samples) the same for the loop's window. It is higher where one pixel alone sets a sample apart.
     pixels: (n,) the size of the window.
     strength: (n, samples, 2): the loop's `window_contacts`, whose ratio is its enrichment.
 
@@ -41,6 +45,7 @@ class Counts(NamedTuple):
     stripes: np.ndarray
     predicted: np.ndarray
     noise: np.ndarray
+    loop_noise: np.ndarray
     pixels: np.ndarray
     strength: np.ndarray
     pictures: np.ndarray
@@ -53,6 +58,7 @@ class Counts(NamedTuple):
             np.zeros((loops, samples, 3, 2)),
             np.zeros((loops, 2, 2, samples, 3, 2)),
             np.zeros((loops, samples)),
+            np.ones((loops, samples)),
             np.ones((loops, samples)),
             np.zeros(loops, np.int64),
             np.zeros((loops, samples, 2)),
@@ -71,7 +77,7 @@ class Counts(NamedTuple):
 
 def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Counts:
     """For the loops at these bins. Takes the samples' `bands` one at a time; `conditions` numbers each one's."""
-    counts, middles = Counts.unobserved(len(rows), len(conditions), conditions.max() + 1), []
+    counts, middles, lone_shares = Counts.unobserved(len(rows), len(conditions), conditions.max() + 1), [], []
     ends, end_of = np.unique([rows, columns], return_inverse=True)
     for sample, as_read in enumerate(bands):
         band = _balanced_without(as_read, rows, columns)
@@ -81,15 +87,16 @@ def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray,
             part = slice(start, start + WINDOWS_AT_ONCE)
             around = np.stack(band.windows(rows[part] - reach, columns[part] - reach, ring.shape[1]), axis=3)
             counts.loops[part, sample, 1:] = ring.reshape(2, -1) @ around.reshape(len(around), -1, 2)
-        middles.append(np.stack(band.windows(rows - radius, columns - radius, 2 * radius + 1), axis=3))
+        middles.append(np.stack(band.around(rows, columns, radius, radius), axis=3))
+        lone_shares.append(as_read.lone_share)
         counts.stripes[:, :, :, sample] = _stripes(band, ends, rows, columns)[end_of.reshape(2, -1).T]
         counts.noise[:, sample] = as_read.dispersion
         counts.strength[:, sample] = np.column_stack(window_contacts(as_read, rows, columns))
-    _count_windows(counts, np.stack(middles, axis=1))
+    _count_windows(counts, np.stack(middles, axis=1), np.array(lone_shares))
     return counts
 
 
-def _count_windows(counts: Counts, middles: np.ndarray) -> None:
+def _count_windows(counts: Counts, middles: np.ndarray, lone_shares: np.ndarray) -> None:
     """Choose each loop's window within `middles`, (n, samples, size, size, 2), and fill in what depends on it.
 
     It is the centred square that stands out most in the sum of all maps, which is blind to the conditions. A map that
@@ -114,6 +121,24 @@ def _count_windows(counts: Counts, middles: np.ndarray) -> None:
     # A loop is not flat, so a plain sum of expected contacts would favour the map whose biases favour its summit.
     counts.loops[:, :, 0] = np.stack([total(0, window), total(1, window * (pooled / usual + 0.01))], axis=2)
     counts.predicted[:], counts.pixels[:] = total(1, window) * level, window.sum((1, 2))
+
+    # One pixel may count for no more than the chance that the window holds a lone pixel, given the map's share of them.
+    usable = (observes[:, :, None, None] * seen[:, None])[..., None]
+    highest = (_excess_zscores(middles * usable, level) * window[:, None]).max((2, 3))
+    allowed = normal_zscore((counts.pixels.clip(1)[:, None] * lone_shares).clip(max=0.25))
+    counts.loop_noise[:] = np.maximum(counts.noise, (highest / allowed) ** 2)
+
+
+def _excess_zscores(middles: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """(n, samples, size, size): how far each pixel is above the same pixel in the other samples, beyond its neighbours.
+
+    `level` is (n, samples): observed over expected in the ring. A loop that changes as a whole has no such excess.
+    """
+    own = np.stack([middles[..., 0], middles[..., 1] * level[:, :, None, None]]).astype(np.float64)
+    others = (own.sum(2, keepdims=True) - own).clip(0)
+    own_rest, others_rest = (each.sum((3, 4), keepdims=True) - each + RING_WEIGHT for each in (own, others))
+    own[1] *= (own_rest[0] / own_rest[1]) / (others_rest[0] / others_rest[1])
+    return zscore_above(own, others) * (others[1] > 0)
 
 
 def _window_radius(resolution: int) -> int:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,7 @@ from chromaloop.calling.cluster import Scored
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.region import NO_LOOPS, GivenLoops, RegionCaller
 from chromaloop.calling.table import CALL, Artefact, by_position, evidence_labels, points_of, positions_of
-from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
-from chromaloop.contacts.enrichment import ring_level
+from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.pileup import snippets
 from chromaloop.contacts.scan import Piece
 from chromaloop.differential.counts import FLANK, Counts, count_loops
@@ -115,15 +113,12 @@ def _count(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoops) -
     at_coarsest = loops._replace(bin_sizes=np.full(len(loops.positions), coarsest))
     for piece in reversed(caller.pieces):
         which, rows, columns = (at_coarsest if piece.resolution == coarsest else loops).within(piece)
-        spikes: set[tuple[int, int]] = set()
-        for sample in samples if len(which) or piece.resolution == coarsest else []:
+        for sample in samples if piece.resolution == coarsest else []:
             band = caller.reader.band(piece, [sample])
-            spikes |= band.spikes
-            if piece.resolution == coarsest:
-                own = slice(max(piece.rows.start - band.first, 0), max(piece.rows.stop - band.first, 0))
-                contacts[sample] += band.counts[own, IGNORED_DIAGONALS:].sum(1).sum(dtype=np.float64)
+            own = slice(max(piece.rows.start - band.first, 0), max(piece.rows.stop - band.first, 0))
+            contacts[sample] += band.counts[own, IGNORED_DIAGONALS:].sum(1).sum(dtype=np.float64)
         if len(which):
-            bands = (_levelled(caller.reader.band(piece, [sample]), spikes) for sample in samples)
+            bands = (caller.reader.band(piece, [sample]) for sample in samples)
             part = count_loops(bands, np.array(conditions), rows, columns)
             if piece.resolution != coarsest:
                 part = part._replace(stripes=counts.stripes[which])
@@ -175,14 +170,3 @@ def _at_junctions(junctions: Sequence[Junction], loops: GivenLoops) -> np.ndarra
     rows, columns = loops.positions.T // loops.bin_sizes
     explained = (each.explains(rows, columns, loops.bin_sizes) for each in junctions)
     return np.any([np.zeros(len(rows), bool), *explained], axis=0)
-
-
-def _levelled(band: Band, spikes: set[tuple[int, int]]) -> Band:
-    """Set the spikes of all maps to their background, since removing one from one map alone looks like a loss."""
-    if not spikes - band.spikes:
-        return band
-    rows, columns = np.array(sorted(spikes - band.spikes)).T
-    counts, background = band.counts.copy(), band.windows(rows, columns, 1)[1].ravel() * ring_level(band, rows, columns)
-    seen = background > 0
-    counts[rows[seen] - band.first, (columns - rows)[seen]] = np.rint(background[seen])
-    return replace(band, counts=counts)
