@@ -72,6 +72,8 @@ def test_a_domain_that_doubles_with_its_loop_is_no_changed_loop(margin):
     assert (table.qvalue[0] > 0.05, table.change[1]) == (True, "gained")
     assert table.log2_low[0] < 0 < table.log2_high[0]
     assert table.log2_contact_change[0] > 0.45
+    assert list(table.with_domain) == [True, False]
+    assert (table.contact_qvalue < 0.01).all()
 
 
 def test_depth_decay_and_biases_are_no_change_and_swapping_sides_flips_the_sign():
@@ -83,6 +85,13 @@ def test_depth_decay_and_biases_are_no_change_and_swapping_sides_flips_the_sign(
     assert (forward.qvalue > 0.05).all()
     np.testing.assert_allclose(forward.log2_fold_change, -backward.log2_fold_change, atol=1e-3)
     np.testing.assert_allclose(forward.pvalue, backward.pvalue, rtol=1e-3)
+
+
+def test_depth_alone_moves_no_loop_with_its_domain():
+    rng, loops = np.random.default_rng(4), np.array([(row, row + 30) for row in range(10, 400, 15)])
+    a, b = (simulate_counts(rng, 500, 120, depth=depth, loops=loops, bias=np.ones(500)) for depth in (60, 400))
+    result = compare_bands([a], [b], *loops.T)
+    assert (result.moved_with_domain, result.table.contact_qvalue.min() > 0.05) == (0, True)
 
 
 def test_a_row_that_one_map_lacks_is_no_change():
@@ -233,7 +242,7 @@ def test_the_command_calls_tests_and_reports(experiment, cli, tmp_path):
     assert set(pd.read_table(out).condition_a) == {"wild type"}
     assert "<i>" not in page
     figures = {file.stem for file in (tmp_path / "changes_report/figures").iterdir()}
-    assert figures == {"pca", "ma_plot", "pile_ups", "top_changes"}
+    assert figures == {"pca", "ma_plot", "pile_ups", "top_changes", "anchor_1", "anchor_2", "anchor_3"}
     assert json.loads((tmp_path / "changes_report/metrics.json").read_text())["loops"]["lost"] == out.read_text().count(
         "lost"
     )

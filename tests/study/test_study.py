@@ -42,7 +42,8 @@ def no_figures(monkeypatch):
     """Drawing takes most of a small study's time."""
     for name in (
         "differential.report.samples_apart",
-        "differential.report.changes_by_contacts",
+        "differential.report.plots_of_changes",
+        "study.report.anchor_figures",
         "study.report._clusters",
     ):
         monkeypatch.setattr(f"chromaloop.{name}", lambda *_: [])

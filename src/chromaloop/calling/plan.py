@@ -103,6 +103,7 @@ class Plan:
             "resolution": ",".join(format_length(each.resolution).replace(" ", "") for each in self.searches),
             "min_score": self.least_score,
             "fdr": self.fdr,
+            "dots_at_any_score": self.min_score is None and self.fdr is None,
             "anchors": self.sites is not None,
             "min_distance": min(each.shortest for each in self.searches),
             "max_distance": max(each.longest for each in self.searches),

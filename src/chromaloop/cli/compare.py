@@ -41,8 +41,9 @@ def command(
 ) -> None:
     """Find the loops that differ between two conditions.
 
-    Writes a row for every loop, with log2_fold_change (b over a), its interval and a qvalue. A loop is tested against
-    its local background, after correcting for depth, distance decay and bin biases. The report adds a table of anchors.
+    Writes a row for every loop, with log2_fold_change (b over a), its interval and a qvalue. A loop is gained, lost
+    or stable relative to its surroundings, after correcting for depth, distance decay and bin biases. The report adds
+    the changed anchors.
 
     \b
     Example:

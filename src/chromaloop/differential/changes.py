@@ -1,6 +1,6 @@
 """Which loops and anchors change, and by how much."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -23,7 +23,11 @@ TOP_CHANGES = 6
 class Comparison:
     """The result of `compare_maps`. `table` has a row for every loop, and `tally` counts each kind of change.
 
+    Loops are gained, lost or stable relative to their surroundings.
+
     - `anchors`: a row for every anchor, with the change in its loops together and in its two stripes.
+    - `changed_anchors`: the significant rows of `anchors`, most significant first.
+    - `moved_with_domain`: the number of loops whose contacts changed together with their surroundings.
     - `variation`: the coefficient of variation between replicates beyond counting noise; NaN without replicates.
     - `samples`: each map's `sample`, `condition` and `contacts`.
     - `counts`, `expected`: each loop's contacts in every map, and those that its surroundings predict.
@@ -74,7 +78,23 @@ class Comparison:
 
     @property
     def tally_in_words(self) -> str:
-        return ", ".join(f"{count:,} {kind}" for kind, count in self.tally.items() if count or kind != "untested")
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.tally.items() if kind != "untested")
+        others = {
+            "moved with their domain": self.moved_with_domain,
+            "untested": self.tally["untested"],
+            f"of {len(self.anchors):,} anchors changed": len(self.changed_anchors),
+        }
+        parts = [f"{count:,} {words}" for words, count in others.items() if count]
+        return "; ".join([f"{kinds}, relative to their surroundings", *parts])
+
+    @property
+    def moved_with_domain(self) -> int | None:
+        """None unless this is one condition against another."""
+        return int(self.table.with_domain.sum()) if self.contrast.pair else None
+
+    @cached_property
+    def changed_anchors(self) -> pd.DataFrame:
+        return self.anchors[self.anchors.qvalue < self.fdr].sort_values("pvalue", kind="stable")
 
     @property
     def pile_ups(self) -> dict[str, np.ndarray]:
@@ -99,6 +119,9 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
         alike = list(group)
         loops = AgainstBackground(counts.loops / counts.loop_noise[:, :, None, None], alike[0].design)
         anchors = AnchorTests(experiment, alike[0].design)
+        contacts = (
+            AgainstBackground(_against_depth(experiment), alike[0].design) if any(each.pair for each in alike) else None
+        )
         for contrast in alike:
             change = loops.test(contrast.rows)
             chance = chance_of_call(
@@ -113,8 +136,33 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
             table = experiment.positions.assign(**_verdicts(change, contrast, fdr))
             table = table.assign(**_contacts(experiment, contrast.pair, ~np.isnan(change.pvalue)))
             table["evidence"] = experiment.evidence(contrast.pair or experiment.conditions)
+            if contrast.pair and contacts:
+                pvalues = np.minimum(contacts.test(contrast.rows).pvalue / chance, 1)
+                table = table.assign(**_moves_with_domain(table, pvalues, fdr))
             variation = float(np.sqrt(loops.model.dispersion)) if contrast.replicated else np.nan
             yield Comparison(table, anchors.table(contrast.rows, chance), fdr, variation, contrast, experiment)
+
+
+def changed_in_any(results: Sequence[Comparison]) -> np.ndarray:
+    """(loops,) bool: the loops that are significant in at least one of these tests of one experiment."""
+    return np.atleast_1d(np.any([each.table.change.isin(CHANGED) for each in results], axis=0))
+
+
+def _against_depth(experiment: Experiment) -> np.ndarray:
+    """(loops, samples, 3, 2) counts for `AgainstBackground`, in which a loop's only background is its map's depth."""
+    counts = np.zeros_like(experiment.counts.loops)
+    counts[:, :, :2] = (experiment.samples.contacts.to_numpy() * (experiment.counts.predicted > 0))[:, :, None, None]
+    counts[:, :, 0, 0] = experiment.observed
+    return counts / experiment.counts.noise[:, :, None, None]
+
+
+def _moves_with_domain(table: pd.DataFrame, pvalues: np.ndarray, fdr: float) -> dict[str, np.ndarray]:
+    """The q-values of the plain changes in contacts, and which loops owe most of that to their surroundings."""
+    qvalues = rounded(qvalues_of(np.where(table.change == "untested", np.nan, pvalues)))
+    total, own = table.log2_contact_change.to_numpy(), table.log2_fold_change.to_numpy()
+    mostly_surroundings = (total - own) * total > total**2 / 2
+    unchanged = ~table.change.isin(CHANGED).to_numpy()
+    return {"contact_qvalue": qvalues, "with_domain": (qvalues < fdr) & mostly_surroundings & unchanged}
 
 
 def _verdicts(change: Change, contrast: Contrast, fdr: float) -> dict[str, np.ndarray]:

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
 from chromaloop.calling.given import explain_missing, given_by_region, loops_on
-from chromaloop.calling.plan import DEFAULT_MODEL, make_plan
+from chromaloop.calling.plan import DEFAULT_MODEL, Plan, make_plan
 from chromaloop.calling.region import RegionCaller
 from chromaloop.calling.table import loop_table
 from chromaloop.contacts.depth import require_depth, shallowness_advice
@@ -147,14 +148,14 @@ def compare_maps(
     results = dict(run(work, jobs, cells, threads, part_of(progress, "counting", 0, 0.9), device=device))
     mention_estimated(path for _, paths in results.values() for path in paths)
     counted = {region.chrom: counts for region, (counts, _) in results.items()}
-    settings = plan.settings | {"resolution": plan.resolution, "fdr": fdr}
+    settings = report_settings(plan, fdr)
     if table is None:
         table = loop_table(((chrom, each.loops) for chrom, each in counted.items()), opened[0].chromsizes)
         mention_misfits(plan.tracks, (each.loops for each in counted.values()))
         if table.empty:
             log.warning("no loops to compare: %s", shallowness_advice(depth, plan.resolution) or "lower `min_score`")
     else:
-        settings = {name: settings[name] for name in ("resolution", "max_distance", "fdr")}
+        settings = {name: settings[name] for name in ("resolution", "searches", "max_distance", "fdr")}
 
     progress("testing", 0.9)
     samples = pd.DataFrame({"sample": list(maps), "condition": [pair[side] for side in in_b]})
@@ -173,10 +174,17 @@ def compare_maps(
     if report is not None:
         from chromaloop.differential.report import write_comparison
 
-        write_comparison(report, result, settings, inputs)
+        by_condition = {name: list(side.values()) for name, side in zip(pair, sides, strict=True)}
+        write_comparison(report, result, by_condition, settings, inputs)
     if output is not None:
         write_table(result.table, output)
     return result
+
+
+def report_settings(plan: Plan, fdr: float) -> dict[str, Any]:
+    """The settings that a report states. Here `fdr` is that of the changes, and `resolution` the coarsest bin size."""
+    searches = [each._asdict() for each in plan.searches]
+    return plan.settings | {"resolution": plan.resolution, "searches": searches, "fdr": fdr}
 
 
 def _two_names(names: str | Sequence[str]) -> tuple[str, str]:

@@ -141,6 +141,11 @@ def _excess_zscores(middles: np.ndarray, level: np.ndarray) -> np.ndarray:
     return zscore_above(own, others) * (others[1] > 0)
 
 
+def stripe_bins(resolution: int) -> int:
+    """The length of an anchor's stripes, in bins."""
+    return int(np.clip(STRIPE_BP // resolution, 40, 250))
+
+
 def _window_radius(resolution: int) -> int:
     return int(np.clip(FOOTPRINT_BP // resolution, 1, peak_radius(resolution)))
 
@@ -180,7 +185,7 @@ def _ring_parts(resolution: int) -> np.ndarray:
 def _stripes(band: Band, anchors: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(anchors, 2, 3, 2) as in `Counts.stripes`, for ascending bins. Stretches that hold a loop are left out."""
     reach, radius = len(background_ring(band.resolution)) // 2, peak_radius(band.resolution)
-    side, length = np.arange(-reach, reach + 1), int(np.clip(STRIPE_BP // band.resolution, 40, 250))
+    side, length = np.arange(-reach, reach + 1), stripe_bins(band.resolution)
     lanes = np.array([abs(side) <= _window_radius(band.resolution), side < -radius, side > radius], np.float64)
     nearest = reach + 2
     free = np.ones((len(anchors), 2, length), np.float32)

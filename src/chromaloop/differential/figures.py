@@ -1,53 +1,139 @@
 """Figures of changes between conditions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
+from scipy.special import gammaincinv
 
+from chromaloop.contacts.pileup import ratio
+from chromaloop.differential.counts import Counts
 from chromaloop.plotting.heatmaps import RATIOS
-from chromaloop.plotting.style import (
-    CHANGE_COLOURS,
-    GREY,
-    SMALL,
-    colours,
-    label,
-    panels,
-    place,
-    plain_log_ticks,
-    styled,
-)
+from chromaloop.plotting.style import CHANGE_COLOURS, GREY, SMALL, colours, label, place, plain_log_ticks, styled
 
 MOST_LABELLED_SAMPLES = 24
+MOST_LINES = 500
+WITH_DOMAIN = "moved with its domain"
+
+_DOT_COLOURS = {
+    **{kind: CHANGE_COLOURS[kind] for kind in ("inconclusive", "stable")},
+    WITH_DOMAIN: "#009E73",
+    **{kind: CHANGE_COLOURS[kind] for kind in ("gained", "lost")},
+}
+_X_TITLES = {"contacts": "Contacts in the loop", "log2_contact_change": "log2 change in contacts"}
+
+
+class ChangePanel(NamedTuple):
+    """A table of tested loops, whose `log2_fold_change` is plotted against the column `x`."""
+
+    title: str
+    table: pd.DataFrame
+    x: str
 
 
 @styled
-def ma_plots(tables: Mapping[str, pd.DataFrame]) -> Figure:
-    """Plot each loop's `log2_fold_change` against its `contacts`, coloured by `change`, in a panel for each table."""
-    columns = min(len(tables), 3 if len(tables) in (5, 6, 9) else 4)
-    figure, axes = panels(len(tables), min(4.6, 8.4 / columns), 3.1 if columns < 3 else 2.1, columns)
-    for number, (panel, (title, table)) in enumerate(zip(axes, tables.items(), strict=True)):
-        contacts, dot = table.contacts.clip(lower=1), float(np.clip(60 / len(table) ** 0.5, 1.6, 4))
-        for change in ("inconclusive", "stable", "gained", "lost"):
-            own = table.change == change
-            marker: dict = {"color": CHANGE_COLOURS[change], "ms": dot, "mew": 0, "rasterized": len(table) > 2_000}
-            panel.plot(contacts[own], table.log2_fold_change[own], "o", label=change, **marker)
-        limit = 1.08 * table.log2_fold_change.abs().max() + 0.01
+def change_plots(plots: Sequence[ChangePanel]) -> Figure:
+    """Draw each loop as a dot in the colour of its `change`, against its `contacts` or its `log2_contact_change`."""
+    columns = min(len(plots), 3 if len(plots) in (5, 6, 9) else 4)
+    width, height = (3.3, 2.5) if columns < 3 else (7.7 / columns - 0.45, 1.35)
+    figure, axes = _grid(len(plots), columns, width, height)
+    drawn: set[str] = set()
+    for number, (panel, (title, table, x)) in enumerate(zip(axes, plots, strict=True)):
+        kinds = table.change.mask(table.with_domain, WITH_DOMAIN) if "with_domain" in table else table.change
+        across = table.contacts.clip(lower=1) if x == "contacts" else table[x]
+        size = float(np.clip(60 / len(table) ** 0.5, 1.6, 4))
+        limit = 1.08 * table.filter(["log2_fold_change", "log2_contact_change"]).abs().max().max() + 0.01
+        for kind, colour in _DOT_COLOURS.items():
+            if (own := kinds == kind).any():
+                marker: dict = {"color": colour, "ms": size, "mew": 0, "rasterized": len(table) > 2_000}
+                panel.plot(across[own], table.log2_fold_change[own], "o", label=kind, **marker)
+                drawn.add(kind)
         panel.axhline(0, color=GREY, linewidth=0.7)
-        panel.set(
-            title=title, xscale="log", ylim=(-limit, limit), ylabel="" if number % columns else "log2 fold change"
+        if x == "contacts":
+            panel.set_xscale("log")
+            wide = across.max() > (100 if columns < 3 else 12) * across.min()
+            panel.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
+            plain_log_ticks(panel.xaxis)
+            panel.minorticks_off()
+        else:
+            panel.plot([-limit, limit], [-limit, limit], ":", color=GREY, linewidth=0.9)
+            panel.set_xlim(-limit, limit)
+            panel.locator_params("x", nbins=5)
+        panel.locator_params("y", nbins=5)
+        panel.set_ylim(-limit, limit)
+        _titles(
+            panel,
+            title,
+            _X_TITLES[x] * (number >= len(plots) - columns),
+            "log2 change relative\nto the surroundings" * (number % columns == 0),
         )
-        panel.set_xlabel("Contacts in the loop" if number >= len(tables) - columns else "")
-        wide = contacts.max() > (100 if columns < 3 else 12) * contacts.min()
-        panel.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
-        plain_log_ticks(panel.xaxis)
-        panel.minorticks_off()
-    legend = figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, handletextpad=0)
-    for handle in legend.get_lines():
-        handle.set_markersize(5)
+    _legend(figure, {kind: colour for kind, colour in _DOT_COLOURS.items() if kind in drawn})
     return figure
+
+
+@styled
+def time_course_plot(counts: Counts, times: pd.DataFrame, together: np.ndarray, alone: Mapping[int, str]) -> Figure:
+    """Plot enrichment against time, for the loops `together` in one panel, and for those `alone` in a panel each.
+
+    `times` has each sample's `time` and `series`. `together` is a mask of the loops, and `alone` has a title for each
+    of some loops' rows. A line joins the enrichment of the replicates together, at each time of a series.
+    """
+    columns = min(1 + len(alone), 4)
+    figure, axes = _grid(1 + len(alone), columns, *((1.5, 1.2) if columns > 2 else (3.3, 2.2)))
+    palette, some = colours(times.series.unique()), np.flatnonzero(together)
+    some = some[:: -(-len(some) // MOST_LINES)]
+    for series, colour in palette.items():
+        own = (times.series == series).to_numpy()
+        at, moments = times.time.to_numpy()[own], np.unique(times.time[own])
+        pooled = ratio(*np.einsum("nsk,ts->knt", counts.strength[:, own], (moments[:, None] == at).astype(float)))
+        lines = [np.column_stack([moments, each]) for each in pooled[some]]
+        opacity = float(np.clip(3 / len(some) ** 0.5, 0.1, 0.9))
+        axes[0].add_collection(LineCollection(lines, colors=colour, linewidths=0.8, alpha=opacity))
+        for panel, row in zip(axes[1:], alone, strict=True):
+            observed, predicted = counts.strength[row, own].T / counts.noise[row, own]
+            # These are the exact limits for the mean of a Poisson count.
+            low, high = gammaincinv(observed.clip(1e-9), 0.025), gammaincinv(observed + 1, 0.975)
+            panel.vlines(at, ratio(low, predicted), ratio(high, predicted), color=colour, linewidth=0.7)
+            panel.plot(at, ratio(observed, predicted), "o", color=colour, markersize=3.5, markeredgewidth=0)
+            panel.plot(moments, pooled[row], color=colour, linewidth=1)
+    first = f"{together.sum():,} loops" if len(some) == together.sum() else f"{len(some):,} of {together.sum():,} loops"
+    for number, (panel, title) in enumerate(zip(axes, [first, *alone.values()], strict=True)):
+        panel.axhline(1, color=GREY, linewidth=0.7)
+        panel.autoscale_view()
+        panel.locator_params(nbins=4)
+        _titles(panel, title, "Time" * (number >= len(axes) - columns), "Enrichment" * (number % columns == 0))
+    if len(palette) > 1:
+        _legend(figure, {label(series): colour for series, colour in palette.items()})
+    return figure
+
+
+def _grid(count: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """Panels of this size in inches, at fixed places. Automatic layout would double the time that drawing takes."""
+    across, down = width + 0.45, height + 0.52
+    figure = Figure(figsize=(0.45 + columns * across, 0.42 + -(-count // columns) * down))
+    cells = (divmod(number, columns) for number in range(count))
+    return figure, [place(figure, 0.78 + column * across, 0.48 + row * down, width, height) for row, column in cells]
+
+
+def _titles(panel: Axes, title: str, x: str, y: str) -> None:
+    # Fixed positions spare matplotlib from measuring every tick label.
+    width, height = panel.bbox.size / panel.figure.dpi
+    panel.set_title(title, fontsize=min(SMALL + 1, 120 * (width + 0.4) / max(len(title), 1)), y=1, pad=4)
+    panel.set(xlabel=x, ylabel=y)
+    panel.xaxis.set_label_coords(0.5, -0.27 / height)
+    panel.yaxis.set_label_coords(-0.42 / width, 0.5)
+
+
+def _legend(figure: Figure, entries: Mapping[str, str]) -> None:
+    handles = [Line2D([], [], linestyle="", marker="o", markersize=5, color=colour) for colour in entries.values()]
+    options: dict = {"handletextpad": 0, "columnspacing": 0.8, "borderaxespad": 0}
+    figure.legend(handles, list(entries), loc="upper center", ncols=min(len(entries), 6), **options)
 
 
 @styled

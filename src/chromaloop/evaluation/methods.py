@@ -31,7 +31,7 @@ def _calling(findings: Findings) -> Iterator[str]:
             yield f"The call set “{findings.first}” was made with chromaloop ({details})."
         return
     sizes = " and ".join(map(format_length, parse_lengths(used["resolution"])))
-    network = _NETWORKS.get(used["model"], f"the model “{used['model']}”")
+    network = network_in_words(used["model"])
     yield (
         f"Loops spanning {format_length(used['min_distance'])} to {format_length(used['max_distance'])} were called "
         f"with chromaloop {__version__} and {network} in {_map(findings, sizes)}."
@@ -42,7 +42,7 @@ def _calling(findings: Findings) -> Iterator[str]:
         f"least favourable counted, and q-values were computed over {family} by the weighted Benjamini–Hochberg "
         "procedure (Genovese et al., Biometrika 2006)."
     )
-    yield f"Calls with {_thresholds(used)} were kept."
+    yield f"Calls with {thresholds_in_words(used)} were kept."
     if findings.evidence:
         dots, stripes, inferred = findings.evidence
         yield (
@@ -53,7 +53,14 @@ def _calling(findings: Findings) -> Iterator[str]:
         yield f"Further calls were set aside as artefacts: {findings.set_aside}."
 
 
-def _thresholds(used: Mapping[str, Any]) -> str:
+def network_in_words(model: str) -> str:
+    return _NETWORKS.get(model, f"the model “{model}”")
+
+
+def thresholds_in_words(used: Mapping[str, Any]) -> str:
+    """What a call needed in order to be kept, for the `settings` of a plan."""
+    if used.get("dots_at_any_score"):
+        return f"a score of at least {used['min_score']:g} or a significant dot (q < {DOT_FDR:g})"
     limits = [f"a score of at least {used['min_score']:g}"] if used["min_score"] else []
     return " and ".join(limits + ([f"q < {used['fdr']:g}"] if used["fdr"] else [])) or "any score"
 

@@ -34,7 +34,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Table:
-    """A table, saved whole as `tables/NAME.tsv`. The page shows its first rows, or only its file if not `shown`."""
+    """A table, saved whole as `tables/NAME.tsv`. The page shows its first rows or, if not `shown`, lists it last."""
 
     name: str
     frame: pd.DataFrame
@@ -65,7 +65,10 @@ Block = str | Note | Headline | Figure | Table
 
 @dataclass(frozen=True)
 class Section:
-    """A titled part of the page. A plain string among its blocks is a paragraph. No text is read as markup."""
+    """A titled part of the page, left out if it has nothing to show. The first section follows the page's title.
+
+    A plain string among the blocks is a paragraph. No text is read as markup.
+    """
 
     title: str
     blocks: Sequence[Block]
@@ -87,8 +90,13 @@ def write_report(
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     with whole_folder(folder, inputs, _earlier_files(Path(folder))) as draft:
-        views = [{"title": s.title, "blocks": [_save(block, draft) for block in s.blocks]} for s in sections]
-        page = template.render(title=title, sections=views, version=__version__)
+        views, other_tables = [], []
+        for section in sections:
+            saved = [_save(block, draft) for block in section.blocks]
+            other_tables += [each for each in saved if each["kind"] == "file"]
+            if shown := [each for each in saved if each["kind"] != "file"]:
+                views.append({"title": section.title, "blocks": shown})
+        page = template.render(title=title, sections=views, other_tables=other_tables, version=__version__)
         (draft / "report.html").write_text(page, encoding="utf-8", errors="replace")
         written = sorted(file.relative_to(draft).as_posix() for file in draft.glob("*/*"))
         facts = plain({**metrics, "files": written})
@@ -148,7 +156,7 @@ def _save_table(block: Table, folder: Path) -> dict[str, Any]:
     write_table(block.frame, folder / f"{block.name}.tsv")
     frame = block.frame.head(ROWS_SHOWN if block.shown else 0)
     return {
-        "kind": "table",
+        "kind": "table" if len(frame) else "file",
         "name": block.name,
         "caption": block.caption,
         "total": len(block.frame),

@@ -18,6 +18,7 @@ from chromaloop.differential.experiment import experiment_of
 from chromaloop.io.tables import write_table
 from chromaloop.loops.matching import Neighbours, as_points
 from chromaloop.loops.table import ANCHOR_COLUMNS, write_loops
+from chromaloop.maps import ContactMap
 from chromaloop.study.checkpoints import Arrays
 from chromaloop.study.sample_sheet import Sample, file_stem
 from chromaloop.study.tasks import region_counts
@@ -35,7 +36,7 @@ class Results:
         settings: Mapping[str, Any],
         tracks: Tracks,
     ) -> None:
-        self._samples, self._settings, self._tracks = samples, settings, tracks
+        self._samples, self._used, self._settings, self._tracks = samples, used, settings, tracks
         self._calls = {
             sample.name: loop_table(
                 ((chrom, each["calls"][each["called_by"] == number]) for chrom, each in done.items()), chromsizes
@@ -55,9 +56,12 @@ class Results:
         mention_misfits(tracks, (each["loops"] for each in done.values()))
         mention_estimated(path for each in done.values() for path in each["estimated"].tolist())
 
-    def write(self, folder: Path, contrasts: Sequence[Contrast], problems: list[str]) -> list[str]:
-        """Fill an empty folder. Returns a line on each comparison."""
+    def write(
+        self, folder: Path, maps: Sequence[Sequence[ContactMap]], contrasts: Sequence[Contrast], problems: list[str]
+    ) -> list[str]:
+        """Fill an empty folder, and return a line on each comparison. `maps` has each condition's, for the figures."""
         from chromaloop.study.report import write_study
+        from chromaloop.study.time_course import times_of
 
         (folder / "calls").mkdir()
         for name, loops in self._calls.items():
@@ -77,7 +81,9 @@ class Results:
         for name, table in tables.items():
             (folder / name).parent.mkdir(exist_ok=True)
             write_table(table, folder / f"{name}.tsv")
-        write_study(folder, self._sample_table(), self._experiment, results, problems, self._settings)
+        by_condition = dict(zip(self._experiment.conditions, maps, strict=True))
+        samples, times = self._sample_table(), times_of(self._used)
+        write_study(folder, samples, times, by_condition, self._experiment, results, problems, self._settings)
         return lines
 
     def _with_callers(self, loops: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from chromaloop.calling.plan import DEFAULT_MODEL, Plan, check_min_score, make_plan
 from chromaloop.contacts.scan import UnusableMap
+from chromaloop.differential.compare import report_settings
 from chromaloop.differential.contrast import Contrast
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.fdr import FDR, check_fdr
@@ -159,12 +160,7 @@ def run_study(
         progress("comparing", 0.9)
         if min_samples:
             check_min_samples(min_samples, len(usable.maps))
-        shown = plan.settings | {
-            "resolution": plan.resolution,
-            "tolerance": within,
-            "min_samples": min_samples,
-            "fdr": fdr,
-        }
+        shown = report_settings(plan, fdr) | {"tolerance": within, "min_samples": min_samples}
         shown |= {"design": design, "batches": len({each.batch for each in usable.used})}
         failed = [each.name for each in samples if each.name in usable.failed]
         problems = [f"sample {name} was left out: {usable.failed[name]}" for name in failed]
@@ -174,7 +170,7 @@ def run_study(
         key = digest(origin, samples, shown, problems, keys, [each[:2] for each in planned])
         done = {task.chrom: work.store.load(task.key) for task in tasks}
         results = Results(samples, usable.used, done, chromsizes, shown, plan.tracks)
-        write = partial(results.write, contrasts=planned, problems=problems)
+        write = partial(results.write, maps=usable.conditions, contrasts=planned, problems=problems)
         comparisons = _publish(write, work.store, key, folder, inputs, origin)
         # A sample that failed may be back next time, and then so is the use of the work that it was part of.
         if not failed:
