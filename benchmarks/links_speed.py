@@ -78,21 +78,31 @@ def cpu_seconds(job: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def measure(loops: Path, variants: Path, genes: Path, storage: str) -> dict[str, object]:
+    """pandas keeps text in pyarrow's arrays if that is installed, and then parses faster. A plain install lacks it."""
+    output = loops.with_name("links.tsv")
+    with pd.option_context("mode.string_storage", storage):
+        parsing = cpu_seconds(
+            lambda: [pd.read_table(path, comment="#", header=None) for path in (loops, variants, genes)]
+        )
+        linking = cpu_seconds(lambda: find_links(loops, output, genes=genes, elements=variants))
+    return {
+        "text kept in": storage,
+        "links": output.read_bytes().count(b"\n") - 1,
+        "pandas, CPU s": round(parsing, 1),
+        "links, CPU s": round(linking, 1),
+        "ratio": round(linking / parsing, 1),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scale", nargs="?", type=float, default=1)
     scale = parser.parse_args().scale
     with tempfile.TemporaryDirectory() as folder:
-        loops, variants, genes = write_inputs(Path(folder), scale)
-        output = Path(folder, "links.tsv")
-        parsing = sum(
-            cpu_seconds(lambda path=path: pd.read_table(path, comment="#", header=None))
-            for path in (loops, variants, genes)
-        )
-        linking = cpu_seconds(lambda: find_links(loops, output, genes=genes, elements=variants))
-        sizes = {"GTF, MB": round(genes.stat().st_size / 1e6), "links": output.read_bytes().count(b"\n") - 1}
-    seconds = {"pandas, CPU s": round(parsing, 1), "links, CPU s": round(linking, 1)}
-    show(f"`links` at scale {scale:g}", [sizes | seconds | {"ratio": round(linking / parsing, 2)}])
+        inputs = write_inputs(Path(folder), scale)
+        rows = [measure(*inputs, storage) for storage in ("python", "pyarrow")]
+        show(f"`links` at scale {scale:g}, with a GTF of {inputs[2].stat().st_size / 1e6:,.0f} MB", rows)
 
 
 if __name__ == "__main__":

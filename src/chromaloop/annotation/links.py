@@ -78,7 +78,7 @@ def find_links(
     table, promoters = only_loops(read_loops(loops, ranked=False), only), read_promoters(genes)
     genome = {*table.chrom1.unique(), *promoters.chrom.unique()}
     if elements is None:
-        sites = _anchors(table).drop_duplicates()
+        sites = named_by_place(_anchors(table).drop_duplicates().assign(name="."))
     else:
         sites = read_elements(elements, genome, _touching(_anchors(table), padding))
         counts = sites.attrs.pop("per_chromosome")
@@ -214,10 +214,10 @@ def link_table(
 
 
 def _anchors(loops: pd.DataFrame) -> pd.DataFrame:
-    """The anchors as a table of elements: first all the left ones, then all the right ones."""
+    """The anchors as `chrom start end`, at least one base long: first all the left ones, then all the right ones."""
     edges = ["chrom", "start", "end"]
     sides = [loops[[edge + side for edge in edges]].set_axis(edges, axis=1) for side in "12"]
-    return named_by_place(pd.concat(sides).assign(name="."))
+    return pd.concat(sides, ignore_index=True).assign(end=lambda each: np.maximum(each.end, each.start + 1))
 
 
 def _offsets(*tables: pd.DataFrame) -> list[np.ndarray]:

@@ -15,7 +15,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath, format_suffix
 from chromaloop.io.table_layout import MISSING, NOT_A_ROW, Layout, column_key, find_layout
-from chromaloop.io.text import escape_cell, open_input, open_output, unescape_cell
+from chromaloop.io.text import ESCAPED_SIGNS, escape_cell, open_input, open_output, unescape_cell
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ LAYOUT_SAMPLE_LINES = 200
 TableSource = StrPath | pd.DataFrame
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf)"
+_NO_NUMBER = {".", "NA", str(None), str(pd.NA)}
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 
 
@@ -95,14 +96,13 @@ def parse_numbers(cells: pd.Series, *, whole: bool = False) -> tuple[np.ndarray,
     """The cells as float64, and a mask of those that are neither a number nor a mark for a missing one."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
-    text = cells.astype("string").fillna("nan")
-    plain = text.mask(text.isin([".", "NA"]), "nan").to_numpy(object)
+    plain = ["nan" if cell in _NO_NUMBER else cell for cell in map(str, cells.tolist())]
     # Most columns convert in one step. Python would read `1_000` as a number, but in a table it is a name.
     with suppress(ValueError):
         if "_" not in "".join(plain):
-            return plain.astype(np.float64), np.zeros(len(cells), bool)
+            return np.fromiter(map(float, plain), np.float64, len(plain)), np.zeros(len(cells), bool)
 
-    text = text.str.strip().str.lower().str.replace("−", "-")
+    text = pd.Series(plain, dtype="string").str.strip().str.lower().str.replace("−", "-")
     grouped = text.str.fullmatch(_THOUSANDS)
     if whole:
         text = text.mask(grouped, text.str.replace(",", ""))
@@ -122,16 +122,18 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: StrPath, *, 
     separator = "," if format_suffix(path) == ".csv" else "\t"
     with open_output(path) as file:
         for number, chunk in enumerate([table] if isinstance(table, pd.DataFrame) else table):
-            escaped = _map_text(chunk, escape_cell).rename(columns=lambda name: escape_cell(str(name)))
+            escaped = _map_text(chunk, escape_cell, ESCAPED_SIGNS).rename(columns=lambda name: escape_cell(str(name)))
             escaped.to_csv(file, sep=separator, na_rep=missing, header=number == 0, index=False, lineterminator="\n")
 
 
-def _map_text(table: pd.DataFrame, function: Callable[[str], str | None]) -> pd.DataFrame:
-    """The table with `function` applied to each of its cells that holds text."""
+def _map_text(table: pd.DataFrame, function: Callable[[str], str | None], signs: str) -> pd.DataFrame:
+    """The table with `function` applied to its cells of text. Columns without any of the `signs` are left alone."""
     mapped = table.copy(deep=False)
     for place, dtype in enumerate(table.dtypes):
-        if dtype.kind == "O":
-            cells = [function(cell) if isinstance(cell, str) else cell for cell in table.iloc[:, place].tolist()]
+        cells = table.iloc[:, place].tolist() if dtype.kind == "O" else []
+        text = "".join(map(str, cells))
+        if any(sign in text for sign in signs):
+            cells = [function(cell) if isinstance(cell, str) else cell for cell in cells]
             column = pd.Series(cells, table.index, dtype if dtype == "str" else object)
             mapped.isetitem(place, column)  # type: ignore[arg-type]
     return mapped
@@ -242,9 +244,9 @@ def _parse(path: StrPath, block: str, line: int, layout: Layout, numeric: bool) 
         raise ChromaloopError(f"{path}, line {line + odd}: a quote is not closed; keep each row on one line")
     table.index = pd.RangeIndex(line, line + len(table), name="line")
     if " " in block and layout.separator != " ":
-        table = _map_text(table, lambda cell: cell.strip() or None)
+        table = _map_text(table, lambda cell: cell.strip() or None, " \t\xa0")
     if re.search("'[-=+@' ]", block):
-        table = _map_text(table, unescape_cell)
+        table = _map_text(table, unescape_cell, "'")
     table = _without_empty_rows(table)
     spare = table.iloc[:, len(layout.names) :].notna().any(axis=1)
     if spare.any():

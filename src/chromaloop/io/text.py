@@ -18,6 +18,8 @@ _READ_ERRORS: tuple[Any, ...] = (OSError, EOFError, zlib.error, isal_zlib.error,
 _FORMULA = re.compile(r"^(?![-+]$|[-+]?[\d.]+(?:[eE][-+]?\d+)?$)(?='*\s*[-=+@])")
 _ESCAPE = re.compile(r"^'(?='*\s*[-=+@])")
 _BREAKS = re.compile(r"[\t\r\n]+")
+ESCAPED_SIGNS = "-=+@\t\r\n"
+"""`escape_cell` changes a cell only if it holds one of these."""
 
 
 @contextmanager
