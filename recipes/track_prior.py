@@ -24,7 +24,7 @@ from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import positions_of
-from chromaloop.calling.track_prior import FITTED_FILE, anchor_weights, site_densities
+from chromaloop.calling.track_prior import FITTED_FILE, anchor_weights, depth_at_10kb, site_densities
 from chromaloop.calling.tracks import Tracks, read_tracks
 from chromaloop.contacts.band import Band
 from chromaloop.models.file import load_model
@@ -36,7 +36,7 @@ from chromaloop.training.maps.views import stretch
 KINDS = {"motifs": ["motifs"], "peaks": ["peaks"], "both": ["motifs", "peaks", "bound motifs"]}
 CANDIDATES_PER_MB = 12
 SHALLOWEST = 0.3
-"""Contacts per pixel at 100 kb, counted in 10 kb bins."""
+"""The lowest `depth_at_10kb` that maps are thinned to."""
 COARSEN_BELOW = 1.5
 
 
@@ -88,7 +88,7 @@ def fit_anchors(bands: list[Band], tracks: Tracks) -> dict[str, Any]:
 def thinned_candidates(chromosome: Chromosome, band: Band, rng: np.random.Generator) -> Iterator[Candidates]:
     """The map at a half of its reads, a sixth and so on, in wider bins once it is shallow."""
     share = 0.5
-    while share * band.depth * (10_000 / band.resolution) ** 2 >= SHALLOWEST:
+    while share * depth_at_10kb(band) >= SHALLOWEST:
         seen = thin(band, rng, share)
         unseen = replace(band, counts=(band.counts - seen.counts).clip(0))
         factor = 2 ** max(int(np.ceil(np.log(COARSEN_BELOW / seen.depth) / np.log(4))), 0)
@@ -102,11 +102,11 @@ def thinned_candidates(chromosome: Chromosome, band: Band, rng: np.random.Genera
 
 
 def fit_scores(views: list[Candidates], tracks: Tracks, fitted: dict[str, Any]) -> dict[str, Any]:
-    """Add each model's slope, and the contacts that halve it. The centres keep the candidates' mean score."""
+    """Add each model's slope, and the depth that halves it. The centres keep the candidates' mean score."""
     view = np.repeat(np.arange(len(views)), [len(each.calls) for each in views])
     targets = np.concatenate([each.targets for each in views])
     scores = np.concatenate([each.calls["score"] for each in views]).clip(1e-4, 1 - 1e-4)
-    contacts = np.concatenate([9 * each.band.windows(each.calls["row"], each.calls["column"], 1)[1] for each in views])
+    depths = np.array([depth_at_10kb(each.band) for each in views])[view]
     densities = [densities_at(each.band, each.calls, tracks, fitted) for each in views]
     evidence = np.array(
         [
@@ -119,22 +119,22 @@ def fit_scores(views: list[Candidates], tracks: Tracks, fitted: dict[str, Any]) 
         # Only the order within a view matters here, so each view has its own intercept.
         log_halving, scale, slopes, intercepts = free[0], free[1], free[2:5, None], free[5:]
         centred = evidence - evidence.mean(1, keepdims=True)
-        logits = scale * (logit(scores) + slopes * centred / (1 + contacts.ravel() / np.exp(log_halving)))
+        logits = scale * (logit(scores) + slopes * centred / (1 + depths / np.exp(log_halving)))
         logits += intercepts[view]
         return -(targets * log_expit(logits) + (1 - targets) * log_expit(-logits)).mean()
 
-    best = minimize(loss, np.array([5, 1, 0.3, 0.3, 0.3, *np.zeros(len(views))]), tol=1e-6).x
+    best = minimize(loss, np.array([2, 1, 0.3, 0.3, 0.3, *np.zeros(len(views))]), tol=1e-6).x
     halving = float(np.exp(best[0]))
 
     def mean_gain(centre: float, slope: float, own: np.ndarray) -> float:
-        return (expit(logit(scores) + slope * (own - 2 * centre) / (1 + contacts.ravel() / halving)) - scores).mean()
+        return (expit(logit(scores) + slope * (own - 2 * centre) / (1 + depths / halving)) - scores).mean()
 
     models = {
         name: model | {"slope": round(slope, 2), "centre": round(brentq(mean_gain, -5, 5, (slope, own)), 2)}
         for (name, model), slope, own in zip(fitted["models"].items(), best[2:5].tolist(), evidence, strict=True)
     }
     print(f"{len(targets):,} candidates in {len(views)} thinned maps")
-    return fitted | {"halving_contacts": round(halving), "models": models}
+    return fitted | {"halving_depth": round(halving, 1), "models": models}
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ FITTED: dict[str, Any] = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
 
 spread_bp: the standard deviation of the distance from an anchor to its site, at very fine bins.
 rank_power: a peak counts by this power of its rank.
-halving_contacts: the effect on the score is halved where this many contacts are expected in 3 × 3 pixels.
+halving_depth: the effect on the score is halved in a map of this `depth_at_10kb`.
 models: for `motifs`, `peaks` and `both`, the `shares` of the anchors that each kind of site explains, and the `slope`
     and `centre` that turn the log of an anchor's weight into a term of the score's logit.
 """
@@ -41,7 +41,7 @@ class TrackPrior:
     """
 
     def __init__(self, band: Band, tracks: Tracks, raised: Scored, fitted: Mapping[str, Any] = FITTED) -> None:
-        self._band, self._halving = band, fitted["halving_contacts"]
+        self._band = band
         densities = site_densities(band, tracks, fitted)
         self._trust = {kind: _trust(densities[kind], raised, band.first) for kind in tracks.given}
         motifs, peaks = (self._trust.get(kind, 0.0) for kind in ("motifs", "peaks"))
@@ -51,16 +51,16 @@ class TrackPrior:
             if np.any(chances[name]):
                 weights = anchor_weights(densities, model["shares"])
                 self.weights += chances[name] * (weights - 1)
-                self._logits += chances[name] * model["slope"] * (np.log(weights) - model["centre"])
+                slope = model["slope"] / (1 + depth_at_10kb(band) / fitted["halving_depth"])
+                self._logits += chances[name] * slope * (np.log(weights) - model["centre"])
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) the weights of these pixels."""
         return self._at(self.weights, rows, columns).prod(0)
 
     def logits(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(n,) what the tracks add to the logit of these pixels' scores. It fades where the map has many contacts."""
-        contacts = 9 * self._band.windows(rows, columns, 1)[1].ravel()
-        return self._at(self._logits, rows, columns).sum(0) / (1 + contacts / self._halving)
+        """(n,) what the tracks add to the logit of these pixels' scores. The deeper the map, the less it is."""
+        return self._at(self._logits, rows, columns).sum(0)
 
     def odds_moved(self, pixels: Scored) -> np.ndarray:
         """(n,) the pixels' scores, from 0 to 1, after the tracks' term is added to their logits."""
@@ -76,6 +76,11 @@ class TrackPrior:
     def _at(self, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         bins = np.stack([rows, columns]) - self._band.first
         return np.take_along_axis(values, bins.clip(0, values.shape[1] - 1), axis=1)
+
+
+def depth_at_10kb(band: Band) -> float:
+    """The contacts in a pixel of 10 kb that lies 100 kb from the diagonal, whatever the band's own bin size."""
+    return band.depth * (10_000 / band.resolution) ** 2
 
 
 def anchor_weights(densities: Mapping[str, np.ndarray], shares: Mapping[str, float]) -> np.ndarray:
