@@ -24,7 +24,7 @@ from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.calling.table import positions_of
-from chromaloop.calling.track_prior import FITTED_FILE, anchor_weights, depth_at_10kb, site_densities
+from chromaloop.calling.track_prior import FITTED_FILE, anchor_weights, depth_at_10kb, site_densities, with_term
 from chromaloop.calling.tracks import Tracks, read_tracks
 from chromaloop.contacts.band import Band
 from chromaloop.models.file import load_model
@@ -102,7 +102,7 @@ def thinned_candidates(chromosome: Chromosome, band: Band, rng: np.random.Genera
 
 
 def fit_scores(views: list[Candidates], tracks: Tracks, fitted: dict[str, Any]) -> dict[str, Any]:
-    """Add each model's slope, and the depth that halves it. The centres keep the candidates' mean score."""
+    """Add each model's slope, and how the slopes fade. The centres keep the candidates' mean score."""
     view = np.repeat(np.arange(len(views)), [len(each.calls) for each in views])
     targets = np.concatenate([each.targets for each in views])
     scores = np.concatenate([each.calls["score"] for each in views]).clip(1e-4, 1 - 1e-4)
@@ -115,26 +115,38 @@ def fit_scores(views: list[Candidates], tracks: Tracks, fitted: dict[str, Any]) 
         ]
     )
 
+    def rescored(own: np.ndarray, slope: float, centre: float, halving: float, doubt_power: float) -> np.ndarray:
+        return with_term(scores, slope * (own - 2 * centre) / (1 + depths / halving), doubt_power)
+
+    def centre_for(own: np.ndarray, slope: float, *fading: float) -> float:
+        return brentq(lambda centre: (rescored(own, slope, centre, *fading) - scores).mean(), -3, 3)
+
     def loss(free: np.ndarray) -> float:
-        # Only the order within a view matters here, so each view has its own intercept.
-        log_halving, scale, slopes, intercepts = free[0], free[1], free[2:5, None], free[5:]
-        centred = evidence - evidence.mean(1, keepdims=True)
-        logits = scale * (logit(scores) + slopes * centred / (1 + depths / np.exp(log_halving)))
-        logits += intercepts[view]
-        return -(targets * log_expit(logits) + (1 - targets) * log_expit(-logits)).mean()
+        total = 0.0
+        for own, slope in zip(evidence, free[2:], strict=True):
+            logits = logit(rescored(own, slope, centre_for(own, slope, *free[:2]), *free[:2]))
+            total += _loss_of_order(logits, targets, view)
+        return total
 
-    best = minimize(loss, np.array([2, 1, 0.3, 0.3, 0.3, *np.zeros(len(views))]), tol=1e-6).x
-    halving = float(np.exp(best[0]))
-
-    def mean_gain(centre: float, slope: float, own: np.ndarray) -> float:
-        return (expit(logit(scores) + slope * (own - 2 * centre) / (1 + depths / halving)) - scores).mean()
-
+    bounds = [(1, 200), (0, 1), *[(0.05, 2)] * len(evidence)]
+    best = minimize(loss, [10, 0.2, *[0.5] * len(evidence)], method="Powell", bounds=bounds).x.tolist()
     models = {
-        name: model | {"slope": round(slope, 2), "centre": round(brentq(mean_gain, -5, 5, (slope, own)), 2)}
-        for (name, model), slope, own in zip(fitted["models"].items(), best[2:5].tolist(), evidence, strict=True)
+        name: model | {"slope": round(slope, 2), "centre": round(centre_for(own, slope, *best[:2]), 2)}
+        for (name, model), slope, own in zip(fitted["models"].items(), best[2:], evidence, strict=True)
     }
     print(f"{len(targets):,} candidates in {len(views)} thinned maps")
-    return fitted | {"halving_depth": round(halving, 1), "models": models}
+    return fitted | {"halving_depth": round(best[0], 1), "doubt_power": round(best[1], 2), "models": models}
+
+
+def _loss_of_order(logits: np.ndarray, targets: np.ndarray, view: np.ndarray) -> float:
+    """The log loss after fitting one scale, and an intercept for each view, whose targets differ in strictness."""
+
+    def loss_and_gradient(free: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = free[0] * logits + free[1:][view]
+        errors = expit(scaled) - targets
+        return ((1 - targets) * scaled - log_expit(scaled)).sum(), np.append(errors @ logits, np.bincount(view, errors))
+
+    return minimize(loss_and_gradient, np.append(1, np.zeros(view.max() + 1)), jac=True, method="L-BFGS-B").fun
 
 
 def main() -> None:

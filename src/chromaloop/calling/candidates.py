@@ -60,5 +60,5 @@ def find_candidates(
     dots, prior = DotTests.join([*tested, at_spikes]), DotPrior(band, join(raised), tracks)
     fdr = WeightedFdr(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
     pixels = join(scored)
-    best = density_peaks(pixels, radius_in_bins(band.resolution), prior.tracks.odds_moved(pixels))
+    best = density_peaks(pixels, radius_in_bins(band.resolution), prior.tracks.rescored(pixels))
     return BandCandidates(strips, best, dots, fdr, prior)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from chromaloop.calling.cluster import Scored
 from chromaloop.calling.dots import DotTests
 from chromaloop.calling.evidence import DOT_FDR, on_stripe
 from chromaloop.calling.prior import DotPrior
@@ -46,8 +47,8 @@ def final_scores(
 ) -> np.ndarray:
     """(n,) from 0 to 1. A proven dot reaches the model's threshold, whatever the network makes of it."""
     ranks = weighted_sum(ranking_terms(network_scores, tests, prior), settings["ranking"])
-    logits = weighted_sum(calibration_terms(band, ranks), settings["scale"])
-    scores = (1 + np.tanh((logits + prior.tracks.logits(tests.rows, tests.columns)) / 2)) / 2
+    scores = (1 + np.tanh(weighted_sum(calibration_terms(band, ranks), settings["scale"]) / 2)) / 2
+    scores = prior.tracks.rescored(Scored(tests.rows, tests.columns, scores))
     # A likely place is no argument where a dot would be plain to see, and is not there.
     absent = (tests.expected > PLAINLY_VISIBLE) & (tests.zscore < 2.5)
     scores = np.where(absent, np.minimum(scores, network_scores), scores)

@@ -23,6 +23,7 @@ FITTED: dict[str, Any] = json.loads(FITTED_FILE.read_text(encoding="utf-8"))
 spread_bp: the standard deviation of the distance from an anchor to its site, at very fine bins.
 rank_power: a peak counts by this power of its rank.
 halving_depth: the effect on the score is halved in a map of this `depth_at_10kb`.
+doubt_power: it is also multiplied by this power of 1 - score, so that a call which the map is sure of moves less.
 models: for `motifs`, `peaks` and `both`, the `shares` of the anchors that each kind of site explains, and the `slope`
     and `centre` that turn the log of an anchor's weight into a term of the score's logit.
 """
@@ -41,7 +42,7 @@ class TrackPrior:
     """
 
     def __init__(self, band: Band, tracks: Tracks, raised: Scored, fitted: Mapping[str, Any] = FITTED) -> None:
-        self._band = band
+        self._band, self._doubt_power = band, fitted["doubt_power"]
         densities = site_densities(band, tracks, fitted)
         self._trust = {kind: _trust(densities[kind], raised, band.first) for kind in tracks.given}
         motifs, peaks = (self._trust.get(kind, 0.0) for kind in ("motifs", "peaks"))
@@ -58,16 +59,11 @@ class TrackPrior:
         """(n,) the weights of these pixels."""
         return self._at(self.weights, rows, columns).prod(0)
 
-    def logits(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(n,) what the tracks add to the logit of these pixels' scores. The deeper the map, the less it is."""
-        return self._at(self._logits, rows, columns).sum(0)
-
-    def odds_moved(self, pixels: Scored) -> np.ndarray:
-        """(n,) the pixels' scores, from 0 to 1, after the tracks' term is added to their logits."""
+    def rescored(self, pixels: Scored) -> np.ndarray:
+        """(n,) the pixels' scores, from 0 to 1, with the tracks' term added to their logits."""
         if not self._logits.any():
             return pixels.scores
-        factors = np.exp(self.logits(pixels.rows, pixels.columns))
-        return pixels.scores * factors / (1 + pixels.scores * (factors - 1))
+        return with_term(pixels.scores, self._at(self._logits, pixels.rows, pixels.columns).sum(0), self._doubt_power)
 
     def trust(self, kind: str, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) from 0 to 1: how far the `motifs` or the `peaks` count at these pixels."""
@@ -76,6 +72,12 @@ class TrackPrior:
     def _at(self, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         bins = np.stack([rows, columns]) - self._band.first
         return np.take_along_axis(values, bins.clip(0, values.shape[1] - 1), axis=1)
+
+
+def with_term(scores: np.ndarray, terms: np.ndarray, doubt_power: float) -> np.ndarray:
+    """(n,) scores from 0 to 1, with these terms added to their logits as far as the scores leave doubt."""
+    factors = np.exp(terms * (1 - scores) ** doubt_power)
+    return scores * factors / (1 + scores * (factors - 1))
 
 
 def depth_at_10kb(band: Band) -> float:
