@@ -36,10 +36,10 @@ COLUMNS = {
     "Held out: dots": ["{half_dots_confirmed:.4g} of {half_dots:.4g}"],
     "Set aside (supported)": ["{set_aside:g} ({set_aside_supported:g})", "{set_aside:g}"],
     "Junctions caught": ["{junctions_caught:g} of {junctions:g}"],
-    "Planted found (as dots)": ["{found:g} ({found_dots:g}) of {planted:g}"],
+    "Planted found (as dots)": ["{found:g} ({found_dots:g}) of {planted:g}: {found_share:.0%} as dots"],
     "False calls": ["{false_calls:g}"],
     "False dots": ["{false_dots:g} ({false_share:.1%})", "{false_dots:g}"],
-    "Other": ["{changes:g} changes in {compared:g}", "{between_peaks:g} between cohesin peaks, {specks:g} specks"],
+    "Other": ["{changes:g} of {compared:g} changed", "{between_peaks:g} between cohesin peaks, {specks:g} specks"],
 }
 """Each column shows the first of its forms for which the row has the figures."""
 
@@ -76,8 +76,10 @@ def _value(text: str) -> Any:
 
 
 def cells(name: str, figures: Figures) -> dict[str, object]:
-    if figures.get("dots") and figures.get("planted") and "false_dots" in figures:
-        figures = figures | {"false_share": figures["false_dots"] / figures["dots"]}
+    if figures.get("planted"):
+        figures = figures | {"found_share": figures["found_dots"] / figures["planted"]}
+        if figures["dots"] and "false_dots" in figures:
+            figures["false_share"] = figures["false_dots"] / figures["dots"]
     trained_on = any(row.name == name for row in GROUPS["train"])
     line: dict[str, object] = {"Map": f"{name} (seen in training)" if trained_on else name}
     for column, forms in COLUMNS.items():

@@ -26,7 +26,7 @@ class Row:
     junctions: its known rearrangements, as (chromosome without `chr`, left, right) in bp.
     against: a second map with the same loops. The row is then the comparison of the two.
     peers: other callers' ranked lists.
-    options: passed to `call_loops`.
+    options: passed to `call_loops`, or to `compare_maps`.
     """
 
     name: str
@@ -114,6 +114,8 @@ GROUPS = {
         Row("either-end/b", HICHIP / "either_end_b.cool", planted=HICHIP / "either_end_loops.bedpe"),
         Row("either-end/null", HICHIP / "either_end_null.cool", planted=()),
         Row("either-end/a-b", HICHIP / "either_end_a.cool", against=HICHIP / "either_end_b.cool"),
+        Row("either-end/a-b-given-loops", HICHIP / "either_end_a.cool", against=HICHIP / "either_end_b.cool",
+            options={"loops": HICHIP / "either_end_loops.bedpe"}),
     ],
     "hard": [
         Row("sharp-loops", HARD / "sharp_loops.cool", planted=HARD / "sharp_loops.bedpe"),
