@@ -28,10 +28,10 @@ def write_scool(path: Path, bins: pd.DataFrame, cells: dict[str, pd.DataFrame], 
     return path
 
 
-def cpu_seconds(*arguments: object) -> float:
-    """The least of three runs of the command."""
+def cpu_seconds(*arguments: object, runs: int = 3) -> float:
+    """The least CPU time that the command takes in some runs."""
     times = []
-    for _ in range(3):
+    for _ in range(runs):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         subprocess.run([sys.executable, "-m", "chromaloop", *map(str, arguments)], check=True, capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)

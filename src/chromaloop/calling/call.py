@@ -98,6 +98,7 @@ class MapCalls:
 
     loops: pd.DataFrame
     candidates: pd.DataFrame
+    plan: Plan
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -159,7 +160,7 @@ def call_map(
     if not selected.any():
         depth = max((calls.depth for _, calls in found), default=0)
         log.warning("no loops: %s", _why_none(candidates, plan, opened, depth))
-    return MapCalls(loops, candidates)
+    return MapCalls(loops, candidates, plan)
 
 
 def _by_chromosome(found: Sequence[tuple[Region, RegionCalls]]) -> dict[str, np.ndarray]:

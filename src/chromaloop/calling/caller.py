@@ -46,7 +46,7 @@ class BandCaller:
     def calls(self) -> tuple[np.ndarray, list[Junction]]:
         """The candidates at any score, and the band's junctions. A band too shallow for any bin size has none."""
         band = self.band
-        if not band.depth or shortfall(band.depth, band.resolution) > 1:
+        if not band.depth or (shortfall(band.depth, band.resolution) > 1 and not self._plan.at_any_depth):
             return np.zeros(0, CALL), []
         calls, tests = self._anywhere() if self._plan.sites is None else self._between_sites()
         calls = self._distinct(calls, tests)

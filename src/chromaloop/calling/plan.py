@@ -66,6 +66,7 @@ class Plan:
     sites: by chromosome, the positions in bp whose pairs alone are tested; None to search every pixel.
     pull_down: whether the maps get the expected counts and the weights of a pull-down, such as HiChIP.
     tracks: the motifs and peaks that count as evidence for an anchor.
+    at_any_depth: whether even a band that is too shallow for any bin size is called, as a saturation curve needs.
     """
 
     searches: tuple[Search, ...]
@@ -77,6 +78,7 @@ class Plan:
     sites: Mapping[str, np.ndarray] | None = None
     pull_down: bool = False
     tracks: Tracks = NO_TRACKS
+    at_any_depth: bool = False
 
     @property
     def resolution(self) -> int:

@@ -15,13 +15,17 @@ def command(
         list[str],
         Argument(
             metavar="[NAME=]CALLS...",
-            help="Loop lists from any caller; the summary describes the first. With --held-out, a map is enough.",
+            help="Loop lists from any caller; the summary describes the first. "
+            "With --held-out or --saturation, a map is enough.",
         ),
     ],
     output: options.OutputFolder,
     contact_map: Annotated[str | None, Option("--map", metavar="MAP", help=options.MAP_HELP)] = None,
     held_out: Annotated[
         bool, Option("--held-out", help="Call loops on half of the reads, and count how many the rest confirm.")
+    ] = False,
+    saturation: Annotated[
+        bool, Option("--saturation", help="Count loops against reads, and forecast what more reads would give.")
     ] = False,
     references: Annotated[
         list[str] | None,
@@ -63,13 +67,16 @@ def command(
     \b
     Examples:
       chromaloop evaluate sample.mcool --held-out -o report
+      chromaloop evaluate sample.mcool --saturation -o report
       chromaloop evaluate ours=loops.bedpe mustache=mustache.tsv --map sample.mcool \\
           --reference CTCF=chiapet.bedpe --motifs ctcf.bed -o report
     """
-    if held_out and contact_map is None and len(calls) > 1:
+    if (held_out or saturation) and contact_map is None and len(calls) > 1:
         raise ChromaloopError(f"{len(calls)} files were given; give one map alone, or name the calls' map with --map")
     result = with_progress(chromaloop.evaluate, **locals())
     if held_out:
         total = result.tables["held_out"].iloc[-1]
         say(f"held out: {total.confirmed:,} of {total.calls:,} calls confirmed, and {total.chance:,.1f} by chance")
+    if result.verdict:
+        say(result.verdict)
     say(f"wrote {result.page}")

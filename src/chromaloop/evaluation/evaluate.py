@@ -35,12 +35,14 @@ _IN_METRICS = ("inputs", "call_sets", "summary", "apa", "support", "motifs", "ov
 class Evaluation:
     """The result of `evaluate`: its `tables` by name, and the report's `page` if one was written.
 
-    `tables["summary"]` has the main figures of each call set, at its best `top` calls and in full.
+    `tables["summary"]` has the main figures of each call set, at its best `top` calls and in full. With
+    `saturation`, the `verdict` is one sentence on whether the library is deep enough.
     """
 
     page: Path | None
     top: int
     tables: Mapping[str, pd.DataFrame]
+    verdict: str | None = None
 
 
 def evaluate(
@@ -49,6 +51,7 @@ def evaluate(
     output: StrPath | None = None,
     *,
     held_out: bool = False,
+    saturation: bool = False,
     references: "Named | None" = None,
     peaks: "Named | None" = None,
     motifs: TrackSource | None = None,
@@ -82,6 +85,9 @@ def evaluate(
     held_out : bool
         Also call loops on half of the map's contacts, and count those that the other half confirms. The map alone
         will then do, in place of `calls`; the list that is judged is that of `call_loops`.
+    saturation : bool
+        Also count the loops and dots in a half and a quarter of the contacts, and forecast them for twice and four
+        times as many, in `tables["saturation"]`. Here too the map alone will do.
     provenance : dict, optional
         The settings that the first list was called with, for the report's methods.
     top : int, optional
@@ -103,11 +109,14 @@ def evaluate(
     ['call_set', 'scope', 'calls', 'apa', 'apa_oe']
     >>> chromaloop.evaluate("simulated.cool", held_out=True).tables["held_out"].evidence.tolist()
     ['dot', 'stripe', 'inferred', 'all']
+    >>> chromaloop.evaluate("simulated.cool", saturation=True).tables["saturation"].fraction.tolist()
+    [0.25, 0.5, 1.0, 2.0, 4.0]
     """
     if contact_map is None:
-        if not held_out or calls is None:
+        if not (held_out or saturation) or calls is None:
             raise ChromaloopError(
-                "no map was given; name the calls' map with `contact_map`, or give a map and `held_out=True`"
+                "no map was given; name the calls' map with `contact_map`, or give a map and `held_out=True` or "
+                "`saturation=True`"
             )
         calls, contact_map = None, cast(MapSource, calls)
     sources, references, peaks = (
@@ -132,20 +141,28 @@ def evaluate(
     regions = parse_regions(maps[0].chromsizes, chromosomes=chromosomes)
     sizes = {region.chrom: region.end for region in regions}
     bounds = sizes if maps[0].sizes_known else list(sizes)
-    if held_out and not sources:
+    depth_tables, conclusion = {}, None
+    if saturation or (held_out and not sources):
         found = call_map(
-            contact_map,
+            maps,
             resolution=resolution,
             chromosomes=chromosomes,
-            min_score=min_score,
+            min_score=None if sources else min_score,
             min_distance=min_distance,
             max_distance=max_distance,
             balance=DEFAULT_BALANCE if balance == "auto" else balance,
             threads=threads,
             progress=part_of(progress, "calling", 0, 0.3),
         )
-        sources, provenance, progress = _candidates(found), found.provenance, part_of(progress, "judging", 0.3, 0.7)
-        resolution, min_score = _coarsest(found), found.settings["min_score"]
+        if saturation:
+            from chromaloop.evaluation.saturation import saturation_table, verdict
+
+            curve = saturation_table(maps, found, seed, threads, part_of(progress, "thinning", 0.3, 0.4))
+            depth_tables, conclusion = {"saturation": curve}, verdict(curve)
+        progress = part_of(progress, "judging", *((0.7, 0.3) if saturation else (0.3, 0.7)))
+        if not sources:
+            sources, provenance = _candidates(found), found.provenance
+            resolution, min_score = _coarsest(found), found.settings["min_score"]
     progress("reading the tables", 0)
     other = "the choice of `chromosomes`" if chromosomes else "the map"
     lists = read_calls(sources, bounds, other, not chromosomes, drop_out_of_bounds)
@@ -187,7 +204,7 @@ def evaluate(
     view = map_view(maps, shown_region, resolution, balance, threads) if shown_region and output else None
 
     progress("comparing the lists", 0.1)
-    tables = table_analyses(inputs, settings)
+    tables = table_analyses(inputs, settings) | depth_tables
     if held_out:
         from chromaloop.evaluation.held_out import held_out_tables
 
@@ -199,7 +216,7 @@ def evaluate(
     tables |= pile_ups
     tables |= {"summary": summary(inputs, tables, top), "inputs": inputs.describe(map_name)}
     if output is None:
-        return Evaluation(None, top, tables)
+        return Evaluation(None, top, tables, conclusion)
 
     from chromaloop.evaluation.report import evaluation_page
     from chromaloop.html.page import write_report
@@ -209,8 +226,10 @@ def evaluate(
     findings = Findings(settings, provenance or {}, tables, gallery, view, shown, reference)
     metrics: dict[str, Any] = {"version": __version__, "settings": asdict(settings), "provenance": findings.provenance}
     metrics |= {name: tables[name] for name in _IN_METRICS if name in tables}
+    metrics |= depth_tables | ({"verdict": conclusion} if conclusion else {})
     title = f"Loops in {map_name}"
-    return Evaluation(write_report(output, title, evaluation_page(findings), metrics, inputs=files), top, tables)
+    page = write_report(output, title, evaluation_page(findings), metrics, inputs=files)
+    return Evaluation(page, top, tables, conclusion)
 
 
 def report_calls(

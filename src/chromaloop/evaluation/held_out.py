@@ -16,8 +16,8 @@ from chromaloop.calling.table import Artefact, by_position, loop_table
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.scan import scan
-from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.support import repeats
+from chromaloop.evaluation.thinning import check_single_contacts, thin
 from chromaloop.genome import Region, chromosome_key
 from chromaloop.loops.evidence import LABELS
 from chromaloop.loops.matching import among_first, as_points, best_first, rank_steps
@@ -30,7 +30,6 @@ CONFIRMED_BELOW = 0.05
 SAME_DOT_BINS = 3
 CHANCE_SHIFTS = (-61, -47, -33, -19, 19, 33, 47, 61)
 """Bins by which a call is slid along the diagonal, for a control at the same distance and in the same neighbourhood."""
-LEAST_WHOLE = 0.9
 CALLS_AT_ONCE = 512
 
 
@@ -51,7 +50,8 @@ def held_out_tables(
     parts = []
     # Stored weights know both halves, and differ between formats, so each half is balanced on its own.
     for piece, band in scan(maps, pieces, "none", threads, progress):
-        _check_counts(band, " + ".join(each.path for each in maps))
+        source = f"{' + '.join(each.path for each in maps)} on {band.chrom}"
+        check_single_contacts(band.counts, band.raw, source, "held_out")
         seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads, plan.pull_down)
         calls = BandCaller(seen, plan, search, threads).calls[0]
         calls = calls[piece.owns(calls["row"], calls["column"]) & (calls["artefact"] == Artefact.NONE)]
@@ -83,11 +83,8 @@ def split_band(
 ) -> tuple[Band, Band]:
     """Two bands, with each contact dealt to one of them by a coin that depends only on the seed and the band."""
     rng = np.random.default_rng([seed, zlib.crc32(chromosome_key(band.chrom).encode()), band.first])
-    second = np.rint(band.counts)
-    first = np.zeros_like(second)
-    filled = second > 0
-    first[filled] = rng.binomial(second[filled].astype(np.int64), 0.5)
-    second -= first
+    first = thin(band.counts, 0.5, rng)
+    second = np.rint(band.counts) - first
     seen, unseen = (
         make_band(band.chrom, band.resolution, band.first, counts, balance, threads=threads, pull_down=pull_down)
         for counts in (first, second)
@@ -143,12 +140,3 @@ def _tested(band: Band, rows: np.ndarray, columns: np.ndarray, threads: int) -> 
 
 def _as_table(calls: dict[str, np.ndarray], contact_map: ContactMap) -> pd.DataFrame:
     return loop_table(calls.items(), contact_map.chromsizes)[[*ANCHOR_COLUMNS, "score", "qvalue", "evidence"]]
-
-
-def _check_counts(band: Band, name: str) -> None:
-    """Halves of anything but independent contacts share their noise, and would confirm each other."""
-    if not band.raw and (values := band.counts[band.counts > 0]).size and (values % 1 == 0).mean() < LEAST_WHOLE:
-        raise ChromaloopError(
-            f"the values of {name} on {band.chrom} are normalised or too noisy to be single contacts, which `held_out` "
-            "deals into halves; give raw counts, without duplicates"
-        )

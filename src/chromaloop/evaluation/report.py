@@ -8,6 +8,7 @@ from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.evaluation import report_sections as analyses
 from chromaloop.evaluation.findings import Findings
 from chromaloop.evaluation.methods import methods_paragraphs
+from chromaloop.evaluation.saturation_report import saturation_blocks, saturation_methods
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table
 from chromaloop.plotting import charts
@@ -25,6 +26,7 @@ _SUMMARY_LABELS = {
 }
 _LEFT_OUT = {
     "held_out": "a check in held-out reads (needs only raw counts)",
+    "saturation": "a forecast of what more reads would give (needs only raw counts)",
     "support": "support and recovery efficiency (needs a reference, such as CTCF ChIA-PET loops)",
     "overlap": "overlap between call sets (needs a second list of calls)",
     "motifs": "CTCF motif orientation (needs motifs, as BED)",
@@ -35,6 +37,8 @@ _LEFT_OUT = {
 
 def evaluation_page(findings: Findings) -> list[Section]:
     sections = [Section("Summary", list(_summary(findings)))]
+    if "saturation" in findings.tables:
+        sections.append(Section("Sequencing depth", list(saturation_blocks(findings.tables["saturation"]))))
     if "held_out" in findings.tables:
         sections.append(Section("Held-out reads", list(_held_out(findings))))
     if findings.lists.calls.any():
@@ -153,6 +157,8 @@ def _caveats(findings: Findings) -> Iterator[str]:
 
 def _methods(findings: Findings) -> Iterator[Block]:
     yield from methods_paragraphs(findings)
+    if "saturation" in findings.tables:
+        yield saturation_methods(findings.settings.seed)
     caption = "Each input, with the rows that were put in order, dropped, or on chromosomes that were not evaluated."
     labels = {"other_chromosomes": "elsewhere", "out_of_bounds": "past end"}
     yield Table("inputs", findings.tables["inputs"], caption, labels=labels)

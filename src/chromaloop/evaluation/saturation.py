@@ -1,0 +1,144 @@
+"""Did I sequence enough? Loops and dots against reads: called on part of the contacts, and forecast for more."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from chromaloop.calling.call import MapCalls
+from chromaloop.calling.plan import Plan
+from chromaloop.calling.region import RegionCaller
+from chromaloop.calling.table import Artefact, loop_table
+from chromaloop.contacts.enrichment import background_ring
+from chromaloop.contacts.load import Contacts
+from chromaloop.contacts.scan import BandReader, Piece
+from chromaloop.evaluation.forecast import CHANGE_FDR, COVERAGE, POWER, Ranked, forecast, smallest_changes
+from chromaloop.evaluation.thinning import check_single_contacts, thin
+from chromaloop.genome import Region, chromosome_key
+from chromaloop.maps import ContactMap
+from chromaloop.parallel import Progress, run
+
+FACTORS = (2, 4)
+"""The forecast is for these multiples of the reads, and each needs the map to be called on the inverse share."""
+FEWEST_TO_FORECAST = 10
+STRETCH_BINS = 25
+SATURATED_BELOW = 0.15
+"""A library is near saturation if twice the reads would add a smaller share of dots than this."""
+KINDS = ("loops", "dots")
+
+
+def saturation_table(
+    maps: Sequence[ContactMap], found: MapCalls, seed: int, threads: int, progress: Progress
+) -> pd.DataFrame:
+    """A row for each `fraction` of the reads. `found` has the calls on all of them, and its plan serves every row."""
+    plan, whole = found.plan, found.candidates
+    thinned = _call_thinned(maps, plan, whole.chrom1.unique().tolist(), seed, threads, progress)
+    ranked = {fraction: _ranked(table, plan, maps[0]) for fraction, table in (thinned | {1.0: whole}).items()}
+    rows = {fraction: {kind: int(own[kind].passes.sum()) for kind in KINDS} for fraction, own in ranked.items()}
+    rng = np.random.default_rng(seed)
+    for factor in FACTORS:
+        rows[factor] = {}
+        for kind in (kind for kind in KINDS if rows[1][kind] >= FEWEST_TO_FORECAST):
+            counts = forecast(ranked[1][kind], ranked[1 / factor][kind], rng)
+            # Two noisy forecasts can cross, but more reads never give fewer loops.
+            least = [rows[factor / 2].get(name, 0) for name in _with_interval(kind)]
+            rows[factor] |= dict(zip(_with_interval(kind), np.maximum(counts, least).tolist(), strict=True))
+    columns = [*KINDS, *(name for kind in KINDS for name in _with_interval(kind)[1:])]
+    table = pd.DataFrame([rows[each] for each in sorted(rows)], columns=columns).astype("Int64")
+    table.insert(0, "fraction", np.array(sorted(rows), float))
+    table = table.assign(basis=np.where(table.fraction > 1, "forecast", "called"))
+    return table.join(_changes_in_median_dot(whole[whole.evidence == "dot"], rows[1]["loops"], table.fraction))
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """One sentence on a `saturation_table`."""
+    now, doubled = (table[table.fraction == fraction].iloc[0] for fraction in (1, 2))
+    if pd.isna(doubled.dots):
+        loops = f"its {now.loops:,} loops are too few as well"
+        if pd.notna(doubled.loops):
+            loops = f"twice the reads would give {_forecast_text(doubled, 'loops')} in place of {now.loops:,}"
+        return f"No verdict on saturation: the map has too few dots for a forecast ({now.dots}), and {loops}."
+    state = "Near saturation" if doubled.dots < (1 + SATURATED_BELOW) * now.dots else "Not saturated"
+    loss = "but not its loss" if pd.isna(now.smallest_loss) else f"or a loss of {now.smallest_loss:.0%} of its contacts"
+    return (
+        f"{state}: twice the reads would give {_forecast_text(doubled, 'dots')} in place of {now.dots:,}, and two "
+        f"libraries like this one would show a {now.smallest_gain:.1f}-fold gain in the median dot, {loss} "
+        f"(q < {CHANGE_FDR:g}, {POWER:.0%} power, counting noise only, no other loop changing)."
+    )
+
+
+class _ThinnedReader(BandReader):
+    """Keeps each contact with a chance of `fraction`, by a coin that depends only on the seed and the piece."""
+
+    def __init__(self, maps: Sequence[ContactMap], plan: Plan, threads: int, fraction: float, seed: int) -> None:
+        super().__init__(maps, plan.balance, threads, pull_down=plan.pull_down)
+        self._fraction, self._seed = fraction, seed
+
+    def _read(self, piece: Piece, sample: int) -> Contacts:
+        contacts, chrom = super()._read(piece, sample), piece.region.chrom
+        check_single_contacts(contacts.counts, contacts.raw, f"{self.maps[sample].path} on {chrom}", "saturation")
+        place = [zlib.crc32(chromosome_key(chrom).encode()), contacts.first, piece.resolution, sample]
+        rng = np.random.default_rng([self._seed, round(1 / self._fraction), *place])
+        return contacts._replace(counts=thin(contacts.counts, self._fraction, rng))
+
+
+def _call_thinned(
+    maps: Sequence[ContactMap], plan: Plan, chromosomes: list[str], seed: int, threads: int, progress: Progress
+) -> dict[float, pd.DataFrame]:
+    """The candidates on these chromosomes, without artefacts, for each fraction of the reads."""
+    plan, sizes = replace(plan, at_any_depth=True), maps[0].chromsizes
+
+    def work(region: Region, threads: int) -> list[np.ndarray]:
+        readers = (_ThinnedReader(maps, plan, threads, 1 / factor, seed) for factor in FACTORS)
+        found = (RegionCaller(reader, plan, region).call().calls for reader in readers)
+        return [calls[calls["artefact"] == Artefact.NONE] for calls in found]
+
+    regions = [Region(chrom, 0, sizes[chrom]) for chrom in chromosomes]
+    results = list(run(work, regions, [plan.cells(maps, region) for region in regions], threads, progress))
+    return {
+        1 / factor: loop_table(((region.chrom, calls[number]) for region, calls in results), sizes)
+        for number, factor in enumerate(FACTORS)
+    }
+
+
+def _ranked(candidates: pd.DataFrame, plan: Plan, contact_map: ContactMap) -> dict[str, Ranked]:
+    """The candidates as possible loops, ranked by score, and as possible dots, ranked by p-value."""
+    sizes = pd.Series(contact_map.chromsizes)
+    along_genome = candidates.chrom1.map(sizes.cumsum() - sizes).to_numpy(np.int64) + candidates.start1.to_numpy()
+    stretch, is_loop = along_genome // (STRETCH_BINS * plan.resolution), plan.selects(candidates)
+
+    def by(weakness: np.ndarray, passes: np.ndarray) -> Ranked:
+        order = np.argsort(weakness, kind="stable")
+        return Ranked(weakness[order], passes[order], stretch[order])
+
+    return {
+        "loops": by(-candidates.score.to_numpy() - is_loop, is_loop),
+        "dots": by(candidates.pvalue.to_numpy(), (candidates.evidence == "dot").to_numpy()),
+    }
+
+
+def _changes_in_median_dot(dots: pd.DataFrame, loops: int, fractions: pd.Series) -> pd.DataFrame:
+    """For each fraction, the contacts that today's median dot would have, and `smallest_changes` for it."""
+    columns = ["median_dot_contacts", "smallest_gain", "smallest_loss"]
+    if dots.empty:
+        return pd.DataFrame(np.nan, fractions.index, columns)
+    ring_pixels = dots.resolution.map({size: background_ring(size).sum() for size in dots.resolution.unique()})
+    contacts, background = dots.window_observed.median(), (dots.window_expected / 9 * ring_pixels).median()
+    rows = [
+        (each * contacts, *smallest_changes(each * contacts, each * background, max(loops, 1))) for each in fractions
+    ]
+    table = pd.DataFrame(rows, fractions.index, columns).round(2)
+    # A dot that vanishes keeps its background's contacts, so no loss can be larger than its excess.
+    excess = 1 - (dots.window_expected / dots.window_observed).median()
+    return table.assign(smallest_loss=table.smallest_loss.where(table.smallest_loss <= excess))
+
+
+def _with_interval(kind: str) -> list[str]:
+    return [kind, f"{kind}_low", f"{kind}_high"]
+
+
+def _forecast_text(row: pd.Series, kind: str) -> str:
+    best, low, high = row[_with_interval(kind)]
+    return f"about {best:,} {kind} ({COVERAGE:.0%} interval {low:,} to {high:,})"
