@@ -125,13 +125,14 @@ def _changes_in_median_dot(dots: pd.DataFrame, loops: int, fractions: pd.Series)
     if dots.empty:
         return pd.DataFrame(np.nan, fractions.index, columns)
     ring_pixels = dots.resolution.map({size: background_ring(size).sum() for size in dots.resolution.unique()})
-    contacts, background = dots.window_observed.median(), (dots.window_expected / 9 * ring_pixels).median()
+    in_ring = dots.window_observed / dots.enrichment / 9 * ring_pixels
+    contacts, background = dots.window_observed.median(), in_ring.median()
     rows = [
         (each * contacts, *smallest_changes(each * contacts, each * background, max(loops, 1))) for each in fractions
     ]
     table = pd.DataFrame(rows, fractions.index, columns).round(2)
     # A dot that vanishes keeps its background's contacts, so no loss can be larger than its excess.
-    excess = 1 - (dots.window_expected / dots.window_observed).median()
+    excess = 1 - 1 / dots.enrichment.median()
     return table.assign(smallest_loss=table.smallest_loss.where(table.smallest_loss <= excess))
 
 
