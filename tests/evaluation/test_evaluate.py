@@ -9,15 +9,16 @@ from evaluation.made_up import BIN, loops_at, write_bigwig
 from playwright.sync_api import sync_playwright
 
 from chromaloop import pile_up, plot
+from chromaloop.calling.call import call_map
 from chromaloop.errors import ChromaloopError
-from chromaloop.evaluation.evaluate import default_top, evaluate
+from chromaloop.evaluation.evaluate import default_top, evaluate, report_calls
 from chromaloop.html import page
 
 MARKUP = "=<img src=x> $\\oops$"
 FIGURES = {
     *("support", "recovery_efficiency", "pile_up", "apa_by_rank", "motifs", "classes", "heat_maps", "gallery"),
     *("overlap_top", "overlap_all", "overlap_by_rank", "profiles_top", "profiles_all"),
-    *("span_classes", "span_distribution"),
+    "span_distribution",
 }
 
 
@@ -95,6 +96,23 @@ def test_a_plain_run_says_which_options_would_add_more(sample, cli, tmp_path):
     (row,) = json.loads((tmp_path / "out/metrics.json").read_text())["call_sets"]
     assert (row["call_set"], row["calls"], row["below_min_score"]) == ("mine", 18, 12)
     assert "Just below threshold" in (tmp_path / "out/figures/gallery.svg").read_text()
+
+
+def test_one_list_gets_no_chart_of_one_bar_and_no_table_that_repeats_the_cards(sample, tmp_path, undrawn):
+    marks = {"references": sample.true, "motifs": sample.marks, "states": sample.marks}
+    text = evaluate(sample.true, sample.map, tmp_path, **marks).page.read_text()
+    figures = {file.stem for file in tmp_path.glob("figures/*.svg")}
+    assert figures == {"support", "pile_up", "apa_by_rank", "heat_maps", "gallery", "span_distribution"}
+    assert "<table>" not in text
+    assert "E-P (100%)" in text
+    assert all(f"tables/{file.name}" in text for file in tmp_path.glob("tables/*.tsv"))
+
+
+def test_the_report_of_call_counts_the_calls_that_a_false_discovery_rate_selects(sample, tmp_path, undrawn):
+    calls = call_map(sample.map, fdr=1e-6)
+    report_calls(calls, [sample.map], tmp_path)
+    [row] = json.loads((tmp_path / "metrics.json").read_text())["call_sets"]
+    assert 0 < row["calls"] == len(calls.loops) < len(calls.candidates)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from chromaloop.contacts.resolution import choose_resolution, distance_range
 from chromaloop.errors import ChromaloopError
 from chromaloop.evaluation.apa import shortest_span
 from chromaloop.evaluation.findings import Findings, Settings
-from chromaloop.evaluation.inputs import read_calls, read_inputs, shared_distances
+from chromaloop.evaluation.inputs import SELECTED, read_calls, read_inputs, shared_distances
 from chromaloop.evaluation.on_map import busiest_region, map_analyses, map_view
 from chromaloop.evaluation.support import CONTROL_DRAWS, CONTROL_SHIFTS
 from chromaloop.evaluation.tables import summary, table_analyses
@@ -271,7 +271,7 @@ def default_top(lengths: Sequence[int]) -> int:
 
 
 def _candidates(loops: MapCalls) -> dict[str, LoopSource]:
-    return {"chromaloop": loops.candidates}
+    return {"chromaloop": loops.candidates.assign(**{SELECTED: loops.plan.selects(loops.candidates)})}
 
 
 def _coarsest(loops: MapCalls) -> str:

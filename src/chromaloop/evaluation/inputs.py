@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 MIN_CALLS_MISSED = 10
 
+SELECTED = "selected_by_chromaloop"
+"""A column that marks the calls among the caller's own candidates. It selects by q-value too, so no score can."""
 _COUNTS = ("rows", "trans", "swapped", "duplicates", "other_chromosomes", "out_of_bounds")
 
 
@@ -163,7 +165,11 @@ def _call_set(loops: pd.DataFrame, distances: tuple[int, int], min_score: float 
         if min_score is not None and len(ranked):
             raise ChromaloopError(f"{source} has no scores; leave out `min_score`")
         ranked["score"] = -np.arange(len(ranked), dtype=float)
-    kept = len(ranked) if min_score is None else int((ranked.score >= min_score).sum())
+    if SELECTED in ranked:
+        ranked = ranked.sort_values(SELECTED, ascending=False, kind="stable", ignore_index=True)
+        kept = int(ranked[SELECTED].sum())
+    else:
+        kept = len(ranked) if min_score is None else int((ranked.score >= min_score).sum())
     return CallSet(ranked[:kept], ranked[kept:], ranked_by, int((~wanted).sum()))
 
 

@@ -47,7 +47,7 @@ def evaluation_page(findings: Findings) -> list[Section]:
             for title, table, blocks in analyses.SECTIONS
             if table in findings.tables
         ]
-    return [*sections, Section("Methods", list(_methods(findings)))]
+    return [*sections, Section("Methods", list(_methods(findings))), Section("More analyses", list(_more(findings)))]
 
 
 def _summary(findings: Findings) -> Iterator[Block]:
@@ -69,7 +69,10 @@ def _summary(findings: Findings) -> Iterator[Block]:
         rows = rows.rename(columns={"convergent": "convergent_percent", "median_span": "median_span_kb"})
         labels = {name: name.replace("supported_by_", "supported by ", 1) for name in rows.columns if "_by_" in name}
         why = " APA and recovery efficiency reward short lists, so compare callers here." * (scope == "top")
-        yield Table(f"summary_{scope}", rows, f"{title}.{why * (len(rows) > 1)}", labels=labels | _SUMMARY_LABELS)
+        # The cards already describe one list and its first reference.
+        shown = len(rows) > 1 or len(labels) > 1
+        caption = f"{title}.{why * (len(rows) > 1)}"
+        yield Table(f"summary_{scope}", rows, caption, shown, labels=labels | _SUMMARY_LABELS)
     yield from map(Note, _caveats(findings))
 
 
@@ -90,8 +93,16 @@ def _headlines(findings: Findings) -> Iterator[Headline]:
         meaning = f"{row.supported:,} of {row.calls:,} calls, where chance would give {row.chance:,.1f}."
         yield Headline(f"{row.supported / row.calls:.0%}", f"supported by {row.reference}", meaning)
     if "motifs" in findings.tables and (row := findings.of_first("motifs")).oriented:
-        meaning = f"Of {row.oriented:,} loops with one motif direction in each anchor. Chance is 25%."
+        meaning = (
+            f"Of {row.oriented:,} loops with one motif direction in each anchor (95% interval {row.low:.0%} to "
+            f"{row.high:.0%}). Chance is 25%."
+        )
         yield Headline(f"{row.share:.0%}", "have convergent CTCF motifs", meaning)
+    if "held_out" in findings.tables and (total := findings.tables["held_out"].iloc[-1]).calls:
+        meaning = (
+            f"{total.confirmed:,} of {total.calls:,} calls on one half, where chance would give {total.chance:,.1f}."
+        )
+        yield Headline(f"{total.confirmed / total.calls:.0%}", "confirmed in held-out reads", meaning)
 
 
 def _held_out(findings: Findings) -> Iterator[Block]:
@@ -103,9 +114,6 @@ def _held_out(findings: Findings) -> Iterator[Block]:
     )
     if not total.calls:
         yield Note("Half of the contacts gave no calls.")
-    else:
-        meaning = f"{total.confirmed:,} of {total.calls:,} calls, where chance would give {total.chance:,.1f}."
-        yield Headline(f"{total.confirmed / total.calls:.0%}", "confirmed in held-out reads", meaning)
     caption = "The test is strict and has half of the reads, so a real but faint loop often fails it."
     yield Table("held_out", table, f"The calls on one half, by their evidence there. {caption}")
     if by_rank.calls.any():
@@ -124,8 +132,9 @@ def _held_out(findings: Findings) -> Iterator[Block]:
             "The curve rises while calls are dots, and runs parallel to its dashed control, the same calls moved along "
             "the diagonal, once they no longer are. The default list ends at the dotted line.",
         )
-    yield Table("held_out_by_rank", by_rank, "The curve:", shown=False)
-    yield Table("held_out_calls", findings.tables["held_out_calls"], "Every candidate and its test:", shown=False)
+    yield Table("held_out_by_rank", by_rank, "Confirmed calls and chance, by the number of best calls.", shown=False)
+    caption = "Every candidate on one half, and its test in the other."
+    yield Table("held_out_calls", findings.tables["held_out_calls"], caption, shown=False)
 
 
 def _caveats(findings: Findings) -> Iterator[str]:
@@ -151,8 +160,13 @@ def _caveats(findings: Findings) -> Iterator[str]:
         suspect = (totals.calls >= FEWEST_TO_SUSPECT) & (totals.supported <= SUSPECT_SUPPORT * totals.chance)
         if suspect.any():
             yield f"Support by {', '.join(totals.index[suspect])} is close to chance; check that the assemblies match."
-    if missing := [text for table, text in _LEFT_OUT.items() if table not in findings.tables]:
-        yield f"For more analyses, run “chromaloop evaluate” on these calls with more options: {'; '.join(missing)}."
+
+
+def _more(findings: Findings) -> Iterator[str]:
+    if findings.lists.calls.any() and (
+        missing := [text for table, text in _LEFT_OUT.items() if table not in findings.tables]
+    ):
+        yield f"Run “chromaloop evaluate” on these calls with more options: {'; '.join(missing)}."
 
 
 def _methods(findings: Findings) -> Iterator[Block]:
@@ -161,5 +175,8 @@ def _methods(findings: Findings) -> Iterator[Block]:
         yield saturation_methods(findings.settings.seed)
     caption = "Each input, with the rows that were put in order, dropped, or on chromosomes that were not evaluated."
     labels = {"other_chromosomes": "elsewhere", "out_of_bounds": "past end"}
-    yield Table("inputs", findings.tables["inputs"], caption, labels=labels)
-    yield Table("call_sets", findings.tables["call_sets"], "What ranks each list, and how many of its calls count.")
+    inputs = findings.tables["inputs"]
+    altered = inputs.drop(columns=["kind", "name", "file", "rows"]).fillna(0).to_numpy().any()
+    yield Table("inputs", inputs, caption, bool(altered), labels=labels)
+    caption = "What ranks each list, and how many of its calls count."
+    yield Table("call_sets", findings.tables["call_sets"], caption, shown=len(findings.lists) > 1)

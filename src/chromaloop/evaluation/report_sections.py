@@ -30,7 +30,10 @@ def _support(findings: Findings) -> Iterator[Block]:
     )
     good = "A good list rises steeply and stays far above its dashed control, the same calls moved along the chromosome"
     yield Figure("support", figure, f"{good}{'; the dotted line is where lists are compared' * bool(_cut(findings))}.")
-    yield Table("support_by_rank", by_rank, "The curves:", shown=False)
+    yield Table("support_by_rank", by_rank, "Support and chance, by the number of best calls.", shown=False)
+    yield Table("support", table, "Support, chance and recovery efficiency of each list.", shown=False)
+    if len(findings.lists) == 1:
+        return
     per_thousand = _by_scope(findings, table.assign(rem=table.rem * 1000))
     yield Figure(
         "recovery_efficiency",
@@ -38,7 +41,6 @@ def _support(findings: Findings) -> Iterator[Block]:
         "Higher is better: more of the reference is recovered for each call spent, but only lists of one length can "
         "be compared.",
     )
-    yield Table("support", table, "Support, chance and recovery efficiency of each list:", shown=False)
 
 
 def _apa(findings: Findings) -> Iterator[Block]:
@@ -47,10 +49,6 @@ def _apa(findings: Findings) -> Iterator[Block]:
     if not table.piled_up.any():
         yield Note("No call could be piled up: the map has no contacts around any.")
     else:
-        yield (
-            "A pile-up uses the map that the calls came from, so a caller that picks noisy pixels also scores well. "
-            "That shows as one hot pixel with nothing around it. References and motifs are the independent tests."
-        )
         rows = {
             title: {
                 _name(findings, row.call_set, scope): _panel(findings, row)
@@ -61,8 +59,9 @@ def _apa(findings: Findings) -> Iterator[Block]:
         yield Figure(
             "pile_up",
             windows.pile_ups(rows, findings.settings.resolution),
-            "Real loops give a red centre that fades outwards. The enrichment above each panel is the mean observed "
-            "over expected in its central 3 × 3 pixels.",
+            "Real loops give a red centre that fades outwards. A pile-up uses the map that the calls came from, so a "
+            "caller that picks noisy pixels also scores well, but with one hot pixel and nothing around it. References "
+            "and motifs are the independent tests.",
         )
     scored = by_rank.piled_up - by_rank.near_diagonal
     steady = by_rank[scored >= min(FEWEST_FOR_A_RATE, scored.max())]
@@ -70,27 +69,34 @@ def _apa(findings: Findings) -> Iterator[Block]:
         yield Note(f"There is no APA score: it needs calls of {shortest} or more, with contacts in the lower left.")
     if steady.apa.notna().any():
         scores = {"Balanced contacts": steady, "Observed / expected": steady.assign(apa=steady.apa_oe)}
-        axis_labels = (RANK_AXIS, "APA score")
+        axis_labels, whole = (RANK_AXIS, "APA score"), findings.of_first("apa", "all")
+        scores_of_one = f" All calls together score {whole.apa:.2f} and {whole.apa_oe:.2f}."
         yield Figure(
             "apa_by_rank",
             charts.curves(
                 scores, "calls", "apa", _colours(findings), axis_labels, log_x=True, baseline=1, mark=_cut(findings)
             ),
-            "A good list stays well above 1 as weaker calls are added; the left score is lower for lists of short "
-            "loops, and the right one does not depend on the decay with distance.",
+            f"Aggregate peak analysis (APA) of the calls of {shortest} or more. A good list stays well above 1 as "
+            "weaker calls are added. The left score is lower for lists of short loops, and the right one does not "
+            f"depend on the decay with distance.{scores_of_one * (len(findings.lists) == 1 and pd.notna(whole.apa))}",
         )
     yield Table(
         "apa",
         table[table.scope.isin(list(findings.scopes))],
         f"Calls under {shortest} are near the diagonal: they are piled up with it masked, but are in neither APA.",
+        shown=len(findings.lists) > 1,
         labels={"apa": "APA", "apa_oe": "APA, O/E", "centre_oe": "centre, O/E"},
     )
-    yield Table("apa_by_rank", by_rank, "The curves:", shown=False)
-    yield Table("pile_ups", findings.tables["pile_ups"], "The mean windows:", shown=False)
+    yield Table("apa_by_rank", by_rank, "APA scores, by the number of best calls.", shown=False)
+    yield Table("pile_ups", findings.tables["pile_ups"], "The pixels of the pile-ups.", shown=False)
 
 
 def _motifs(findings: Findings) -> Iterator[Block]:
     table = findings.tables["motifs"]
+    caption = "All orientations of motifs, with the loops that have no motif or both directions."
+    yield Table("motifs", table, caption, shown=False)
+    if _is_one_bar(findings):
+        return
     yield Figure(
         "motifs",
         charts.shares_with_intervals(
@@ -99,7 +105,6 @@ def _motifs(findings: Findings) -> Iterator[Block]:
         "Cohesin stops at CTCF motifs that face each other, so real loops lie far above the dashed 25% of chance "
         "(lines are 95% intervals).",
     )
-    yield Table("motifs", table, "All orientations, with the loops that have no motif or both directions:", shown=False)
 
 
 def _overlap(findings: Findings) -> Iterator[Block]:
@@ -126,19 +131,22 @@ def _overlap(findings: Findings) -> Iterator[Block]:
         "If scores mean something, the best calls are the likeliest to be in another caller's full list, and the "
         "curves fall to the right.",
     )
-    yield Table("overlap", table.assign(members=table.members.map(" & ".join)), "All combinations:", shown=False)
-    yield Table("overlap_by_rank", by_rank, "The curves:", shown=False)
+    combinations = table.assign(members=table.members.map(" & ".join))
+    yield Table("overlap", combinations, "The loops that each combination of lists shares.", shown=False)
+    yield Table("overlap_by_rank", by_rank, "Overlap rates, by the number of best calls.", shown=False)
 
 
 def _classes(findings: Findings) -> Iterator[Block]:
     table = findings.tables["classes"]
-    yield Figure(
-        "classes",
-        charts.stacked_shares(_by_scope(findings, table), "class", _legend(findings)),
-        "Anchors are promoters (P), enhancers (E) or neither (N); most real loops touch a regulatory element, so a "
-        "large N-N share suggests noise.",
+    meaning = (
+        "Anchors are promoters (P), enhancers (E) or neither (N). Most real loops touch a regulatory element, so a "
+        "large N-N share suggests noise."
     )
-    yield Table("classes", table, "The counts, of calls on chromosomes that have states:", shown=False)
+    if _is_one_bar(findings):
+        yield f"Calls by class: {_shares_in_words(table, 'class')}. {meaning}"
+    else:
+        yield Figure("classes", charts.stacked_shares(_by_scope(findings, table), "class", _legend(findings)), meaning)
+    yield Table("classes", table, "The classes of the calls on chromosomes that have states.", shown=False)
 
 
 def _profiles(findings: Findings) -> Iterator[Block]:
@@ -153,27 +161,23 @@ def _profiles(findings: Findings) -> Iterator[Block]:
             charts.curves(panels, "offset", "value", _legend(findings), ("Distance from anchor (kb)", units)),
             "For a protein that holds loops, such as CTCF or cohesin, good anchors give a tall, narrow peak at 0.",
         )
-    yield Table("profiles", table, "The curves:", shown=False)
+    yield Table("profiles", table, "The profiles around anchors.", shown=False)
 
 
 def _spans(findings: Findings) -> Iterator[Block]:
     table, distribution = findings.tables["spans"], findings.tables["span_distribution"]
-    yield Figure(
-        "span_classes",
-        charts.stacked_shares(_by_scope(findings, table), "span", _legend(findings), ordered=True),
-        "In mammals most loops are under 500 kb and few are over 1 Mb; many long calls often come from sparse, noisy "
-        "pixels.",
-    )
+    first = table[(table.call_set == findings.first) & (table.scope == "all")]
     panels = _by_scope(findings, distribution.assign(span=distribution.span / 1e6))
     yield Figure(
         "span_distribution",
         charts.curves(
             panels, "span", "share", _legend(findings), ("Span (Mb)", "Calls up to this span"), log_x=True, percent=True
         ),
-        "A smooth S is usual; a steep start at the shortest span suggests false calls beside the diagonal.",
+        f"Calls of {findings.first} by span: {_shares_in_words(first, 'span')}. Most mammalian loops are under 500 kb. "
+        "A steep start suggests false calls beside the diagonal, and many long calls often come from sparse pixels.",
     )
-    yield Table("spans", table, "The classes:", shown=False)
-    yield Table("span_distribution", distribution, "The percentiles, in bp:", shown=False)
+    yield Table("spans", table, "The number of calls in each class of span.", shown=False)
+    yield Table("span_distribution", distribution, "The percentiles of the spans, in bp.", shown=False)
 
 
 def _heat_maps(findings: Findings) -> Iterator[Block]:
@@ -211,19 +215,28 @@ def _gallery(findings: Findings) -> Iterator[Block]:
 SECTIONS = (
     ("Support by references", "support", _support),
     ("Aggregate peaks", "apa", _apa),
+    ("On the map", "apa", _heat_maps),
+    ("Gallery", "apa", _gallery),
     ("CTCF motifs", "motifs", _motifs),
     ("Overlap", "overlap", _overlap),
     ("Promoters and enhancers", "classes", _classes),
     ("Around anchors", "profiles", _profiles),
     ("Spans", "spans", _spans),
-    ("On the map", "apa", _heat_maps),
-    ("Gallery", "apa", _gallery),
 )
 """For each section: its title, the table that it needs, and the function that makes its content."""
 
 
 def _colours(findings: Findings) -> dict[str, str]:
     return colours(findings.lists.index)
+
+
+def _is_one_bar(findings: Findings) -> bool:
+    """Whether a chart with a bar for each list and scope would have only one. Words then say it as well."""
+    return len(findings.lists) == len(findings.scopes) == 1
+
+
+def _shares_in_words(table: pd.DataFrame, part: str) -> str:
+    return ", ".join(f"{name} ({share:.0%})" for name, share in zip(table[part], table.share.fillna(0), strict=True))
 
 
 def _cut(findings: Findings) -> int | None:

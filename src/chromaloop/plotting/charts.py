@@ -17,7 +17,6 @@ Panels = Mapping[str, pd.DataFrame]
 UPSET_BARS = 16
 # These are from Paul Tol's set, and differ from the colours of the first seven lists.
 _SEGMENTS = ("#332288", "#882255", "#999933", "#88CCEE", "#DDCC77", "#dfe3e7")
-_SHADES = ("#3b3566", "#6f68a3", "#aca7d1", "#e0deef")
 
 
 @styled
@@ -90,10 +89,10 @@ def grouped_bars(tables: Panels, group: str, y: str, colours: Mapping[str, str],
 
 
 @styled
-def stacked_shares(tables: Panels, part: str, colours: Mapping[str, str], *, ordered: bool = False) -> Figure:
-    """Draw a bar for each list, divided into the `share` of each `part`: up to six parts, or four if `ordered`."""
+def stacked_shares(tables: Panels, part: str, colours: Mapping[str, str]) -> Figure:
+    """Draw a bar for each list, divided into the `share` of each `part`, of which there can be six."""
     parts = list(next(iter(tables.values()))[part].unique())
-    fills = (_SHADES if ordered else _SEGMENTS)[: len(parts)]
+    fills = _SEGMENTS[: len(parts)]
     figure, axes = _rows_of_lists(tables, colours, extra_height=0.3)
     for panel, table in zip(axes, tables.values(), strict=True):
         shares = table.pivot(index="call_set", columns=part, values="share").reindex(list(colours))[parts].fillna(0)
