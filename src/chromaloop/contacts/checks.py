@@ -10,6 +10,8 @@ from chromaloop.errors import ChromaloopError
 SCALED = 1.6
 """Whole numbers with a dispersion above this were multiplied by something."""
 VIEWPOINT_FOLD = 8
+LEAST_BACKGROUND = 0.2
+"""Even a strong pull-down has this share of its contacts between ordinary bins. Viewpoint capture does not."""
 _TRANSFORMS = {"log(1 + count)": np.e, "log2(1 + count)": 2.0, "log10(1 + count)": 10.0}
 
 
@@ -42,10 +44,11 @@ def check_not_viewpoints(counts: np.ndarray, source: str) -> None:
     near = counts[:, :64]
     # The cap keeps one huge pixel from passing for two viewpoints.
     cap = 50 * (np.median(near[::8, :5]) + 1)
-    coverage = Sums(near.clip(max=cap)).coverage(np.ones(len(near)))
+    sums = Sums(near.clip(max=cap))
+    coverage = sums.coverage(np.ones(len(near)))
     usual = np.sort(sliding_window_view(np.pad(coverage.astype(np.float32), 10, "reflect"), 21), axis=1)[:, 10]
     viewpoints = coverage > VIEWPOINT_FOLD * (usual + 2)
-    if coverage[viewpoints].sum() > 0.6 * coverage.sum() / 2:
+    if viewpoints.any() and sums.coverage(~viewpoints)[~viewpoints].sum() < LEAST_BACKGROUND * coverage.sum():
         raise ChromaloopError(
             f"{source} is viewpoint capture: most contacts touch {viewpoints.sum():,} of its {len(counts):,} bins; "
             "loops need an all-against-all or tiled map, so use a caller for viewpoints, such as CHiCAGO"

@@ -41,6 +41,7 @@ def load_band(
     balance: str = "fresh",
     threads: int = 1,
     reach: np.ndarray | None = None,
+    pull_down: bool = False,
 ) -> Band:
     """The contacts within `region` that span at most `max_distance` bp. Several maps are summed.
 
@@ -51,7 +52,7 @@ def load_band(
     contacts = pooled(read_contacts(each, region, resolution, width, threads) for each in maps)
     if reach is not None:
         reach = reach[contacts.first - region.start // resolution :][: len(contacts.counts)]
-    return band_of(contacts, maps, region.chrom, resolution, balance, threads, reach)
+    return band_of(contacts, maps, region.chrom, resolution, balance, threads, reach, pull_down)
 
 
 def read_contacts(contact_map: ContactMap, region: Region, resolution: int, width: int, threads: int = 1) -> Contacts:

@@ -135,6 +135,7 @@ def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: floa
             change = change._replace(pvalue=np.minimum(change.pvalue / chance, 1))
             table = experiment.positions.assign(**_verdicts(change, contrast, fdr))
             table = table.assign(**_contacts(experiment, contrast.pair, ~np.isnan(change.pvalue)))
+            table = table.assign(**_coverage_changes(counts.coverage, contrast))
             table["evidence"] = experiment.evidence(contrast.pair or experiment.conditions)
             if contrast.pair and contacts:
                 pvalues = np.minimum(contacts.test(contrast.rows).pvalue / chance, 1)
@@ -182,6 +183,16 @@ def _verdicts(change: Change, contrast: Contrast, fdr: float) -> dict[str, np.nd
         "qvalue": qvalues,
         "change": np.select(list(kinds.values()), list(kinds), "inconclusive"),
     }
+
+
+def _coverage_changes(coverage: np.ndarray, contrast: Contrast) -> dict[str, np.ndarray]:
+    """For a pull-down, the contrast of each anchor's log coverage, which shows a change in binding."""
+    if not coverage.any() or len(contrast.rows) > 1:
+        return {}
+    weights = (contrast.rows @ np.linalg.pinv(contrast.design))[0]
+    used = np.abs(weights) > 1e-9
+    changes = weights[used] @ np.log2(np.where(coverage > 0, coverage, np.nan)[:, used])
+    return {f"log2_coverage_change{side + 1}": changes[:, side].round(4) + 0.0 for side in range(2)}
 
 
 def _contacts(experiment: Experiment, pair: tuple[str, str] | None, tested: np.ndarray) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Counts(NamedTuple):
     loop_noise: (n, samples) the same for the loop's window. It is higher where one pixel alone sets a sample apart.
     pixels: (n,) the size of the window.
     strength: (n, samples, 2): the loop's `window_contacts`, whose ratio is its enrichment.
+    coverage: (n, samples, 2): each anchor's coverage over a typical bin's, without the loops. 0 unless a pull-down.
 
     The other fields come from the pooled replicates of each condition:
 
@@ -48,6 +49,7 @@ class Counts(NamedTuple):
     loop_noise: np.ndarray
     pixels: np.ndarray
     strength: np.ndarray
+    coverage: np.ndarray
     pictures: np.ndarray
     evidence: np.ndarray
     excess_needed: np.ndarray
@@ -61,6 +63,7 @@ class Counts(NamedTuple):
             np.ones((loops, samples)),
             np.ones((loops, samples)),
             np.zeros(loops, np.int64),
+            np.zeros((loops, samples, 2)),
             np.zeros((loops, samples, 2)),
             np.full((loops, conditions, SIZE, SIZE), np.nan, np.float32),
             np.full((loops, conditions), len(ALL_LABELS), np.int8),
@@ -78,6 +81,7 @@ class Counts(NamedTuple):
 def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Counts:
     """For the loops at these bins. Takes the samples' `bands` one at a time; `conditions` numbers each one's."""
     counts, middles, lone_shares = Counts.unobserved(len(rows), len(conditions), conditions.max() + 1), [], []
+    coverage = np.zeros((len(rows), len(conditions), 2, 3))
     ends, end_of = np.unique([rows, columns], return_inverse=True)
     for sample, as_read in enumerate(bands):
         band = _balanced_without(as_read, rows, columns)
@@ -92,6 +96,11 @@ def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray,
         counts.stripes[:, :, :, sample] = _stripes(band, ends, rows, columns)[end_of.reshape(2, -1).T]
         counts.noise[:, sample] = as_read.dispersion
         counts.strength[:, sample] = np.column_stack(window_contacts(as_read, rows, columns))
+        if band.pull_down is not None:
+            around_anchors = np.column_stack([rows, columns])[:, :, None] - band.first + np.arange(-1, 2)
+            coverage[:, sample] = band.bias.take(around_anchors, mode="clip") / np.median(band.bias[band.bias > 0])
+    # A call may lie a bin beside its peak, so an anchor is measured at the highest of three bins in all maps together.
+    counts.coverage[:] = np.take_along_axis(coverage, coverage.sum(1, keepdims=True).argmax(3)[..., None], 3)[..., 0]
     _count_windows(counts, np.stack(middles, axis=1), np.array(lone_shares))
     return counts
 

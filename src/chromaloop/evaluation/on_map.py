@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.assay import is_pull_down
 from chromaloop.contacts.pileup import snippets, window_table
-from chromaloop.contacts.region import picture_resolution, region_band
+from chromaloop.contacts.region import drawn_contacts, picture_resolution, region_band
 from chromaloop.contacts.scan import LoopsInBand, scan_loops
 from chromaloop.errors import printable
 from chromaloop.evaluation.apa import PileUp, RankedPiler
@@ -75,10 +76,10 @@ def _pile_up_tables(pile_ups: dict[str, PileUp], top: int) -> Tables:
 
 
 def map_view(maps: Sequence[ContactMap], region: Region, resolution: int, balance: str, threads: int) -> MapView:
-    """The balanced sum of `maps` in `region`, which is widened to whole bins. A long region gets larger bins."""
+    """The sum of `maps` in `region`, which is widened to whole bins. A long region gets larger bins."""
     size = picture_resolution(maps, region, resolution)
-    band, first, last = region_band(maps, region, size, balance, threads)
-    return MapView(Region(region.chrom, first * size, last * size), band.balanced(first, last))
+    band, first, last = region_band(maps, region, size, balance, threads, is_pull_down(maps))
+    return MapView(Region(region.chrom, first * size, last * size), drawn_contacts(band, first, last))
 
 
 def busiest_region(loops: pd.DataFrame, chromsizes: dict[str, int], resolution: int) -> Region:

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import correlate
 
+from chromaloop.contacts.assay import is_pull_down
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.pileup import ratio
-from chromaloop.contacts.region import MAX_BINS, picture_resolution, region_band
+from chromaloop.contacts.region import MAX_BINS, bias_left_in, drawn_contacts, picture_resolution, region_band
 from chromaloop.contacts.resolution import choose_resolution
 from chromaloop.errors import ChromaloopError
 from chromaloop.figures.places import find_region
@@ -32,6 +33,7 @@ class LocusMaps:
     - `contacts`: by sample, symmetric (n, n) balanced contacts at the shallowest sample's depth; NaN if unobserved.
     - `expected`: by sample, the (n,) contacts expected at each distance from the diagonal, at that depth.
     - `scaled_by`: what each sample's contacts were multiplied by to reach that depth.
+    - `biases`: only for pull-down maps, whose `contacts` are raw: by sample, the (n, n) factors on `expected`.
     """
 
     region: Region
@@ -39,6 +41,7 @@ class LocusMaps:
     contacts: dict[str, np.ndarray]
     expected: dict[str, np.ndarray]
     scaled_by: dict[str, float]
+    biases: dict[str, np.ndarray] = field(default_factory=dict)
 
     def over_expected(self, sample: str) -> np.ndarray:
         """(n, n) observed over expected."""
@@ -88,7 +91,7 @@ class LocusMaps:
 
     def _expected(self, sample: str) -> np.ndarray:
         bins = np.arange(len(self._starts))
-        return self.expected[sample][np.abs(bins - bins[:, None])]
+        return self.expected[sample][np.abs(bins - bins[:, None])] * self.biases.get(sample, 1)
 
 
 def read_locus(
@@ -165,11 +168,15 @@ def read_frame(
     margin = min(-(-margin // size), max(MAX_BINS - (end - start) // size, 0) // 2) * size
     length = all_maps(samples)[0].chromsizes[chrom]
     wide = Region(chrom, max(region.start - margin, 0), min(region.end + margin, length))
-    balance = common_balance(samples, size, balance)
-    contacts, expected, inner = {}, {}, {}
+    if pull_down := balance.lower() == "auto" and is_pull_down(all_maps(samples)):
+        log.info("a pull-down map, such as HiChIP, is drawn with raw contacts; `balance='fresh'` balances it")
+    balance = "fresh" if pull_down else common_balance(samples, size, balance)
+    contacts, expected, biases, inner = {}, {}, {}, {}
     for name, replicates in samples.items():
-        band, first, last = region_band(replicates, wide, size, balance, thread_count(threads))
-        contacts[name] = band.balanced(first, last)
+        band, first, last = region_band(replicates, wide, size, balance, thread_count(threads), pull_down)
+        contacts[name] = drawn_contacts(band, first, last)
+        if (bias := bias_left_in(band, first, last)) is not None:
+            biases[name] = bias
         expected[name] = np.pad(band.decay, (0, last - first))[: last - first]
         bins = slice(start // size - first, end // size - first)
         inner[name] = contacts[name][bins, bins]
@@ -182,6 +189,7 @@ def read_frame(
         {name: contacts[name] * scale for name, scale in scales.items()},
         {name: expected[name] * scale for name, scale in scales.items()},
         scales,
+        biases,
     )
 
 
