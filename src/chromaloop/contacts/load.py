@@ -9,7 +9,7 @@ import numpy as np
 from chromaloop.contacts.balance import Sums, find_bias
 from chromaloop.contacts.band import Band, Spikes, ahead
 from chromaloop.contacts.checks import are_counts, check_not_viewpoints
-from chromaloop.contacts.pulldown import fit_pull_down
+from chromaloop.contacts.pulldown import PEAK_LEVEL, fit_pull_down, height_levels
 from chromaloop.contacts.recover import recover_counts
 from chromaloop.contacts.spikes import find_outliers
 from chromaloop.errors import ChromaloopError, listing
@@ -146,12 +146,14 @@ def make_band(
         rows = bad[:, None] - offsets
         counts[rows[rows >= 0], np.broadcast_to(offsets, rows.shape)[rows >= 0]] = 0
     counts[bad] = 0
-    decay = sums.decay(bias)
+    levels = height_levels(bias, resolution) if pull_down else None
+    # The product of two high peaks is so far off that one such pixel would dent the decay at its distance.
+    decay = sums.decay(bias if levels is None else bias * (levels < PEAK_LEVEL))
     observed = bias[outliers.rows] * bias[outliers.rows + outliers.offsets] > 0
     counts[cells] = outliers.kept * observed
     rows, lowered = first + outliers.rows, observed & (outliers.kept < as_read)
     spikes = Spikes(rows[lowered], (rows + outliers.offsets)[lowered], (as_read - outliers.kept)[lowered])
-    factors = fit_pull_down(counts, bias, decay, resolution) if pull_down and decay.any() else None
+    factors = fit_pull_down(counts, bias, decay, levels) if levels is not None and decay.any() else None
     return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw, spikes, factors)
 
 

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 BASELINE_BP, FEWEST_BASELINE_BINS = 400_000, 21
-LEVELS_PER_DOUBLING, LEVELS = 5, 31
-"""Heights are rounded to steps of 15%, from 1 to 64."""
+LEVELS_PER_DOUBLING, LEVELS = 5, 36
+"""Heights are rounded to steps of 15%, from 1 to 128."""
+PEAK_LEVEL = LEVELS_PER_DOUBLING
+"""Bins under this level, which is twice the baseline, are ordinary."""
 PEAK_FROM = (1, 1.5, 2.25, 3.4)
 """Ordinary bins vary too, so the regression mixes several heights above which coverage is due to the pull-down."""
 ROWS_PER_LEVEL = 150
@@ -52,12 +54,15 @@ def baseline(coverage: np.ndarray, resolution: int) -> np.ndarray:
     return np.interp(np.arange(len(coverage)), covered[size // 2 :: step][: len(medians)], medians)
 
 
-def fit_pull_down(counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, resolution: int) -> PullDown:
+def height_levels(bias: np.ndarray, resolution: int) -> np.ndarray:
+    """(bins,) int32: the log of each bin's bias over the baseline, in steps from 0 to LEVELS - 1."""
+    heights = (bias / baseline(bias, resolution)).clip(1)
+    return np.rint(np.log2(heights) * LEVELS_PER_DOUBLING).clip(max=LEVELS - 1).astype(np.int32)
+
+
+def fit_pull_down(counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, levels: np.ndarray) -> PullDown:
     """Fit the factors to a (bins, width) band. Pixels that look like loops are left out, from the second round on."""
     width = counts.shape[1]
-    heights = (bias / baseline(bias, resolution)).clip(1)
-    levels = np.rint(np.log2(heights) * LEVELS_PER_DOUBLING).clip(max=LEVELS - 1).astype(np.int32)
-
     rows = _sample_rows(levels, bias > 0)[:, None]
     columns = rows + np.arange(width)
     product = bias[rows] * np.append(bias, np.float32(0)).take(columns, mode="clip") * decay
@@ -72,9 +77,9 @@ def fit_pull_down(counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, resol
     cell = (np.cumsum(filled) - 1)[cell]
     one, other, shell = np.unravel_index(np.flatnonzero(filled), shape)
 
-    both_ends, each_end, knots = _both_ends(), _each_end(), int(distances[-1]) + 2
-    by_distance = each_end[one, other, :, None] * _hats(shell / 2, knots)[:, None]
-    design = np.column_stack([both_ends[one, other], by_distance.reshape(len(shell), each_end.shape[2] * knots)])
+    both_ends, either_end, knots = _both_ends(), _either_end(), int(distances[-1]) + 2
+    by_distance = either_end[one, other, :, None] * _hats(shell / 2, knots)[:, None]
+    design = np.column_stack([both_ends[one, other], by_distance.reshape(len(shell), either_end.shape[2] * knots)])
     coefficients = np.zeros(design.shape[1])
     for done in range(ROUNDS):
         expected = product * np.exp(design @ coefficients).astype(np.float32)[cell]
@@ -85,7 +90,7 @@ def fit_pull_down(counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, resol
         coefficients = _poisson_regression(design, *sums, coefficients)
 
     pair, fading = np.split(coefficients, [len(PEAK_FROM)])
-    logs = (both_ends @ pair)[:, :, None] + each_end @ (fading.reshape(-1, knots) @ _hats(distances, knots).T)
+    logs = (both_ends @ pair)[:, :, None] + either_end @ (fading.reshape(-1, knots) @ _hats(distances, knots).T)
     return PullDown(levels, np.exp(logs, dtype=np.float32))
 
 
@@ -106,10 +111,10 @@ def _both_ends() -> np.ndarray:
     return np.log1p(-shares[:, None] * shares)
 
 
-def _each_end() -> np.ndarray:
-    """(LEVELS, LEVELS, 3) the terms whose weights change with distance: a constant, and a parabola for each end."""
-    terms = _pulled_down()[:, None] ** np.arange(3)
-    return terms[:, None] + terms
+def _either_end() -> np.ndarray:
+    """(LEVELS, LEVELS, 3) the terms whose weights change with distance: powers of the share that either end keeps."""
+    left_over = 1 - _pulled_down()
+    return (1 - np.outer(left_over, left_over))[:, :, None] ** np.arange(3)
 
 
 def _hats(places: np.ndarray, knots: int) -> np.ndarray:
