@@ -218,6 +218,7 @@ def evaluate(
     if output is None:
         return Evaluation(None, top, tables, conclusion)
 
+    from chromaloop.evaluation.multiqc import multiqc_tables
     from chromaloop.evaluation.report import evaluation_page
     from chromaloop.html.page import write_report
 
@@ -228,7 +229,8 @@ def evaluate(
     metrics |= {name: tables[name] for name in _IN_METRICS if name in tables}
     metrics |= depth_tables | ({"verdict": conclusion} if conclusion else {})
     title = f"Loops in {map_name}"
-    page = write_report(output, title, evaluation_page(findings), metrics, inputs=files)
+    headlines = multiqc_tables([each.path for each in maps], tables)
+    page = write_report(output, title, evaluation_page(findings), metrics, inputs=files, multiqc=headlines)
     return Evaluation(page, top, tables, conclusion)
 
 

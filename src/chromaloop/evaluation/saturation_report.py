@@ -12,7 +12,7 @@ from chromaloop.html.page import Block, Figure, Note, Table
 from chromaloop.plotting.style import GREY, colours, panels, styled
 
 _LABELS = {
-    "fraction": "reads (× now)",
+    "fraction": "multiple of the reads",
     "smallest_gain": "smallest gain (fold)",
     "smallest_loss": "smallest loss (share)",
 }

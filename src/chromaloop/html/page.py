@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop import __version__
+from chromaloop.html.multiqc import MultiqcTable
 from chromaloop.io.output import StrPath, whole_folder
 from chromaloop.io.tables import write_table
 from chromaloop.plotting.style import render, styled
@@ -81,8 +82,9 @@ def write_report(
     metrics: Mapping[str, Any],
     *,
     inputs: Iterable[StrPath | None] = (),
+    multiqc: Iterable[MultiqcTable] = (),
 ) -> Path:
-    """Write `report.html`, `metrics.json`, `tables/` and `figures/`, all or none, and return the page's path.
+    """Write `report.html`, `metrics.json`, `tables/`, `figures/` and `multiqc/`, all or none; return the page's path.
 
     `metrics` may hold NumPy values and DataFrames; NaN becomes null. No file in `inputs` is ever replaced.
     The figures and tables of an earlier report in the folder, which its metrics list as `files`, are removed.
@@ -98,6 +100,10 @@ def write_report(
                 views.append({"title": section.title, "blocks": shown})
         page = template.render(title=title, sections=views, other_tables=other_tables, version=__version__)
         (draft / "report.html").write_text(page, encoding="utf-8", errors="replace")
+        for table in multiqc:
+            (draft / "multiqc").mkdir(exist_ok=True)
+            content = json.dumps(table.content(), indent=1)
+            (draft / "multiqc" / f"chromaloop_{table.name}_mqc.json").write_text(content + "\n", encoding="utf-8")
         written = sorted(file.relative_to(draft).as_posix() for file in draft.glob("*/*"))
         facts = plain({**metrics, "files": written})
         (draft / "metrics.json").write_text(json.dumps(facts, indent=1) + "\n", encoding="utf-8")

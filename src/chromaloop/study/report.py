@@ -17,6 +17,7 @@ from chromaloop.differential.figures import cluster_heat_map
 from chromaloop.differential.methods import methods_paragraphs
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table, write_report
 from chromaloop.io.output import StrPath
+from chromaloop.study.multiqc import multiqc_tables
 from chromaloop.study.time_course import time_course
 
 
@@ -53,7 +54,7 @@ def write_study(
     ]
     facts = {"settings": settings, "samples": samples, "loops": len(experiment.loops)}
     facts |= {"comparisons": [parts.metrics(each) for each in results], "problems": problems}
-    return write_report(folder, "Loops across samples", sections, facts)
+    return write_report(folder, "Loops across samples", sections, facts, multiqc=multiqc_tables(samples, results))
 
 
 def _headlines(samples: pd.DataFrame, experiment: Experiment, results: Sequence[Comparison]) -> Iterator[Headline]:
