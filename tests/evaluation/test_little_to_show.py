@@ -107,7 +107,7 @@ def test_a_study_without_loops(maps, tmp_path):
 @pytest.mark.parametrize("count", [0, 1])
 def test_a_near_empty_map_is_plotted(sample, maps, tmp_path, count):
     figure = plot(maps["bare"], "chr1:0-1M", tmp_path / "a.png", loops=sample.true[:count])
-    assert sum(len(line.get_xdata()) for line in figure.axes[0].lines) == count
+    assert sum(len(rings.get_offsets()) for rings in figure.axes[0].collections) == count
 
 
 @pytest.mark.parametrize("min_score", [None, 1])

@@ -1,4 +1,4 @@
-"""Changes by anchor: in all of its loops together, and in its stripe on either side."""
+"""Test each anchor for a change in all its loops together, and in its stripe on either side."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ FEATURES = ("loops", "upstream", "downstream", "direction")
 
 
 class AnchorTests:
-    """The models of one design for the anchors of the loops that some map observes."""
+    """The fits of one design to the four FEATURES of each anchor. Loops that no map observes have no anchors."""
 
     def __init__(self, experiment: Experiment, design: np.ndarray) -> None:
         self._used = np.flatnonzero(experiment.counts.predicted.sum(1))
@@ -20,9 +20,11 @@ class AnchorTests:
         anchors, self._ends = anchors_of(loops, experiment.tolerance)
         self._anchors = anchors[["chrom", "start", "end", "position"]].assign(n_loops=self._by_anchor(1))
 
-        # Each loop's expected contacts are raised to their level in all maps, so that the sum is fair to every map.
+        # Scale each loop's expected contacts to its mean enrichment in all maps. Otherwise, a map whose biases favour
+        # the anchor's strongest loop would seem to have a stronger anchor.
         seen = counts.loops / counts.loop_noise[:, :, None, None] * (counts.predicted > 0)[:, :, None, None]
         seen[..., 1] *= (seen[..., 0].sum(1, keepdims=True) + 0.5) / (seen[..., 1].sum(1, keepdims=True) + 1e-30)
+        # An anchor's stripes are those of the first loop end that lies exactly at its position.
         loop, side = np.nonzero(anchors.position.to_numpy()[self._ends] == np.array(midpoints(loops)).T)
         first = np.unique(self._ends[loop, side], return_index=True)[1]
         stripes = counts.stripes[loop[first], side[first]] / counts.noise[loop[first], None, :, None, None]
@@ -30,7 +32,10 @@ class AnchorTests:
         self._tests = [AgainstBackground(each, design) for each in features]
 
     def table(self, rows: np.ndarray, chance_of_call: np.ndarray) -> pd.DataFrame:
-        """For the contrasts in `rows`. The anchor's own p-value is Simes's combination of its features'."""
+        """Test the contrasts in `rows`, and combine the p-values of each anchor's features by Simes's method.
+
+        `chance_of_call` is (loops,). The p-value of an anchor's loops is divided by the product of their chances.
+        """
         changes = [each.test(rows) for each in self._tests]
         pvalues = np.array([each.pvalue for each in changes])
         chance = np.exp(self._by_anchor(np.log(chance_of_call[self._used])).clip(-690))
@@ -45,7 +50,7 @@ class AnchorTests:
         return table.assign(pvalue=rounded(simes), qvalue=rounded(qvalues_of(simes)))
 
     def _by_anchor(self, values: np.ndarray | int) -> np.ndarray:
-        """Sums of the loops' `values`. A loop so short that both its ends are one anchor counts once."""
+        """Sum the `values` of each anchor's loops. A short loop with both ends in one anchor counts once."""
         values = np.full(len(self._ends), values) if isinstance(values, int) else values
         sums = np.zeros((self._ends.max(initial=-1) + 1, *values.shape[1:]), values.dtype)
         apart = self._ends[:, 0] != self._ends[:, 1]
@@ -55,10 +60,11 @@ class AnchorTests:
 
 
 def _one_against_other(stripes: np.ndarray) -> np.ndarray:
-    """(anchors, samples, 3, 2): the downstream stripe with the upstream one as its only background.
+    """(anchors, samples, 3, 2) counts in which the upstream stripe is the only background of the downstream one.
 
-    Balancing takes a stripe's change for one of the anchor's bias, and spreads it over both directions. The bias
-    cancels in their ratio. Each is expected at the level of its flanks, and counts for less by the flanks' noise.
+    Balancing mistakes a change in one stripe for a change in the anchor's bias, and so spreads it over both stripes.
+    That bias cancels in their ratio. Each stripe's expected contacts are scaled to the level of its flanks, and its
+    counts are scaled down to allow for the counting noise of those flanks.
     """
     own, flanks = stripes[..., 0, :].copy(), stripes[..., 1:, :].sum(3)
     own[..., 1] *= (flanks[..., 0] + 0.5) / np.where(flanks[..., 1] > 0, flanks[..., 1], np.inf)

@@ -33,7 +33,7 @@ class Comparison:
     - `counts`, `expected`: each loop's contacts in every map, and those that its surroundings predict.
     - `agreement`: Pearson's correlation of log enrichment over the tested loops, between all maps.
     - `pile_ups`: (2, size, size) observed over expected in a and b, for each kind of change that occurs.
-    - `top`: the rows of `table` that changed most surely, and `top_windows` their (n, 2, size, size) pictures.
+    - `top`: the most significant gains and losses in `table`, and `top_windows` their (n, 2, size, size) pictures.
     """
 
     table: pd.DataFrame
@@ -104,6 +104,7 @@ class Comparison:
     @cached_property
     def top(self) -> pd.DataFrame:
         changed = self.table[self.table.change.isin(CHANGED)].sort_values("pvalue", kind="stable")
+        # Gains and losses take turns, so that neither crowds the other out.
         turn = changed.groupby("change").cumcount().sort_values(kind="stable")
         return changed[changed.index.isin(turn.index[:TOP_CHANGES])].sort_values("change", kind="stable")
 
@@ -113,7 +114,7 @@ class Comparison:
 
 
 def comparisons(experiment: Experiment, contrasts: Iterable[Contrast], fdr: float) -> Iterator[Comparison]:
-    """Test every loop and anchor for each contrast. Neighbouring contrasts of one design share its fit."""
+    """Test every loop and anchor for each contrast. Consecutive contrasts with the same design share its fit."""
     counts = experiment.counts
     for _, group in groupby(contrasts, lambda each: each.design.tobytes()):
         alike = list(group)
@@ -154,7 +155,7 @@ def _against_depth(experiment: Experiment) -> np.ndarray:
     counts = np.zeros_like(experiment.counts.loops)
     counts[:, :, :2] = (experiment.samples.contacts.to_numpy() * (experiment.counts.predicted > 0))[:, :, None, None]
     counts[:, :, 0, 0] = experiment.observed
-    return counts / experiment.counts.noise[:, :, None, None]
+    return counts / experiment.counts.loop_noise[:, :, None, None]
 
 
 def _moves_with_domain(table: pd.DataFrame, pvalues: np.ndarray, fdr: float) -> dict[str, np.ndarray]:
@@ -167,6 +168,7 @@ def _moves_with_domain(table: pd.DataFrame, pvalues: np.ndarray, fdr: float) -> 
 
 
 def _verdicts(change: Change, contrast: Contrast, fdr: float) -> dict[str, np.ndarray]:
+    """The columns with each loop's estimate, test and label."""
     # A slope is per unit, so whether it is negligible depends on how many units the samples span.
     joint, span = len(contrast.rows) > 1, np.ptp(contrast.design @ np.linalg.pinv(contrast.rows))
     qvalues = rounded(qvalues_of(change.pvalue))
@@ -196,7 +198,7 @@ def _coverage_changes(coverage: np.ndarray, contrast: Contrast) -> dict[str, np.
 
 
 def _contacts(experiment: Experiment, pair: tuple[str, str] | None, tested: np.ndarray) -> dict[str, Any]:
-    """The columns that describe the loop in the two conditions of `pair`, or else in all."""
+    """The columns with each loop's contacts in the two conditions of `pair` or, without a pair, in all conditions."""
     if pair is None:
         enrichments = {f"enrichment_{each}": experiment.enrichment(each) for each in experiment.conditions}
         observed = np.rint(experiment.observed.sum(1)).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Patterns among loops and among samples: clusters, and principal components."""
+"""Cluster the loops by how they change, and find the principal components of the samples."""
 
 import numpy as np
 
@@ -7,9 +7,11 @@ LOOPS_PER_TREE = 2_000
 
 
 def cluster_loops(values: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(loops,) clusters from 1, in order of the condition in which they peak, for centred (loops, samples) values.
+    """Return each loop's cluster, numbered from 1 in the order of the conditions in which the clusters peak.
 
-    Ward's method joins the loops by the shape of their means over the conditions, `members`, whatever its size.
+    `values` is (loops, samples), centred on each loop's mean, and `members` is (conditions, samples) of 0 and 1. Ward's
+    method groups the loops by the shape of their change over the conditions, however large that change is. The tree is
+    built from at most LOOPS_PER_TREE loops, and every loop then joins the nearest cluster.
     """
     from scipy.cluster import hierarchy
 
@@ -27,7 +29,7 @@ def cluster_loops(values: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 
 def principal_components(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The samples' (samples, 2) first two components of (loops, samples) values, and each one's share of variance."""
+    """Return the first two components of (loops, samples) values, as (samples, 2), and their shares of variance."""
     _, sizes, directions = np.linalg.svd(values - values.mean(1, keepdims=True), full_matrices=False)
     places = directions[:2].T * sizes[:2] / np.sqrt(len(values))
     # A component's sign is arbitrary, and differs between linear algebra libraries.

@@ -1,4 +1,4 @@
-"""`compare_maps`: from the maps of two conditions to the loops that changed."""
+"""`compare_maps` finds the loops that changed between two conditions."""
 
 import logging
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ def compare_maps(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> Comparison:
-    """Test each loop, and each anchor, for a change in enrichment between two conditions.
+    """Test each loop, and each anchor, for a change relative to its surroundings between two conditions.
 
     Parameters
     ----------
@@ -195,6 +195,7 @@ def _two_names(names: str | Sequence[str]) -> tuple[str, str]:
 
 
 def _open_sides(a: Maps, b: Maps) -> Sides:
+    """Open each condition's maps by name. If the conditions share a name, all names get the prefix a/ or b/."""
     named = named_maps(a), named_maps(b)
     if not all(named):
         raise ChromaloopError("give at least one map for each of `a` and `b`")

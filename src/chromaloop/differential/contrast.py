@@ -1,4 +1,4 @@
-"""The test of a contrast: does a loop, or a stripe, change by more than the map on either side of it?"""
+"""Test whether a loop or a stripe changes by more than its background does."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ SYSTEMATIC_ERROR = 0.05
 BACKGROUNDS_DIFFER_AT = 0.05
 UNKNOWN_VARIANCE = 1e5
 LIKELIEST_CALL = 0.25
-"""A loop that the deeper sum of all maps does not show is at most this likely to be called in one condition."""
+"""The highest chance that one condition calls an unchanged loop, if the deeper sum of all maps does not."""
 
 
 class Contrast(NamedTuple):
@@ -33,9 +33,10 @@ class Contrast(NamedTuple):
 
 
 class Change(NamedTuple):
-    """(n,) each, NaN where the contrast cannot be estimated: the estimate, its 95% interval and the p-value.
+    """The estimate of a contrast, its 95% interval and its p-value. Each is (n,), and NaN where it is unknown.
 
-    A test of several contrasts at once has p-values only. `unchanged` is the (n, samples) shares under the hypothesis.
+    A test of several contrasts at once has only p-values. `unchanged` is (n, samples): the share of the contacts that
+    the feature would have if it had not changed.
     """
 
     log2: np.ndarray
@@ -46,10 +47,12 @@ class Change(NamedTuple):
 
 
 class AgainstBackground:
-    """The models of `counts`, (n, samples, 3, 2): a feature and two parts of its background; observed and expected.
+    """Fits a design to n features, such as loops, each against a background that has two parts.
 
-    The feature is set against both parts together. Where these themselves change apart, as at the corner of a domain
-    that doubles, the true background may be anywhere between them, and the feature must differ from all of that range.
+    `counts` is (n, samples, 3, 2). Its third axis holds the feature and the two parts, and its last the observed and
+    the expected contacts. The estimate is against both parts together. The parts can change differently, as they do at
+    the corner of a domain that doubles. The change must then be significant against either part, and against any
+    mixture of the two.
     """
 
     def __init__(self, counts: np.ndarray, design: np.ndarray) -> None:
@@ -57,9 +60,11 @@ class AgainstBackground:
         self.model = Model(Shares.of(feature, one + other), design)
         self._parts = Model(Shares.of(one, other), design)
         share = (one[..., 0].sum(1) + 0.5) / ((one + other)[..., 0].sum(1) + 1)
+        # A background of only one part differs from that of both by these multiples of the gap between the parts.
         self._ends = np.array([-share, 1 - share])
 
     def test(self, rows: np.ndarray) -> Change:
+        """Test the contrasts in `rows`, (k, terms), against the mixture of the parts that is least favourable."""
         model, count = self.model, len(rows)
         estimate, covariance = model.estimate(rows)
         variance = np.einsum("nkk->n", covariance) / count
@@ -69,14 +74,15 @@ class AgainstBackground:
 
         towards = np.linalg.solve(covariance, gap[:, :, None])[:, :, 0]
         closest = ((towards * estimate).sum(1) / ((towards * gap).sum(1) + 1e-30)).clip(*self._ends)
-        # A background further from the estimate can still be the harder to rule out, if it is less well known.
+        # Try the mixture that explains most of the change, and each part alone. A part has more noise than a mixture,
+        # so it can give the higher p-value even if it explains less.
         places = np.array([closest, *self._ends])
         variances, left = variance + floor + places**2 * gap_variance, estimate - places[:, :, None] * gap
         squares = np.einsum("pnk,nkl,pnl->pn", left, np.linalg.inv(covariance), left)
         hardest = (squares / variances).argmin(0), np.arange(len(gap))
         statistic, unchanged = model.likelihood_ratio(rows, places[hardest][:, None] * gap)
         statistic *= variance / variances[hardest]
-        # Satterthwaite's degrees of freedom, since only `variance` is estimated from the replicates.
+        # Only `variance` is estimated from the replicates, so the sum gets Satterthwaite's degrees of freedom.
         freedom = np.minimum(model.freedom * (variances / variance) ** 2, 1e9)
         pvalue = special.fdtrc(count, freedom[hardest], statistic / count)
 
@@ -86,15 +92,16 @@ class AgainstBackground:
         return Change(log2, low, high, np.where(known, pvalue, np.nan), unchanged)
 
     def _gap_between_parts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (n, k) contrasts of one part against the other, less what noise explains, and their (n,) variance.
+        """Estimate how differently the two parts change. Returns the (n, k) gaps and their (n,) variance.
 
-        A gap counts as real as far as it exceeds its own noise, or as far as the gaps of all features exceed theirs.
+        Each gap is shrunk towards 0, since noise alone makes the parts differ. It is shrunk less if it is significant
+        by itself, or if the gaps of all the features are larger than noise explains.
         """
         gap, covariance = self._parts.estimate(rows)
         variance = np.einsum("nkk->n", covariance) / len(rows)
         squares = (gap * np.linalg.solve(covariance, gap[:, :, None])[:, :, 0]).sum(1)
         own = 1 - special.chdtri(len(rows), BACKGROUNDS_DIFFER_AT) / np.maximum(squares, 1e-30)
-        # The cap keeps one huge gap from speaking for all.
+        # The cap stops one huge gap from dominating the typical size.
         excess = ((squares / len(rows)).clip(max=25) - 1) / variance
         typical = max(excess.sum(), 0) / ((variance**-2.0).sum() + 1e-30)
         real = np.maximum(own, typical / (typical + variance))
@@ -109,15 +116,19 @@ def chance_of_call(
     members: np.ndarray,
     excess_needed: np.ndarray,
 ) -> np.ndarray:
-    """(n,) the chance that each loop would have been called had it not changed. A p-value divided by it is conditional.
+    """Return the (n,) chance that each loop would have been called if it had not changed.
 
-    The sum of all maps says nothing about a contrast, so a loop that is called there has a chance of 1. A loop that
-    only some conditions call may owe that to noise, which would also look like a change. The caller has said how much
-    of its excess such a loop needs, in `excess_needed` of `Counts`. `members` is (conditions, samples), `unchanged` is
-    from `Change`, and `predicted` (n, samples) is the background of the loops' windows.
+    Dividing a p-value by this chance corrects it for the way in which the loop was chosen. The sum of all maps says
+    nothing about a contrast, so a loop that is called there gets 1. A loop that only some conditions call may owe that
+    to noise, which would also look like a change. Its chance is that of an unchanged loop reaching the excess of
+    contacts that the caller needs.
+
+    `unchanged` is from `Change`, and `predicted` and `excess_needed` are from `Counts`. `members` is
+    (conditions, samples) of 0 and 1.
     """
     null, weights = reduced(model.design, rows), model.data.information(unchanged)
-    # The more of a condition's contacts the fit under the hypothesis has used up, the less room is left for noise.
+    # The fit without a change has already followed part of a condition's noise, and more of it if that condition has
+    # most of the contacts. Only the rest of the variance can carry the loop over the caller's threshold.
     moments = (weights[:, None, :] * members) @ null
     fixed = np.einsum("ncp,npq,ncq->nc", moments, np.linalg.inv(gram(weights, null)), moments)
     own = weights @ members.T + 1e-30
@@ -132,12 +143,12 @@ def chance_of_call(
 
 
 def qvalues_of(pvalues: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's, over the p-values that are not NaN."""
+    """Return Benjamini and Hochberg's q-values. A p-value of NaN does not count as a test."""
     qvalues, tested = np.full(len(pvalues), np.nan), ~np.isnan(pvalues)
     qvalues[tested] = stats.false_discovery_control(pvalues[tested])
     return qvalues
 
 
 def rounded(values: np.ndarray) -> np.ndarray:
-    """To five significant digits, which hides the last bits in which processors differ."""
+    """Round to five significant digits, which hides the last bits in which processors differ."""
     return np.array([float(f"{value:.5g}") for value in values.tolist()])

@@ -1,4 +1,4 @@
-"""The contacts in and around given loops: all that a comparison needs to know of its maps."""
+"""Count the contacts in and around given loops. These counts are all that the tests need from the maps."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,10 +23,11 @@ STRIPES_AT_ONCE = 200
 
 
 class Counts(NamedTuple):
-    """The maps under n loops. A last axis of 2 holds contacts and expected contacts; both are 0 where unobserved.
+    """The counts of n loops. A last axis of 2 holds observed and expected contacts, which are 0 where unobserved.
 
     loops: (n, samples, 3, 2): the loop's window, the ring's quadrant between the anchors, and the rest of the ring.
-    stripes: (n, 2, 2, samples, 3, 2): for each anchor, up- and downstream, the stripe and the flank on either side.
+    stripes: (n, 2, 2, samples, 3, 2). The second axis is the loop's anchor, the third is upstream or downstream, and
+        the fifth holds the stripe and its two flanks.
     predicted: (n, samples) the contacts that the ring predicts for the window.
     noise: (n, samples) the variance of a count over its mean in each map.
     loop_noise: (n, samples) the same for the loop's window. It is higher where one pixel alone sets a sample apart.
@@ -79,7 +80,10 @@ class Counts(NamedTuple):
 
 
 def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Counts:
-    """For the loops at these bins. Takes the samples' `bands` one at a time; `conditions` numbers each one's."""
+    """Count the loops at these bins in each sample. The fields that come from pooled replicates are left empty.
+
+    `conditions` has the number of each sample's condition. The `bands` are used one at a time, to save memory.
+    """
     counts, middles, lone_shares = Counts.unobserved(len(rows), len(conditions), conditions.max() + 1), [], []
     coverage = np.zeros((len(rows), len(conditions), 2, 3))
     ends, end_of = np.unique([rows, columns], return_inverse=True)
@@ -106,10 +110,11 @@ def count_loops(bands: Iterable[Band], conditions: np.ndarray, rows: np.ndarray,
 
 
 def _count_windows(counts: Counts, middles: np.ndarray, lone_shares: np.ndarray) -> None:
-    """Choose each loop's window within `middles`, (n, samples, size, size, 2), and fill in what depends on it.
+    """Choose each loop's window, and fill in the counts that depend on it.
 
-    It is the centred square that stands out most in the sum of all maps, which is blind to the conditions. A map that
-    lacks the centre does not observe the loop, and pixels that any other map lacks are left out.
+    `middles` is (n, samples, size, size, 2): the observed and expected contacts around each loop. The window is the
+    centred square that stands out most in the sum of all maps, so its choice cannot favour a condition. A map that
+    lacks the central pixel is left out for that loop. Any other pixel that one map lacks is left out of all.
     """
     radius, ring = middles.shape[2] // 2, counts.loops[:, :, 1:].sum(2)
     observes = (middles[:, :, radius, radius, 1] > 0) & (ring[..., 1] > 0)
@@ -127,7 +132,8 @@ def _count_windows(counts: Counts, middles: np.ndarray, lone_shares: np.ndarray)
     def total(layer: int, weights: np.ndarray) -> np.ndarray:
         return np.einsum("nsij,nij->ns", middles[..., layer], weights.astype(np.float64)) * observes
 
-    # A loop is not flat, so a plain sum of expected contacts would favour the map whose biases favour its summit.
+    # Weight the expected contacts by the loop's shape. With a plain sum, the loop would seem stronger in a map whose
+    # biases happen to be high at its summit.
     counts.loops[:, :, 0] = np.stack([total(0, window), total(1, window * (pooled / usual + 0.01))], axis=2)
     counts.predicted[:], counts.pixels[:] = total(1, window) * level, window.sum((1, 2))
 
@@ -160,9 +166,9 @@ def _window_radius(resolution: int) -> int:
 
 
 def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band:
-    """The band with the biases that it would have if these loops were level with their rings.
+    """Return the band with the biases that it would have without these loops.
 
-    A loop adds to its anchors' coverage. Left in, part of any change would be taken for bias and divided out.
+    A loop adds to the coverage of its anchors, so balancing would mistake part of its change for bias and remove it.
     """
     if not band.depth:
         return band
@@ -174,8 +180,8 @@ def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band
     once = np.unique(i * len(band.bias) + j, return_index=True)[1]
     i, j, excess = i[once], j[once], (observed - expected * level[:, None, None])[expected > 0][once]
     added = np.bincount(np.append(i, j), np.tile(excess / (band.bias[i] * band.bias[j]), 2), len(band.bias))
-    # One more round of balancing, for the loops' bins alone. It starts from the coverage that they really have, since
-    # balancing passes over outliers, which the summit of a strong loop may be.
+    # Do one more round of balancing, for the loops' bins alone. Their coverage is summed again, because the first
+    # balancing ignored outliers, and the summit of a strong loop can be one.
     sums, good = Sums(band.counts), band.bias > 0
     weights = np.divide(1, band.bias, out=np.zeros(len(good)), where=good)
     coverage, even = sums.coverage(weights) * weights, np.maximum(sums.even_coverage(good, band.decay), 1e-30)
@@ -184,7 +190,7 @@ def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band
 
 
 def _ring_parts(resolution: int) -> np.ndarray:
-    """(2, size, size) of 0 and 1: the background between the anchors, and the rest of it."""
+    """(2, size, size) masks of 0 and 1: the ring's quadrant between the anchors, and the rest of the ring."""
     ring = background_ring(resolution)
     down, across = np.indices(ring.shape) - len(ring) // 2
     between = (down > 0) & (across < 0)
@@ -192,11 +198,15 @@ def _ring_parts(resolution: int) -> np.ndarray:
 
 
 def _stripes(band: Band, anchors: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(anchors, 2, 3, 2) as in `Counts.stripes`, for ascending bins. Stretches that hold a loop are left out."""
+    """Sum the contacts in the stripes of these ascending bins, as (anchors, 2, 3, 2) with the axes of `Counts.stripes`.
+
+    Where a loop at `rows` and `columns` lies in a stripe or its flanks, that stretch is left out of all three.
+    """
     reach, radius = len(background_ring(band.resolution)) // 2, peak_radius(band.resolution)
     side, length = np.arange(-reach, reach + 1), stripe_bins(band.resolution)
     lanes = np.array([abs(side) <= _window_radius(band.resolution), side < -radius, side > radius], np.float64)
     nearest = reach + 2
+    # `free` is 1 at the steps along each stripe that hold no loop.
     free = np.ones((len(anchors), 2, length), np.float32)
     for direction, (own, partners) in enumerate([(columns, rows), (rows, columns)]):
         first, last = np.searchsorted(anchors, [own - reach, own + reach + 1])

@@ -23,7 +23,10 @@ POSITION_COLUMNS = (*ANCHOR_COLUMNS, "name")
 
 @dataclass(frozen=True)
 class Experiment:
-    """`samples` has each map's `sample`, `condition` and `contacts`. `tolerance`, in bp, joins loop ends to anchors."""
+    """The `loops` with their `counts`. `samples` has each map's `sample`, `condition` and `contacts`.
+
+    `resolution` is the coarsest bin size, and loop ends within `tolerance` belong to one anchor. Both are in bp.
+    """
 
     loops: pd.DataFrame
     counts: Counts
@@ -37,7 +40,7 @@ class Experiment:
 
     @cached_property
     def members(self) -> np.ndarray:
-        """(conditions, samples) of 0 and 1."""
+        """(conditions, samples): 1 where the sample belongs to the condition, and otherwise 0."""
         return np.array([self.samples.condition == each for each in self.conditions], float)
 
     @property
@@ -51,7 +54,10 @@ class Experiment:
 
     @cached_property
     def log2_enrichment(self) -> np.ndarray:
-        """(loops, samples), NaN where unobserved. Each sample gets two more contacts at the loop's mean enrichment."""
+        """(loops, samples) the log2 enrichment of the tested windows, for clustering; NaN where unobserved.
+
+        Two contacts at the loop's mean enrichment are added to each sample, which steadies those with few contacts.
+        """
         observed, predicted = self.observed, self.counts.predicted
         mean = (observed.sum(1, keepdims=True) + 1) / (predicted.sum(1, keepdims=True) + 1)
         return np.where(predicted > 0, np.log2((observed + 2) / (predicted + 2 / mean)), np.nan)

@@ -1,8 +1,8 @@
 """Binomial GLMs of one count against another, fitted to all loops at once.
 
-Given the sum of a loop's contacts and its background's, the loop's part is binomial, with the log of their expected
-ratio as an offset. Variance between replicates is treated as in edgeR's quasi-likelihood test: one dispersion for all
-loops sets the weights, and each loop's own scale is drawn towards the common one.
+Given the total contacts in a loop and its background, the number in the loop is binomial. The log of the ratio of their
+expected contacts is the offset. Variance between replicates is treated as in edgeR's quasi-likelihood test: one
+dispersion for all loops sets the weights, and each loop's own scale is drawn towards the common one.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,12 @@ RIDGE = 1e-9
 
 
 class Shares(NamedTuple):
-    """Each (loops, samples): the loop's share of the `trials`, and the log odds expected, up to a constant."""
+    """The data of a binomial model. Each field is (loops, samples).
+
+    trials: the contacts in the loop and its background together.
+    share: the fraction of those that are in the loop.
+    offset: the log odds that distance and bin biases predict, up to a constant for each loop.
+    """
 
     share: np.ndarray
     trials: np.ndarray
@@ -25,10 +30,10 @@ class Shares(NamedTuple):
 
     @classmethod
     def of(cls, part: np.ndarray, rest: np.ndarray) -> "Shares":
-        """From two (loops, samples, 2) of contacts and expected contacts. Where none are expected, no trials."""
+        """Both are (loops, samples, 2) observed and expected contacts. A sample that expects none has no trials."""
         seen = (part[..., 1] > 0) & (rest[..., 1] > 0)
         usual = [np.where(seen, each[..., 1], 1e-30) for each in (part, rest)]
-        # One more contact each, spread as the null hypothesis would spread it, keeps estimates finite at zero counts.
+        # Add one contact to each count, divided among the samples as expected, so that zeros give finite estimates.
         hits, misses = (
             each[..., 0] + own / own.sum(1, keepdims=True) for each, own in zip((part, rest), usual, strict=True)
         )
@@ -45,12 +50,12 @@ class Shares(NamedTuple):
         return 2 * (self.trials * each).sum(1)
 
     def weighted(self, dispersion: float, fitted: np.ndarray) -> "Shares":
-        """With the trials that are worth as much, if the log odds vary by `dispersion` between replicates."""
+        """Reduce the trials to their effective number, if the log odds have this variance between replicates."""
         return self._replace(trials=self.trials / (1 + dispersion * self.information(fitted)))
 
 
 class Model:
-    """The fit of `design`, (samples, terms), to every loop. With as many terms as samples, noise is counting noise.
+    """The fit of `design`, (samples, terms), to every loop. Without spare samples, it has only counting noise.
 
     terms: (loops, terms) coefficients, as natural logs.
     covariance: (loops, terms, terms) of those.
@@ -62,7 +67,7 @@ class Model:
         spare = (np.count_nonzero(data.trials, axis=1) - design.shape[1]).clip(0)
         self.counted, self.design = data, design
         self.dispersion = _common_dispersion(data, design, spare) if spare.any() else 0.0
-        # Weights that are blind to the design serve the full model and every reduced one alike.
+        # The weights come from a fit without the design, so that the full and the reduced models can share them.
         self.data = data.weighted(self.dispersion, fit(data, np.ones((len(design), 1)))[1])
         self.terms, self.fitted = fit(self.data, design)
         around_fit = data.weighted(self.dispersion, self.fitted)
@@ -78,7 +83,7 @@ class Model:
         return self.terms @ rows.T, rows @ self.covariance @ rows.T
 
     def likelihood_ratio(self, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (loops,) statistic against the contrasts having these (loops, k) values, and the shares if they had."""
+        """Test whether the contrasts have these (loops, k) values. Returns the statistic, and the shares if they do."""
         shifted = self.data._replace(offset=self.data.offset + values @ (self.design @ np.linalg.pinv(rows)).T)
         fitted = fit(shifted, reduced(self.design, rows))[1]
         return np.maximum(self.data.deviance(fitted) - self.data.deviance(self.fitted), 0) / self.scale, fitted
@@ -130,7 +135,7 @@ def _common_dispersion(data: Shares, design: np.ndarray, spare: np.ndarray) -> f
     for _ in range(4):
         fitted = fit(data.weighted(dispersion, fitted), design)[1]
         squares, information, dispersion = data.pearson(fitted), data.information(fitted), 0.0
-        for _ in range(30):  # Newton's method, which on this convex curve approaches the root from below.
+        for _ in range(30):  # This is Newton's method. The curve is convex, so it approaches the root from below.
             weights = 1 / (1 + dispersion * information)
             step = ((squares * weights).sum() - spare[some].sum()) / (
                 (squares * information * weights**2).sum() + RIDGE
@@ -140,7 +145,11 @@ def _common_dispersion(data: Shares, design: np.ndarray, spare: np.ndarray) -> f
 
 
 def _moderated(squares: np.ndarray, spare: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Posterior scales and their degrees of freedom, under the F distribution with the scales' mean and variance."""
+    """Draw each loop's scale towards the common one. Returns the scales and their degrees of freedom.
+
+    `squares` is each loop's Pearson statistic, and `spare` its degrees of freedom. The prior is that of the F
+    distribution which has the mean and the variance of the observed scales.
+    """
     freedom, everything = spare.max(), float(spare.sum())
     scales = squares[spare == freedom] / freedom
     spread = freedom * scales.var() / max(scales.mean(), 1e-12) ** 2

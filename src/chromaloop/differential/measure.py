@@ -35,10 +35,11 @@ class RegionCounts(NamedTuple):
 
 
 def call_and_count(caller: RegionCaller, conditions: Sequence[int], tolerance: int) -> RegionCounts:
-    """Count every loop of the sum of all maps, at its place there, and every other loop that some condition has.
+    """Call loops in the sum of all maps and in each condition, merge those lists, and count each loop in each map.
 
-    `conditions` gives the number of each map's condition. Calls are one loop within `tolerance` bp. A call that any
-    pool sets aside as an artefact keeps its row, and comes back as unobserved.
+    `conditions` has the number of each map's condition. Calls within `tolerance` bp are the same loop, which takes its
+    position from the sum if it was called there. A loop that any pool sets aside as an artefact keeps its row, but
+    comes back as unobserved.
     """
     pools, lists, junctions = _pools(conditions), [], []
     for pool in pools:
@@ -93,14 +94,14 @@ def mention_junctions(junctions: Sequence[Junction], resolution: int) -> None:
 
 
 def _pools(conditions: Sequence[int]) -> list[tuple[int, ...]]:
-    """The positions of all the maps and then, if there are several conditions, those of each condition's maps."""
+    """The groups of maps to pool, by their positions: all maps first, then each condition if there are several."""
     samples = range(len(conditions))
     by_condition = [tuple(each for each in samples if conditions[each] == own) for own in range(max(conditions) + 1)]
     return [tuple(samples), *by_condition] if len(by_condition) > 1 else by_condition
 
 
 def _count(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoops) -> tuple[Counts, np.ndarray]:
-    """The loops' counts, and each map's contacts.
+    """Count the loops in each map. Also return each map's total contacts in the range that was searched.
 
     Each loop is counted at its own bin size. Its stripes are always counted at the plan's coarsest bins, so that all
     the loops of an anchor have the same stripes.

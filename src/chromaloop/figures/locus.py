@@ -202,5 +202,7 @@ def _depth_scales(contacts: dict[str, np.ndarray], region: Region) -> dict[str, 
     if not (least := min(totals.values())):
         raise ChromaloopError(f"the maps share too little of {region} to match their depths; choose a longer region")
     scales = {name: least / total for name, total in totals.items()}
-    log.info("depths matched: %s", ", ".join(f"{name} × {scale:.3g}" for name, scale in scales.items()))
+    log.info(
+        "depths matched to draw %s: %s", region, ", ".join(f"{name} × {scale:.3g}" for name, scale in scales.items())
+    )
     return scales
