@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from planted import as_table, found
 from pulled_down import PulledDown
 
 from chromaloop import ChromaloopError, call_loops, compare_maps, read_locus, run_study, score_loops, write_loops
+from chromaloop.calling.coverage_prior import CoveragePrior
 from chromaloop.contacts.assay import is_pull_down
 from chromaloop.contacts.band import ahead
 from chromaloop.contacts.load import make_band
@@ -129,3 +131,29 @@ def test_a_pull_down_is_drawn_raw_and_its_peaks_are_expected(genome, hichip):
     loops = tuple(genome.loops[genome.loops[:, 1] < 800].T)
     assert (balanced[loops] < locus.contacts["map"][loops] / 4).all()
     assert np.median(locus.over_expected("map")[loops]) == pytest.approx(4, rel=0.35)
+
+
+def test_pairs_of_peaks_weigh_more_and_no_weight_sees_its_own_window(genome):
+    band, (rows, columns) = band_of(genome), genome.loops.T
+    say = np.ones((2, genome.bins))
+    weights = CoveragePrior(band, say)(rows, columns)
+    assert np.median(weights) > 10 * np.median(CoveragePrior(band, say)(rows + 5, columns + 5))
+    for row, column, weight in zip(rows[:5], columns[:5], weights[:5], strict=True):
+        counts = band.counts.copy()
+        counts[row, column - row - 1 : column - row + 2] *= 20
+        raised = CoveragePrior(replace(band, counts=counts), say)(np.array([row]), np.array([column]))
+        assert raised[0] == pytest.approx(weight, rel=0.03)
+
+
+def test_loops_between_peaks_gain_from_the_coverage_or_from_given_peaks_but_not_twice(genome, hichip, monkeypatch):
+    def measured(**options):
+        table = score_loops(as_table(genome.loops), {"own": hichip}, **options)
+        return np.log10(table.own_qvalue.clip(1e-99)).mean(), table.own_score.mean()
+
+    starts = genome.peaks * 10_000 + 4_800
+    alone, given = measured(), measured(peaks=pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 400}))
+    monkeypatch.setattr("chromaloop.calling.coverage_prior._heights", lambda coverage, _: np.ones(coverage.shape))
+    unweighted = measured()
+    assert alone[0] < unweighted[0] - 0.5
+    assert alone[1] > unweighted[1]
+    assert given[0] == pytest.approx(alone[0], abs=0.5)

@@ -7,6 +7,7 @@ suit a map, fewer dots are proven, but the q-values stay valid.
 import numpy as np
 
 from chromaloop.calling.cluster import Scored
+from chromaloop.calling.coverage_prior import CoveragePrior
 from chromaloop.calling.dots import SHORTEST
 from chromaloop.calling.track_prior import TrackPrior
 from chromaloop.calling.tracks import NO_TRACKS, Tracks
@@ -30,6 +31,7 @@ def distance_prior(offsets: np.ndarray, resolution: int) -> np.ndarray:
 class DotPrior:
     """Dots tend to lie near the diagonal, inside domains, at anchors that have other dots, and at motifs and peaks.
 
+    In a pull-down map they also lie between bins of high coverage.
     `raised` are the band's pixels that stand out in the screen, with their z-scores.
     """
 
@@ -38,6 +40,10 @@ class DotPrior:
         offsets = raised.columns - raised.rows
         strengths = (raised.scores - 1).clip(0, 3).astype(np.float64) ** 2 / (1 + offsets / USUAL_SPAN_BINS)
         self.tracks = TrackPrior(band, tracks, raised._replace(scores=strengths))
+        # The user's peaks and the coverage are evidence of one thing, so the peaks take its place as far as they fit.
+        self._coverage = CoveragePrior(band, self.tracks.without_peaks)
+        if band.pull_down is not None:
+            self.tracks.score_as_peaks(self._coverage.weights)
         # Running totals along each row and each column give the strength of any stretch of it by one subtraction.
         self._by_anchor = []
         for anchors in (raised.rows, raised.columns):
@@ -48,17 +54,22 @@ class DotPrior:
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) weights of these pixels, up to a constant."""
         by_distance = distance_prior(columns - rows, self._band.resolution)
-        return by_distance * self.tracks(rows, columns) * self.beyond_distance(rows, columns)
+        return (
+            by_distance
+            * self.tracks(rows, columns)
+            * self._coverage(rows, columns)
+            * self.beyond_distance(rows, columns)
+        )
 
     def total(self, longest: int) -> float:
         """The sum of the weights of all observed pixels up to `longest` bins from the diagonal.
 
-        The parts that the distance and the tracks set are summed exactly. The rest is averaged over a lattice of
-        pixels, which is denser where those parts are larger.
+        The parts that the distance, the tracks and the coverage set are summed exactly. The rest is averaged over a
+        lattice of pixels, which is denser where those parts are larger.
         """
         band = self._band
         offsets = np.arange(SHORTEST, min(longest + 1, band.width))
-        left, right = self.tracks.weights * (band.bias > 0)
+        left, right = self.tracks.weights * self._coverage.weights * (band.bias > 0)
         by_offset = np.correlate(np.concatenate([right, np.zeros(band.width - 1)]), left) * (band.decay > 0)
         by_distance = np.cumsum(by_offset[offsets] * distance_prior(offsets, band.resolution))
         if not by_distance.any():

@@ -39,21 +39,26 @@ class TrackPrior:
     """The tracks' weights for one band. `raised` are the pixels that stand out in its screen, with their strengths.
 
     weights: (2, bins) for each bin as a left anchor and as a right one. They average about 1.
+    without_peaks: (2, bins) 1 less the trust in the peaks; 1 if none were given.
     """
 
     def __init__(self, band: Band, tracks: Tracks, raised: Scored, fitted: Mapping[str, Any] = FITTED) -> None:
-        self._band, self._doubt_power = band, fitted["doubt_power"]
+        self._band, self._fitted = band, fitted
         densities = site_densities(band, tracks, fitted)
         self._trust = {kind: _trust(densities[kind], raised, band.first) for kind in tracks.given}
         motifs, peaks = (self._trust.get(kind, 0.0) for kind in ("motifs", "peaks"))
         chances = {"motifs": motifs * (1 - peaks), "peaks": peaks * (1 - motifs), "both": motifs * peaks}
         self.weights, self._logits = np.ones((2, len(band.bias))), np.zeros((2, len(band.bias)))
+        self.without_peaks = self.weights - peaks
         for name, model in fitted["models"].items():
             if np.any(chances[name]):
                 weights = anchor_weights(densities, model["shares"])
                 self.weights += chances[name] * (weights - 1)
-                slope = model["slope"] / (1 + depth_at_10kb(band) / fitted["halving_depth"])
-                self._logits += chances[name] * slope * (np.log(weights) - model["centre"])
+                self._logits += chances[name] * self._term(model, weights)
+
+    def score_as_peaks(self, weights: np.ndarray) -> None:
+        """Let the (2, bins) weights from a pull-down's coverage move the scores as those of a track of peaks would."""
+        self._logits += self.without_peaks * self._term(self._fitted["models"]["peaks"], weights)
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) the weights of these pixels."""
@@ -63,11 +68,16 @@ class TrackPrior:
         """(n,) the pixels' scores, from 0 to 1, with the tracks' term added to their logits."""
         if not self._logits.any():
             return pixels.scores
-        return with_term(pixels.scores, self._at(self._logits, pixels.rows, pixels.columns).sum(0), self._doubt_power)
+        terms = self._at(self._logits, pixels.rows, pixels.columns).sum(0)
+        return with_term(pixels.scores, terms, self._fitted["doubt_power"])
 
     def trust(self, kind: str, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) from 0 to 1: how far the `motifs` or the `peaks` count at these pixels."""
         return self._at(self._trust[kind], rows, columns).mean(0)
+
+    def _term(self, model: Mapping[str, Any], weights: np.ndarray) -> np.ndarray:
+        slope = model["slope"] / (1 + depth_at_10kb(self._band) / self._fitted["halving_depth"])
+        return slope * (np.log(weights) - model["centre"])
 
     def _at(self, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         bins = np.stack([rows, columns]) - self._band.first

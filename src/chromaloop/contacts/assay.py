@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS
-from chromaloop.contacts.pulldown import baseline
+from chromaloop.contacts.pulldown import BASELINE_BP, baseline
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.maps import ContactMap
 
@@ -52,7 +52,7 @@ def has_peaks(contact_map: ContactMap) -> bool:
 
 def _peaks(coverage: np.ndarray, resolution: int) -> float:
     """The bar for a peak is twice the baseline, or more if ordinary bins vary much, as with uneven probes."""
-    heights = coverage / np.maximum(baseline(coverage, resolution), np.median(coverage))
+    heights = coverage / np.maximum(baseline(coverage, BASELINE_BP // resolution), np.median(coverage))
     low, high = np.quantile(heights, [0.25, 0.75])
     return float(np.log(heights / max((high / low) ** 2, LOWEST_PEAK)).clip(0).sum())
 

@@ -43,12 +43,12 @@ class PullDown(NamedTuple):
         return self.factors.take(by_row + by_column, mode="clip")
 
 
-def baseline(coverage: np.ndarray, resolution: int) -> np.ndarray:
-    """(bins,) the running median of the covered bins. It follows copy number and tiling, and passes under peaks."""
+def baseline(coverage: np.ndarray, size: int) -> np.ndarray:
+    """(bins,) the running median of `size` covered bins. It follows copy number and tiling, and passes under peaks."""
     covered = np.flatnonzero(coverage)
     if not len(covered):
         return np.ones(len(coverage))
-    size = min(max(BASELINE_BP // resolution, FEWEST_BASELINE_BINS), len(covered))
+    size = min(max(size, FEWEST_BASELINE_BINS), len(covered))
     step = size // 8 + 1
     medians = np.median(sliding_window_view(coverage[covered], size)[::step], axis=1)
     return np.interp(np.arange(len(coverage)), covered[size // 2 :: step][: len(medians)], medians)
@@ -56,7 +56,7 @@ def baseline(coverage: np.ndarray, resolution: int) -> np.ndarray:
 
 def height_levels(bias: np.ndarray, resolution: int) -> np.ndarray:
     """(bins,) int32: the log of each bin's bias over the baseline, in steps from 0 to LEVELS - 1."""
-    heights = (bias / baseline(bias, resolution)).clip(1)
+    heights = (bias / baseline(bias, BASELINE_BP // resolution)).clip(1)
     return np.rint(np.log2(heights) * LEVELS_PER_DOUBLING).clip(max=LEVELS - 1).astype(np.int32)
 
 
