@@ -4,6 +4,8 @@
     python benchmarks/panel.py test yeast 'gm*'      groups, families or rows, by name or pattern
     python benchmarks/panel.py tuning --each         one row for each simulated map
     python benchmarks/panel.py unseen                the simulations that nothing is tuned on
+    python benchmarks/panel.py tracks                the human maps again, with motifs and peaks, right and wrong
+    python benchmarks/panel.py tuning-tracks         the simulations again, with right and shuffled sites
     python benchmarks/panel.py --set evidence.DOT_FDR=0.05
     python benchmarks/panel.py --choose evidence.DOT_FDR=0.05,0.1,0.2
 
@@ -25,6 +27,7 @@ from common import show
 from panel_choice import Panel, choose, false_share, merits, run_with, values_in
 from panel_rows import GROUPS, family
 from panel_simulations import SEEDS
+from panel_tracks import SIMULATED_TRACKS, measure_with_sites, track_rows
 from panel_yardsticks import Figures, measure, measure_simulation, pooled
 
 COLUMNS = {
@@ -48,10 +51,12 @@ def run_panel(arguments: argparse.Namespace) -> Panel:
     options = {name: _value(text) for name, _, text in (each.partition("=") for each in arguments.option)}
     options = {"threads": 1} | options
     rows = [(row, {group, family(row.name), row.name}) for group, rows in GROUPS.items() for row in rows]
+    if any("tracks" in pattern or "+" in pattern for pattern in arguments.rows):
+        rows += [(row, {"tracks", row.name}) for row in track_rows()]
     known = {name for _, names in rows for name in names}
     patterns = arguments.rows or [*GROUPS, "tuning"]
     for pattern in patterns:
-        if pattern not in SEEDS and not any(fnmatch(name, pattern) for name in known):
+        if pattern.removesuffix("-tracks") not in SEEDS and not any(fnmatch(name, pattern) for name in known):
             sys.exit(f"no row is named {pattern}; the rows are {', '.join(row.name for row, _ in rows)}")
     panel = {
         row.name: measure(replace(row, raw=row.raw and arguments.splits > 0), options, arguments.splits)
@@ -64,6 +69,9 @@ def run_panel(arguments: argparse.Namespace) -> Panel:
             if arguments.each:
                 panel |= {f"{name}/{seed}: {traits}": figures for seed, (traits, figures) in maps.items()}
             panel[name] = pooled([figures for _, figures in maps.values()])
+        if f"{name}-tracks" in patterns:
+            for kind in SIMULATED_TRACKS:
+                panel[f"{name} + {kind}"] = pooled([measure_with_sites(seed, kind, options) for seed in SEEDS[name]])
     return panel
 
 

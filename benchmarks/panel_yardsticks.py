@@ -84,8 +84,8 @@ def measure(row: Row, options: dict[str, Any], splits: int = 1) -> Figures:
     return {name: float(value) for name, value in figures.items()}
 
 
-def measure_simulation(seed: int, options: dict[str, Any]) -> tuple[str, Figures]:
-    """What was drawn for this seed, in words, and the figures of its map."""
+def simulation(seed: int) -> tuple[Path, dict[str, Any]]:
+    """The file of this seed's map, and the truth about it."""
 
     def write(folder: Path) -> None:
         made = simulate(seed)
@@ -95,7 +95,13 @@ def measure_simulation(seed: int, options: dict[str, Any]) -> tuple[str, Figures
 
     recipe = hashlib.sha256(b"".join((ROOT / each).read_bytes() for each in SIMULATION_SOURCES)).hexdigest()[:8]
     folder = _cached(f"simulated-{recipe}-{seed}", write)
-    truth, calls = json.loads((folder / "truth.json").read_text()), call(folder / "map.cool", options)
+    return folder / "map.cool", json.loads((folder / "truth.json").read_text())
+
+
+def measure_simulation(seed: int, options: dict[str, Any]) -> tuple[str, Figures]:
+    """What was drawn for this seed, in words, and the figures of its map."""
+    path, truth = simulation(seed)
+    calls = call(path, options)
     dots, junctions = ([("1", *pair) for pair in truth[name]] for name in ("dots", "junctions"))
     figures = _sizes(calls) | _against_planted(calls, dots, truth["dot_width"]) | _rearrangements(calls, junctions)
     return truth["traits"], {name: float(value) for name, value in figures.items()}

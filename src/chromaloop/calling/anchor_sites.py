@@ -23,7 +23,7 @@ def with_anchor_sites(loops: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
     for name, track in tracks.given.items():
         for side in (1, 2):
             sites = pd.DataFrame(_best_sites(loops, side, name, track), loops.index)
-            sites = sites.astype("Int64", errors="ignore").where(sites.position >= 0, axis=0)
+            sites = sites.drop(columns="strength").astype("Int64").where(sites.position >= 0, axis=0)
             if name == "motifs":
                 strands = sites.strand.map({1: "+", -1: "-"}).astype(object)
                 columns |= {f"motif{side}_start": sites.start, f"motif{side}_end": sites.end}
@@ -62,7 +62,7 @@ def mention_misfits(tracks: Tracks, calls: Iterable[np.ndarray]) -> None:
     for name, track in tracks.given.items():
         trust = np.concatenate([np.zeros(0), *(each[f"trust_in_{name}"] for each in scored)])
         past = f"{track.past_ends:,} of its sites lie past a chromosome's end" if track.past_ends else ""
-        if track.by_chromosome and len(trust) and trust.mean() < LEAST_TRUST:
+        if len(trust) and trust.mean() < LEAST_TRUST:
             log.warning(
                 "%s had next to no effect, as the map shows no more dots at these %s than beside them%s. Check that "
                 "the two are of one assembly; a map of a few megabases may be too small to tell",

@@ -30,7 +30,8 @@ models: for `motifs`, `peaks` and `both`, the `shares` of the anchors that each 
 SPREAD_BINS, REACH_SPREADS = 0.35, 3
 BLOCK_BINS = 16
 """A track's fit is judged in blocks of this many anchors, which is more than a screened pixel sees to either side."""
-NO_FIT_ZSCORE, FULL_FIT_ZSCORE = 2.0, 3.5
+NO_FIT_ZSCORE, FULL_FIT_ZSCORE = 2.5, 4.0
+"""Shuffled sites pass the first z-score in about one band in 150. CTCF reaches 6 or more on a whole chromosome."""
 FACING = np.array([[1], [-1]])
 """The strand of a motif that points into the loop, at the left anchor and at the right one."""
 

@@ -77,7 +77,7 @@ def read_tracks(motifs: TrackSource | None, peaks: TrackSource | None, bounds: M
                 source_of(bed),
                 f"all {unstranded:,}" if unstranded == len(bed) else f"{unstranded:,}",
             )
-        motif_track = _track(bed.dropna(subset="strand"), sizes)
+        motif_track = _track(bed.dropna(subset="strand"), sizes) if unstranded < len(bed) else None
     if motif_track and peak_track:
         for chrom, sites in motif_track.by_chromosome.items():
             sites["strength"] = _strength_under(sites, peak_track.on(chrom))
