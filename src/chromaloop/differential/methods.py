@@ -12,7 +12,7 @@ from chromaloop.differential.changes import STABLE_WITHIN, Comparison
 from chromaloop.differential.contrast import SYSTEMATIC_ERROR
 from chromaloop.differential.counts import stripe_bins
 from chromaloop.differential.experiment import Experiment
-from chromaloop.evaluation.methods import network_in_words, thresholds_in_words
+from chromaloop.evaluation.methods import network_in_words, thresholds_in_words, tracks_in_words
 from chromaloop.genome import format_length
 from chromaloop.loops.evidence import ARTEFACTS, artefacts_in_words
 
@@ -60,6 +60,7 @@ def _maps_and_loops(settings: Settings, experiment: Experiment) -> Iterator[str]
         for each in finer:
             kind = f"Dots (q < {DOT_FDR:g})" if each.get("dots_only") else "Loops"
             yield f"{kind} spanning {_spans(each)} were also sought at {format_length(each['resolution'])}."
+        yield from tracks_in_words(settings)
         alone = f" that at least {count} of the samples called alone" if (count := settings.get("min_samples")) else ""
         yield (
             f"Calls with {thresholds_in_words({**settings, 'fdr': None})} were kept, and those within "

@@ -70,6 +70,11 @@ class Findings:
         """The calls that the first list holds although it labels them as artefacts, in words."""
         return artefacts_in_words(self.lists.iloc[0].reindex(ARTEFACTS).dropna().to_dict())
 
+    @property
+    def called_with(self) -> dict[str, str]:
+        """For each list that was called with tracks as evidence: "motifs", "peaks" or "motifs and peaks"."""
+        return self.lists.called_with.dropna().to_dict() if "called_with" in self.lists else {}
+
     @cached_property
     def scopes(self) -> dict[str, str]:
         """The title of each scope. `top` is left out if it would hold all the calls of every list."""

@@ -8,6 +8,10 @@ from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.evaluation.findings import Findings, anchor_padding
 from chromaloop.genome import format_length, parse_lengths
 
+NOT_INDEPENDENT = (
+    "Convergence of motifs, binding at anchors and support by ChIA-PET or HiChIP of the same protein are therefore "
+    "not independent checks of these loops."
+)
 _CALL_SETTINGS = {"model", "resolution", "min_score", "fdr", "anchors", "min_distance", "max_distance"}
 _NETWORKS = {
     "default": "its default convolutional network",
@@ -42,6 +46,7 @@ def _calling(findings: Findings) -> Iterator[str]:
         f"least favourable counted, and q-values were computed over {family} by the weighted Benjamini–Hochberg "
         "procedure (Genovese et al., Biometrika 2006)."
     )
+    yield from tracks_in_words(used)
     yield f"Calls with {thresholds_in_words(used)} were kept."
     if findings.evidence:
         dots, stripes, inferred = findings.evidence
@@ -55,6 +60,15 @@ def _calling(findings: Findings) -> Iterator[str]:
 
 def network_in_words(model: str) -> str:
     return _NETWORKS.get(model, f"the model “{model}”")
+
+
+def tracks_in_words(used: Mapping[str, Any]) -> Iterator[str]:
+    """How motifs and peaks took part, for the `settings` of a plan; nothing if none were given."""
+    if tracks := " and ".join(f"{kind} ({used[kind]})" for kind in ("motifs", "peaks") if used.get(kind)):
+        yield (
+            f"The positions of {tracks} served as prior evidence for anchors, in the score and in the weights of the "
+            f"tests, on each chromosome as far as its contacts agreed with them. {NOT_INDEPENDENT}"
+        )
 
 
 def thresholds_in_words(used: Mapping[str, Any]) -> str:
@@ -75,6 +89,9 @@ def _judging(findings: Findings) -> Iterator[str]:
         )
         if settings.min_score is not None:
             yield f"Of {findings.first}, calls with a score of at least {settings.min_score:g} were kept."
+    for name, tracks in findings.called_with.items():
+        if name != findings.first or not findings.provenance.keys() >= _CALL_SETTINGS:
+            yield f"The call set “{name}” was made with {tracks} as evidence for anchors. {NOT_INDEPENDENT}"
     if findings.scope == "top":
         yield f"Each list was judged at its best {settings.top:,} calls and in full."
     yield (

@@ -7,7 +7,7 @@ import pandas as pd
 from chromaloop.calling.evidence import DOT_FDR
 from chromaloop.evaluation import report_sections as analyses
 from chromaloop.evaluation.findings import Findings
-from chromaloop.evaluation.methods import methods_paragraphs
+from chromaloop.evaluation.methods import NOT_INDEPENDENT, methods_paragraphs
 from chromaloop.evaluation.saturation_report import saturation_blocks, saturation_methods
 from chromaloop.genome import format_length
 from chromaloop.html.page import Block, Figure, Headline, Note, Section, Table
@@ -97,6 +97,7 @@ def _headlines(findings: Findings) -> Iterator[Headline]:
             f"Of {row.oriented:,} loops with one motif direction in each anchor (95% interval {row.low:.0%} to "
             f"{row.high:.0%}). Chance is 25%."
         )
+        meaning += " The caller was given the sites, so this is no check." * (findings.first in findings.called_with)
         yield Headline(f"{row.share:.0%}", "have convergent CTCF motifs", meaning)
     if "held_out" in findings.tables and (total := findings.tables["held_out"].iloc[-1]).calls:
         meaning = (
@@ -143,6 +144,8 @@ def _caveats(findings: Findings) -> Iterator[str]:
         yield f"Calls set aside as artefacts are not counted here: {findings.set_aside}. “call --artefacts” lists them."
     if findings.listed_artefacts:
         yield f"{findings.first} includes calls that it labels as artefacts: {findings.listed_artefacts}."
+    for name, tracks in findings.called_with.items():
+        yield f"{name} was called with {tracks} as evidence for anchors. {NOT_INDEPENDENT}"
     if lists.short.any():
         short = ", ".join(f"{name} ({calls:,})" for name, calls in lists.calls[lists.short].items())
         yield f"* Fewer than {settings.top:,} calls, which flatters rates and scores and lowers counts: {short}."

@@ -61,7 +61,7 @@ def _apa(findings: Findings) -> Iterator[Block]:
             windows.pile_ups(rows, findings.settings.resolution),
             "Real loops give a red centre that fades outwards. A pile-up uses the map that the calls came from, so a "
             "caller that picks noisy pixels also scores well, but with one hot pixel and nothing around it. References "
-            "and motifs are the independent tests.",
+            "and motifs are the independent tests, unless the caller was given motifs or peaks.",
         )
     scored = by_rank.piled_up - by_rank.near_diagonal
     steady = by_rank[scored >= min(FEWEST_FOR_A_RATE, scored.max())]

@@ -13,7 +13,7 @@ from chromaloop.evaluation.profile import anchor_profiles
 from chromaloop.evaluation.spans import span_classes, span_distribution
 from chromaloop.evaluation.support import recovery_efficiency, support_by_rank
 from chromaloop.io.bigwig import BigWig
-from chromaloop.loops.evidence import ALL_LABELS, LABELS, evidence_of
+from chromaloop.loops.evidence import ALL_LABELS, LABELS, evidence_of, tracks_behind
 from chromaloop.loops.matching import rank_steps, spans
 
 Tables = dict[str, pd.DataFrame]
@@ -100,6 +100,7 @@ def _call_sets(inputs: Inputs, top: int) -> pd.DataFrame:
             "chromosomes": each.loops.chrom1.nunique(),
             "anchor_width": np.rint((each.loops.end1 - each.loops.start1).median()),
             **_evidence(each.loops),
+            **({"called_with": tracks} if (tracks := tracks_behind(each.loops)) else {}),
         }
         for name, each in inputs.calls.items()
     ]

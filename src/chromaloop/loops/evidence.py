@@ -1,4 +1,4 @@
-"""The labels in a loop table's `evidence` column."""
+"""What a loop table says of the evidence for its loops: their labels, and the tracks that they were called with."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,8 @@ LABELS = ("dot", "stripe", "inferred")
 ARTEFACTS = ("junction", "spike", "ridge")
 """The labels of the calls that are set aside, because something other than a loop explains their contacts."""
 ALL_LABELS = (*LABELS, *ARTEFACTS)
+TRACK_COLUMNS = {"motifs": "motif1_strand", "peaks": "peak1_summit"}
+"""A column that each of these options of `call` adds."""
 
 
 def evidence_of(loops: pd.DataFrame) -> pd.Series | None:
@@ -28,3 +30,8 @@ def artefacts_in_words(counts: Mapping[str, int]) -> str:
     """Such as "3 at junctions of rearrangements, 2 on ridges"; empty if there are none."""
     places = {"junction": "at junctions of rearrangements", "spike": "at spikes", "ridge": "on ridges"}
     return ", ".join(f"{counts[label]:,} {place}" for label, place in places.items() if counts.get(label))
+
+
+def tracks_behind(loops: pd.DataFrame) -> str:
+    """Whether the list was called with "motifs", "peaks" or "motifs and peaks", as its columns show; else empty."""
+    return " and ".join(kind for kind, column in TRACK_COLUMNS.items() if column in loops)
