@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,10 @@ from chromaloop.calling.tracks import SITE, Track, Tracks, sites_near
 
 log = logging.getLogger(__name__)
 
+POSITION_COLUMNS = {"motifs": {"motif{}_start": "start", "motif{}_end": "end"}, "peaks": {"peak{}_summit": "position"}}
+STRANDS = np.array([None, "+", "-"])
 LEAST_TRUST = 0.25
+"""A track whose mean trust is lower than this is reported as not fitting."""
 
 
 def with_anchor_sites(loops: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
@@ -19,17 +23,14 @@ def with_anchor_sites(loops: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
 
     Only the given tracks get columns, and these are missing where an anchor has no site near it.
     """
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, track in tracks.given.items():
         for side in (1, 2):
-            sites = pd.DataFrame(_best_sites(loops, side, name, track), loops.index)
-            sites = sites.drop(columns="strength").astype("Int64").where(sites.position >= 0, axis=0)
+            sites = _best_sites(loops, side, name, track)
+            for column, field in POSITION_COLUMNS[name].items():
+                columns[column.format(side)] = pd.arrays.IntegerArray(sites[field].copy(), sites["position"] < 0)
             if name == "motifs":
-                strands = sites.strand.map({1: "+", -1: "-"}).astype(object)
-                columns |= {f"motif{side}_start": sites.start, f"motif{side}_end": sites.end}
-                columns |= {f"motif{side}_strand": strands}
-            else:
-                columns |= {f"peak{side}_summit": sites.position}
+                columns[f"motif{side}_strand"] = STRANDS[sites["strand"]]
     return loops.assign(**columns)
 
 
