@@ -2,7 +2,8 @@
 
 `study.tar.xz` holds four simulated maps of one 1.6 Mb chromosome, their sample sheet, and the folder that
 `chromaloop study samples.tsv -o study` wrote. `calls.bedpe` is from `call wt1.cool`, `changes.tsv` from
-`compare --a wt1.cool wt2.cool --b ko1.cool ko2.cool`, and `released.model` was the default model.
+`compare --a wt1.cool wt2.cool --b ko1.cool ko2.cool`, and `released.model` was the default model. `format2.model` was
+the default model of commit feaee83.
 """
 
 import json
@@ -15,6 +16,7 @@ import pandas as pd
 import pytest
 
 import chromaloop as cl
+from chromaloop.models.file import save_model
 
 HERE = Path(__file__).parent
 PLANTED = [(150_000, 400_000), (500_000, 800_000), (950_000, 1_200_000), (1_250_000, 1_450_000)]
@@ -51,6 +53,17 @@ def test_a_model_keeps_its_card_and_calls_the_planted_loops(unpacked):
     assert all(value in card["settings"].values() for value in written.pop("settings").values())
     assert written.items() <= card.items()
     assert starts(cl.call_loops(unpacked / "wt1.cool", model=model)) == PLANTED[:3]
+
+
+def test_a_model_whose_card_names_ranking_terms_scores_by_its_network_and_can_be_saved_again(unpacked):
+    model = cl.load_model(HERE / "format2.model")
+    with zipfile.ZipFile(HERE / "format2.model") as archive:
+        written = json.loads(archive.read("card.json"))["settings"]
+    del written["ranking"]
+    assert model.card.settings == {"coarseness": written.pop("scale")["coarseness"], **written}
+    assert starts(cl.call_loops(unpacked / "wt1.cool", model=model)) == PLANTED[:3]
+    save_model(model, unpacked / "again.model")
+    assert cl.load_model(unpacked / "again.model").card == model.card
 
 
 def test_a_study_opens_and_reruns_into_its_folder(unpacked):

@@ -121,13 +121,11 @@ class BandCaller:
         return (len(self._plan.searches) * fdr.qvalues(tests)).clip(max=1)
 
     def _describe(self, band: Band, pixels: Scored, tests: DotTests, fdr: WeightedFdr) -> np.ndarray:
-        rows, columns, network_scores = pixels
+        rows, columns = pixels.rows, pixels.columns
         calls = np.zeros(len(rows), CALL)
         calls["row"], calls["column"], calls["resolution"] = rows, columns, band.resolution
         calls["pvalue"], calls["qvalue"], calls["on_stripe"] = tests.pvalue, self._qvalues(fdr, tests), on_stripe(tests)
-        scores = final_scores(
-            self._plan.scorer.settings, band, network_scores, tests, self._found.prior, calls["qvalue"]
-        )
+        scores = final_scores(self._plan.scorer.settings, band, pixels, self._found.prior)
         calls["score"] = scores.round(SCORE_DIGITS)
         for kind in self._plan.tracks.given:
             calls[f"trust_in_{kind}"] = self._found.prior.tracks.trust(kind, rows, columns)

@@ -17,7 +17,7 @@ import numpy as np
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.io.output import StrPath, whole_file
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 500_000_000
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -112,8 +112,9 @@ def _read(path: Path) -> Model:
             card = dict(json.loads(archive.read("card.json")))
             if (version := card.pop("format_version")) > FORMAT_VERSION:
                 raise ChromaloopError(f"{path} was written by a newer chromaloop; upgrade to use it")
-            if version == 1 and card["task"] == "map":
-                card["settings"] = _from_format_1(card["settings"])
+            if card["task"] == "map":
+                for migrate in (_from_format_1, _from_format_2)[version - 1 :]:
+                    card["settings"] = migrate(card["settings"])
             graphs = {name[:-5]: archive.read(name) for name in archive.namelist() if name.endswith(".onnx")}
             weights = dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))
             # NumPy before 2.2 did not know this option of `savez`, and stored it as an array.
@@ -126,8 +127,7 @@ def _read(path: Path) -> Model:
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     """Convert a map model's settings from format 1 to format 2.
 
-    Format 1 did not store the values that are added here. All its models had the same limits, and they ranked loops
-    by the network's score alone.
+    Format 1 did not store the values that are added here, which were the same for all its models.
     """
     names = {"least_promise": "screen_zscore", "least_gate": "gate_logit"}
     limits = {"deepest": 200.0, "finest": 5_000, "coarsest": 25_000}
@@ -135,6 +135,15 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
         "screen_by_depth": [0.65, -1.5],
         "gate_lenience": 2.0,
         "limits": limits,
-        "ranking": {"network": 1.0},
-        "scale": {"rank": 1.0},
+        "scale": {},
     }
+
+
+def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
+    """Convert a map model's settings from format 2 to format 3.
+
+    Format 2 added terms from the dot test to the network's logit, with the weights in `ranking` and `scale`. Only the
+    term for coarse bins remains. The network's own score was calibrated too, so the model's threshold still holds.
+    """
+    kept = {name: value for name, value in settings.items() if name not in ("ranking", "scale")}
+    return kept | {"coarseness": settings["scale"].get("coarseness", 0.0)}
