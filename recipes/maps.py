@@ -1,30 +1,38 @@
-"""Trains a bundled map model: `python recipes/maps.py default` or `python recipes/maps.py cgloop`.
+"""Makes a bundled map model: `python recipes/maps.py default` or `python recipes/maps.py cgloop`.
 
-Each seed's model stays in `build/`, where an interrupted run resumes. The seed that does best on the validation
-stretches is finished and bundled. Human chr20 to chr22 take no part: no map of theirs is read.
+`cgloop` is trained from random weights. `default` starts from the network of the last release, which `chromaloop
+train` made from random weights as the best of three seeds. That network is trained further once for each seed, and the
+results are averaged with it. The average keeps its accuracy on the validation stretches, which a single run does not.
+
+Each run is saved in `build/`, where an interrupted one resumes. Human chr20 to chr22 take no part: no map of theirs is
+read.
 """
 
 import argparse
 import os
-from dataclasses import replace
-from itertools import count
+from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from chromaloop.cli.console import with_progress
 from chromaloop.models.file import BUNDLED, Model, load_model, save_model
-from chromaloop.training.loop import fit, load_weights, weights_of
+from chromaloop.training.loop import Checkpoint, Schedule, fit, load_weights, weights_of
 from chromaloop.training.maps.calibrate import calibrated
-from chromaloop.training.maps.learners import BlockLearner, WindowLearner
+from chromaloop.training.maps.learners import BlockLearner, Learner, WindowLearner
 from chromaloop.training.maps.recipes import robust_batches
-from chromaloop.training.maps.sources import LabelledMap, load_chromosomes
-from chromaloop.training.maps.train import train_model
+from chromaloop.training.maps.sources import LabelledMap, digest, load_chromosomes
+from chromaloop.training.maps.train import as_classifier, train_model, validation_loss
 from chromaloop.training.maps.views import split_for, validation_views
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("CHROMALOOP_SHARED", ROOT.parent / "shared")) / "data"
-GATE_EPOCHS = 10
+BUILD = ROOT / "build"
+START = ROOT / "tests/released/format2.model"
+SEEDS = (0, 1)
+FURTHER_TRAINING = Schedule(epochs=12, learning_rate=0.003, shape="one-cycle", weight_decay=0.05)
+GATE_TRAINING = Schedule(epochs=6, learning_rate=0.003, shape="one-cycle", weight_decay=0.01)
 HELD_OUT = ["chr20", "chr21", "chr22"]
 LISTS = {
     "gm12878": ["ctcf_chiapet", "rad21_chiapet", "smc1_hichip", "h3k27ac_hichip", "hiccups"],
@@ -38,9 +46,9 @@ MAPS = {
     "gm12878_chr4_10kb_locus": 10_000,
     "gm12878_chr1_5kb_locus": 5_000,
 }
-MODELS = {
-    "default": ("blocks", (0, 1, 2), "Calls loops in contact maps of any depth. The most accurate and the fastest."),
-    "cgloop": ("cgloop", (0,), "The network of CGLoop (Wang et al. 2025), trained by the depth-robust recipe."),
+SUMMARIES = {
+    "default": "Calls loops in contact maps of any depth. The most accurate and the fastest.",
+    "cgloop": "The network of CGLoop (Wang et al. 2025), trained by the depth-robust recipe.",
 }
 CREDIT = (
     "Maps: in situ Hi-C of Rao et al. 2014 (GSE63525), hg19. Loops: CTCF ChIA-PET of Tang et al. 2015 and ENCODE, "
@@ -67,52 +75,66 @@ def labelled_maps(lists: dict[str, list[str]] = LISTS) -> list[LabelledMap]:
     ]
 
 
-def seed_file(name: str, seed: int) -> Path:
-    return ROOT / "build" / f"{name}-seed{seed}.model"
+class Trainer:
+    """The training maps, loaded once, and the steps of the recipe that need them."""
+
+    def __init__(self) -> None:
+        torch.set_num_threads(1)
+        self.chromosomes, _ = load_chromosomes(labelled_maps(), HELD_OUT)
+        self.split = split_for(self.chromosomes)
+        self.views = validation_views(self.chromosomes, self.split)
+
+    def trained_further(self, start: Model, seed: int) -> dict[str, np.ndarray]:
+        """The weights after one more run. The run's checkpoint stays, so a finished one is not repeated."""
+        learner = BlockLearner()
+        load_weights(learner, start.weights)
+        checkpoint = Checkpoint(BUILD / f"default-seed{seed}.checkpoint", digest(self.chromosomes))
+        epoch = robust_batches(learner, self.chromosomes, self.split, self.views).epoch
+        with_progress(fit, learner, epoch, learner.loss, None, FURTHER_TRAINING, seed=seed, checkpoint=checkpoint)
+        return weights_of(learner)
+
+    def finished(self, model: Model) -> Model:
+        """Keep the model's scoring network, and make all that follows from it: gates, graphs and calibration."""
+        settings = model.card.settings
+        learner: Learner = WindowLearner(settings["window"]) if "window" in settings else BlockLearner()
+        load_weights(learner, model.weights)
+        batches = robust_batches(learner, self.chromosomes, self.split, self.views)
+        if isinstance(learner, BlockLearner):
+            learner.score.requires_grad_(False)
+            with_progress(fit, learner, batches.epoch, learner.loss, None, GATE_TRAINING, seed=len(SEEDS))
+        figures = {"validation: loss": round(validation_loss(learner.eval(), batches.validation), 5)}
+        card = replace(model.card, settings=learner.settings | {"limits": settings["limits"]}, figures=figures)
+        model = Model(card, learner.graphs(batches.validation), weights_of(learner))
+        model = calibrated(model, self.views, self.split.validation)
+        model.card.figures.update(as_classifier(model, self.chromosomes, self.split, []))
+        return model
 
 
-def finished(model: Model) -> Model:
-    """The model with its network as it is, and all that follows from that made again: gates, graphs and calibration."""
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    learner = BlockLearner() if model.card.architecture == "blocks" else WindowLearner(model.card.settings["window"])
-    own = {name: value for name, value in model.weights.items() if name.startswith("score.")}
-    load_weights(learner, weights_of(learner) | own)
-    chromosomes, _ = load_chromosomes(labelled_maps(), HELD_OUT)
-    split = split_for(chromosomes)
-    views = validation_views(chromosomes, split)
-    batches = robust_batches(learner, chromosomes, split, views)
-    if isinstance(learner, BlockLearner):
-        learner.score.requires_grad_(False)
-        # The gates' loss is not part of the validation loss, so the last epoch counts as the best.
-        epochs = count(0, -1)
-        schedule = replace(learner.schedule, epochs=GATE_EPOCHS, weight_decay=0.01)
-        fit(learner, batches.epoch, learner.loss, lambda: next(epochs), schedule, seed=0)
-    card = replace(model.card, settings=learner.settings)
-    return calibrated(Model(card, learner.graphs(batches.validation), weights_of(learner)), views, split.validation)
+def default_model(trainer: Trainer) -> Model:
+    start = load_model(START)
+    runs = [start.weights, *(trainer.trained_further(start, seed) for seed in SEEDS)]
+    weights = {name: np.asarray(np.mean([each[name] for each in runs], axis=0)) for name in start.weights}
+    recipe = start.card.recipe | {"then_averaged_with": {**asdict(FURTHER_TRAINING), "seeds": list(SEEDS)}}
+    return Model(replace(start.card, recipe=recipe, settings=BlockLearner().settings), {}, weights)
+
+
+def cgloop_model() -> Model:
+    if not (path := BUILD / "cgloop.model").exists():
+        with_progress(train_model, labelled_maps(), path, architecture="cgloop", hold_out=HELD_OUT, threads=1)
+    model = load_model(path)
+    return replace(model, card=replace(model.card, data=[CREDIT, *model.card.data]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=MODELS)
-    parser.add_argument("--seed", type=int, help="train this seed alone, and bundle nothing")
+    parser.add_argument("name", choices=SUMMARIES)
     parser.add_argument("--finish", action="store_true", help="keep the bundled network, and redo only the last step")
     arguments = parser.parse_args()
-    if arguments.finish:
-        save_model(finished(load_model(arguments.name)), BUNDLED / f"{arguments.name}.model")
-        return
-    architecture, seeds, summary = MODELS[arguments.name]
-    (ROOT / "build").mkdir(exist_ok=True)
-    for seed in seeds if arguments.seed is None else [arguments.seed]:
-        if not (path := seed_file(arguments.name, seed)).exists():
-            with_progress(
-                train_model, labelled_maps(), path, architecture=architecture, hold_out=HELD_OUT, seed=seed, threads=1
-            )
-    if arguments.seed is None:
-        models = [load_model(seed_file(arguments.name, seed)) for seed in seeds]
-        best = min(models, key=lambda model: model.card.figures["validation: loss"])
-        card = replace(best.card, name=arguments.name, summary=summary, data=[CREDIT, *best.card.data], limits=LIMITS)
-        save_model(finished(replace(best, card=card)), BUNDLED / f"{arguments.name}.model")
+    name, trainer = arguments.name, Trainer()
+    BUILD.mkdir(exist_ok=True)
+    model = load_model(name) if arguments.finish else default_model(trainer) if name == "default" else cgloop_model()
+    card = replace(model.card, summary=SUMMARIES[name], limits=LIMITS)
+    save_model(trainer.finished(replace(model, card=card)), BUNDLED / f"{name}.model")
 
 
 if __name__ == "__main__":

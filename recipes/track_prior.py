@@ -27,10 +27,11 @@ from chromaloop.calling.table import positions_of
 from chromaloop.calling.track_prior import FITTED_FILE, anchor_weights, depth_at_10kb, site_densities, with_term
 from chromaloop.calling.tracks import Tracks, read_tracks
 from chromaloop.contacts.band import Band
+from chromaloop.contacts.resolution import LONGEST_BP, SHORTEST_BP
 from chromaloop.models.file import load_model
 from chromaloop.training.maps.augment import coarsen, rebalance, thin
 from chromaloop.training.maps.labels import supported
-from chromaloop.training.maps.sources import LONGEST_BP, SHORTEST_BP, Chromosome, load_chromosomes
+from chromaloop.training.maps.sources import Chromosome, load_chromosomes
 from chromaloop.training.maps.views import stretch
 
 KINDS = {"motifs": ["motifs"], "peaks": ["peaks"], "both": ["motifs", "peaks", "bound motifs"]}

@@ -26,7 +26,7 @@ class InputLimits(NamedTuple):
     """
 
     deepest: float = 200.0
-    finest: int = 5_000
+    finest: int = 1_000
     coarsest: int = 25_000
 
     def depth_scale(self, band: Band) -> np.float32:

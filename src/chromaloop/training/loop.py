@@ -64,7 +64,7 @@ def fit(
     network: nn.Module,
     batches: Callable[[np.random.Generator], Sequence[Batch]],
     loss: Callable[..., Tensor],
-    validate: Callable[[], float],
+    validate: Callable[[], float] | None,
     schedule: Schedule,
     *,
     seed: int,
@@ -73,8 +73,9 @@ def fit(
 ) -> History:
     """Train `network`, and leave it in evaluation mode with the weights of its best epoch.
 
-    `batches` draws one epoch, `loss` takes one batch's tensors, and `validate` returns a figure to minimise. Each
-    epoch is seeded on its own, so a resumed run ends with the same weights as an uninterrupted one.
+    `batches` draws one epoch, `loss` takes one batch's tensors, and `validate` returns a figure to minimise. Without
+    `validate`, the last epoch counts as the best. Each epoch is seeded on its own, so a resumed run ends with the same
+    weights as an uninterrupted one.
     """
     network.to(training_device())
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay)
@@ -100,7 +101,7 @@ def fit(
             progress(f"epoch {epoch + 1}", share)
         network.eval()
         with torch.no_grad():
-            history.validation.append(float(validate()))
+            history.validation.append(float(validate()) if validate else -epoch)
         history.training.append(total / len(drawn))
         if not math.isfinite(total):
             raise ChromaloopError(f"training diverged in epoch {epoch + 1}; try another `seed`")

@@ -8,8 +8,10 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 
 from chromaloop.contacts.band import Band, ahead, unsheared
 from chromaloop.contacts.load import make_band
+from chromaloop.training.maps.shapes import log_uniform
 
 PSEUDO_COUNT = 12
+MOST_FAMILIES, LARGEST_FAMILY = 300_000, 300
 
 
 def crop(band: Band, first: int, last: int) -> Band:
@@ -24,7 +26,7 @@ def thin(band: Band, rng: np.random.Generator, share: float, bias: np.ndarray | 
     """Keep each contact with probability `share`, times both its bins' entries in `bias` (at most 1)."""
     bias = np.ones(len(band.bias), np.float32) if bias is None else bias.astype(np.float32)
     rows, offsets = np.nonzero(band.counts)
-    whole = np.floor(band.counts[rows, offsets] + rng.random(len(rows))).astype(np.int64)
+    whole = _whole(band.counts[rows, offsets], rng)
     counts = np.zeros_like(band.counts)
     counts[rows, offsets] = rng.binomial(whole, share * bias[rows] * bias[rows + offsets])
     scale = bias.sum() / max(np.count_nonzero(bias), 1) or 1
@@ -48,13 +50,51 @@ def change_contrast(band: Band, rng: np.random.Generator, dots: float, stripes: 
     around = over_expected(3, 3)
     tilt = (np.maximum(np.arange(band.width), 1) * band.resolution / 100_000) ** slope
     factor = around**dots * (over_expected(1, 11) * over_expected(11, 1)) ** (stripes / 2) * tilt.astype(np.float32)
-    factor = factor.clip(max=8)
-    counts = np.zeros_like(band.counts)
+    return rebalance(multiply(band, rng, factor.clip(max=8), around))
+
+
+def multiply(band: Band, rng: np.random.Generator, factor: np.ndarray, level: np.ndarray | float = 1.0) -> Band:
+    """Multiply each pixel's mean by `factor`, (bins, width), and keep the noise that counting gives.
+
+    Where the factor is below 1, contacts are dropped at random. Where it is above, new ones are drawn as if the pixel's
+    mean had been `level` times its expected count.
+    """
+    expected, counts = band.expected(), np.zeros_like(band.counts)
     filled, raised = band.counts > 0, (factor > 1) & (expected > 0)
-    whole = np.floor(band.counts[filled] + rng.random(filled.sum())).astype(np.int64)
-    counts[filled] = rng.binomial(whole, factor[filled].clip(max=1))
-    counts[raised] += rng.poisson(((factor - 1) * expected * around)[raised])
-    return rebalance(replace(band, counts=counts))
+    counts[filled] = rng.binomial(_whole(band.counts[filled], rng), factor[filled].clip(max=1))
+    counts[raised] += rng.poisson(((factor - 1) * expected * level)[raised])
+    return replace(band, counts=counts)
+
+
+def add_duplicates(band: Band, rng: np.random.Generator) -> Band:
+    """Give some contacts PCR duplicates. Most families are small, and a few are very large."""
+    filled = np.flatnonzero(band.counts)
+    whole = _whole(band.counts.ravel()[filled], rng)
+    share = min(float(log_uniform(rng, 0.005, 0.5)), MOST_FAMILIES / max(whole.sum(), 1))
+    families = np.repeat(filled, rng.binomial(whole, share))
+    copies = np.ceil(rng.pareto(rng.uniform(1.2, 3), len(families)) * log_uniform(rng, 1, 8)).clip(max=LARGEST_FAMILY)
+    added = np.bincount(families, copies, band.counts.size).reshape(band.counts.shape).astype(np.float32)
+    growth = np.float32(1 + copies.sum() / max(whole.sum(), 1))
+    return replace(band, counts=band.counts + added, decay=band.decay * growth)
+
+
+def add_hot_pixels(band: Band, rng: np.random.Generator) -> Band:
+    """Raise lone pixels far above their neighbours, as mapping errors do."""
+    expected, counts = band.expected(), band.counts.copy()
+    hot = (rng.random(counts.shape, np.float32) < log_uniform(rng, 1e-4, 2e-3)) & (expected > 0)
+    counts[hot] += np.rint((expected[hot] + 2) * log_uniform(rng, 2, 30, hot.sum()))
+    return replace(band, counts=counts)
+
+
+def random_biases(bins: int, unevenness: float, rng: np.random.Generator) -> np.ndarray:
+    """(bins,) about 1: uneven, with 0 in a few single bins, and at times with a gap or a change of copy number."""
+    bias = np.exp(rng.normal(0, unevenness, bins)) * (rng.random(bins) > rng.choice([0, 0.01, 0.04]))
+    if rng.random() < 0.4:
+        gap = bias[rng.integers(bins) :][: rng.integers(2, 50)]
+        gap *= rng.random(len(gap)) < rng.choice([0, 0.3])
+    if rng.random() < 0.3:
+        bias[rng.integers(bins) :][: rng.integers(30, bins + 31)] *= rng.uniform(0.35, 0.8)
+    return bias
 
 
 def coarsen(band: Band, factor: int) -> Band:
@@ -82,7 +122,7 @@ def refine(band: Band, rng: np.random.Generator) -> Band:
     Loops come out a little blurred, but it shows the networks fine bins with whole surroundings.
     """
     rows, offsets = np.nonzero(band.counts[:, 1:])
-    whole = np.floor(band.counts[rows, offsets + 1] + rng.random(len(rows))).astype(np.int64)
+    whole = _whole(band.counts[rows, offsets + 1], rng)
     down, further = np.array([0, 0, 1, 1]), 2 * (offsets[:, None] + 1) + np.array([0, 1, -1, 0])
     counts = np.zeros((2 * len(band.counts), 2 * band.width), np.float32)
     counts[2 * rows[:, None] + down, further] = rng.multinomial(whole, 1 / further / (1 / further).sum(1)[:, None])
@@ -90,8 +130,9 @@ def refine(band: Band, rng: np.random.Generator) -> Band:
     return make_band(band.chrom, band.resolution // 2, 2 * band.first, counts, reach=reach)
 
 
-def rebalance(band: Band) -> Band:
-    return make_band(band.chrom, band.resolution, band.first, band.counts.copy(), reach=band.reach)
+def rebalance(band: Band, pull_down: bool = False) -> Band:
+    """The band with its expected counts fitted again, as calling would fit them."""
+    return make_band(band.chrom, band.resolution, band.first, band.counts.copy(), reach=band.reach, pull_down=pull_down)
 
 
 def lacks_ones(band: Band) -> bool:
@@ -122,3 +163,8 @@ def chance_of_lost_ones(band: Band) -> np.ndarray:
     for _ in range(2):
         rate *= ((seen + 0.02) / (gaussian_filter(left(), 4) + 0.02)) ** 0.6
     return rate / (1 + rate) * (band.counts == 0)
+
+
+def _whole(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Round at random, without bias. Counts that were recovered from a balanced map are not whole numbers."""
+    return np.floor(counts + rng.random(len(counts))).astype(np.int64)

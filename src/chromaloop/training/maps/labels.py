@@ -11,16 +11,24 @@ from chromaloop.evaluation.support import matched
 from chromaloop.loops.matching import TOLERANCE, Neighbours
 
 SPREAD_BP = 6_500
+REACH = 2.5
+"""In spreads: a target is 0 beyond this distance from every loop."""
 FIRST_LIST, FURTHER_LISTS = 0.7, 0.4
 UNSCORED = 0.8
 
 
 @dataclass(frozen=True)
 class LoopList:
-    """One list's loops on one chromosome. `anchors`: (n, 2, 2) start and end in bp. `strength`: (n,) from 0 to 1."""
+    """One list's loops on one chromosome.
+
+    anchors: (n, 2, 2) the start and the end of both anchors, in bp.
+    strength: (n,) from 0 to 1, the target at each loop's centre.
+    spread: the standard deviation in bp with which the target falls off around the centre.
+    """
 
     anchors: np.ndarray
     strength: np.ndarray
+    spread: float = SPREAD_BP
 
     @property
     def centres(self) -> np.ndarray:
@@ -46,13 +54,21 @@ def _strength(scores: np.ndarray) -> np.ndarray:
 
 def soft_labels(lists: Sequence[LoopList], rows: np.ndarray, columns: np.ndarray, resolution: int) -> np.ndarray:
     """Targets from 0 to 1, shaped like `rows`: the strength of the loops at each pixel, falling off around them."""
-    spread = max(SPREAD_BP, 0.55 * resolution)
     points = (np.stack([rows.ravel(), columns.ravel()], axis=1) + 0.5) * resolution
     labels = np.zeros(len(points))
     for each in lists:
-        distance, nearest = KDTree(each.centres).query(points, k=3, distance_upper_bound=2.5 * spread)
-        labels += (np.append(each.strength, 0)[nearest] * np.exp(-((distance / spread) ** 2) / 2)).max(1)
+        spread, tree = max(each.spread, 0.55 * resolution), KDTree(each.centres)
+        # Most pixels are far from every loop, and a look at their two anchors rules them out faster than the tree.
+        near = np.flatnonzero(_near(points[:, 0], each.centres[:, 0], REACH * spread))
+        near = near[_near(points[near, 1], each.centres[:, 1], REACH * spread)]
+        distance, nearest = tree.query(points[near], k=3, distance_upper_bound=REACH * spread)
+        labels[near] += (np.append(each.strength, 0)[nearest] * np.exp(-((distance / spread) ** 2) / 2)).max(1)
     return labels.clip(max=1).reshape(rows.shape).astype(np.float32)
+
+
+def _near(positions: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
+    others = np.sort(others)
+    return np.searchsorted(others, positions - reach) < np.searchsorted(others, positions + reach)
 
 
 def supported(centres: np.ndarray, reference: np.ndarray) -> np.ndarray:

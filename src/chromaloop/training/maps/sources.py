@@ -11,7 +11,7 @@ import pandas as pd
 from chromaloop.calling.strip import MARGIN
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import load_band
-from chromaloop.contacts.resolution import choose_resolution
+from chromaloop.contacts.resolution import LONGEST_BP, choose_resolution, distance_range
 from chromaloop.contacts.scan import offsets_between
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import Length, Region, chromosome_key
@@ -23,8 +23,6 @@ from chromaloop.loops.table import LoopSource, read_loops
 from chromaloop.maps import ContactMap, MapSource, as_map
 from chromaloop.training.maps.augment import chance_of_lost_ones, lacks_ones
 from chromaloop.training.maps.labels import LoopList, loop_lists
-
-SHORTEST_BP, LONGEST_BP = 30_000, 3_000_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Chromosome:
 
 
 def offsets_at(resolution: int) -> range:
-    return offsets_between(SHORTEST_BP, LONGEST_BP, resolution)
+    return offsets_between(*distance_range(resolution, None, None), resolution)
 
 
 def load_chromosomes(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from chromaloop.io.named import as_list, files_among
 from chromaloop.io.output import StrPath, check_output
 from chromaloop.models.file import Card, Model, load_model, save_model
 from chromaloop.parallel import Progress, no_progress, thread_count
-from chromaloop.training.loop import Checkpoint, fit, load_weights, tensors, weights_of
+from chromaloop.training.loop import Batch, Checkpoint, fit, load_weights, tensors, weights_of
 from chromaloop.training.maps.calibrate import calibrated
 from chromaloop.training.maps.cgloop import PAPER_WINDOW
 from chromaloop.training.maps.learners import BlockLearner, Learner, WindowLearner
@@ -91,10 +92,7 @@ def train_model(
     made: dict[str, Any] = {"name": recipe, **asdict(schedule), "held_out": sorted(hold_out)}
     made |= {"started_from": parent.card.name} if parent else {}
 
-    def validate() -> float:
-        losses = [learner.loss(*tensors(batch)).item() for batch in batches.validation]
-        return float(np.average(losses, weights=[len(batch[0]) for batch in batches.validation]))
-
+    validate = partial(validation_loss, learner, batches.validation)
     run = json.dumps([digest(chromosomes), made, learner.settings])
     checkpoint = Checkpoint(Path(f"{output}.checkpoint"), run)
     history = fit(
@@ -118,6 +116,12 @@ def train_model(
     save_model(model, output)
     checkpoint.path.unlink()
     return model
+
+
+def validation_loss(learner: Learner, batches: Sequence[Batch]) -> float:
+    with torch.no_grad():
+        losses = [learner.loss(*tensors(batch)).item() for batch in batches]
+    return float(np.average(losses, weights=[len(batch[0]) for batch in batches]))
 
 
 def as_classifier(

@@ -7,17 +7,33 @@ import numpy as np
 
 from chromaloop.calling.strip import TRAINING_LIMITS
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.load import make_band
-from chromaloop.contacts.simulate import domains_with_corner_loops, simulate_counts
 from chromaloop.errors import ChromaloopError
-from chromaloop.training.maps.augment import change_contrast, coarsen, crop, rebalance, refine, thin
+from chromaloop.training.maps import shapes
+from chromaloop.training.maps.augment import (
+    add_duplicates,
+    add_hot_pixels,
+    change_contrast,
+    coarsen,
+    crop,
+    multiply,
+    random_biases,
+    rebalance,
+    refine,
+    thin,
+)
 from chromaloop.training.maps.labels import LoopList
+from chromaloop.training.maps.simulated import FINE_BELOW, as_loop_list, random_dots, scattered_pairs, simulated_map
 from chromaloop.training.maps.sources import Chromosome
 
 VIEW_BINS = 900
 FLANK_BINS = 130
-SHALLOWEST = 0.4
-SIMULATED_SHARE = 0.15
+SHALLOWEST, SHALLOWEST_IN_TRAINING = 0.4, 0.25
+"""In contacts per pixel at 100 kb."""
+SIMULATED_SHARE = 0.3
+ARTEFACT_SHARE = 0.08
+PLANTED_SHARE = 0.08
+PULL_DOWN_SHARE, RECOGNISED_SHARE = 0.18, 0.7
+DEEP_ENOUGH_TO_PULL_DOWN = 8
 REFINED_SHARE = 0.2
 CONTRASTED_SHARE = 0.5
 VALIDATION_PERIOD_BP = 30_000_000
@@ -68,21 +84,32 @@ def split_for(chromosomes: Sequence[Chromosome]) -> Split:
 
 
 def draw_view(chromosomes: Sequence[Chromosome], rng: np.random.Generator) -> View:
-    """A stretch around a known loop, at a random resolution, contrast and depth, with new biases and bad bins."""
-    if rng.random() < SIMULATED_SHARE:
-        return simulated_view(rng)
-    loops = np.array([len(each.loops) for each in chromosomes]) * [_worth(each) for each in chromosomes]
-    chromosome = chromosomes[rng.choice(len(chromosomes), p=loops / loops.sum())]
-    band = _rebinned_stretch(chromosome, rng)
-    if rng.random() < CONTRASTED_SHARE:
-        band = change_contrast(band, rng, rng.uniform(-0.2, 0.7), rng.uniform(-0.1, 0.9), rng.uniform(-0.25, 0.2))
-    if band.depth > SHALLOWEST and rng.random() < 0.7:
-        share = np.exp(rng.uniform(np.log(SHALLOWEST / band.depth), 0))
-        # Most views keep their real biases, which say something about where anchors lie.
-        unevenness = rng.uniform(0, 0.5) if rng.random() < 0.3 else 0
-        bias = (_biases(len(band.bias), unevenness, rng) / 1.5).clip(max=1)
-        band = thin(band, rng, min(share * 2.25, 1), bias)
-    return View(rebalance(band) if rng.random() < 0.5 else band, chromosome.lists)
+    """A real or a simulated stretch, at times with the artefacts of a poor library."""
+    simulated, pulled_down = rng.random() < SIMULATED_SHARE, rng.random() < PULL_DOWN_SHARE
+    if simulated:
+        band, lists = simulated_map(rng, pulled_down)
+    else:
+        band, lists = _real_stretch(chromosomes, rng)
+        # A pull-down drops most contacts, so only a deep stretch can bear one.
+        pulled_down = pulled_down and band.depth > DEEP_ENOUGH_TO_PULL_DOWN
+        band = _pulled_down(band, lists[0], rng) if pulled_down else _shallower(band, rng)
+    # Capture maps have such peaks too, and calling does not always take them for a pull-down's.
+    recognised = pulled_down and rng.random() < RECOGNISED_SHARE
+    if simulated or pulled_down:
+        band = rebalance(band, recognised)
+    # Artefacts are rarer in the real stretches, whose main task is to teach what loops look like.
+    chance, clean = ARTEFACT_SHARE * (3 if simulated else 1), band
+    if rng.random() < chance:
+        band = multiply(band, rng, shapes.ridges(band.counts.shape, rng))
+    if rng.random() < chance:
+        band = multiply(band, rng, shapes.patches(band.counts.shape, rng))
+    if rng.random() < chance:
+        band = add_duplicates(band, rng)
+    if band is not clean or (not simulated and rng.random() < 0.5):
+        band = rebalance(band, recognised)
+    if rng.random() < chance:
+        band = add_hot_pixels(band, rng)
+    return View(band, lists, simulated)
 
 
 def validation_views(chromosomes: Sequence[Chromosome], split: Split) -> list[View]:
@@ -117,32 +144,43 @@ def stretch(chromosome: Chromosome, first: int, last: int, rng: np.random.Genera
     return rebalance(replace(band, counts=band.counts + ones))
 
 
-def simulated_view(rng: np.random.Generator) -> View:
-    """Plain maps. They teach that a clear dot is a loop wherever it lies, and that noise, edges and stripes are not."""
-    resolution, bins = int(rng.choice([5_000, 10_000, 10_000, 25_000])), VIEW_BINS // 2
-    depth = float(np.exp(rng.uniform(np.log(SHALLOWEST), np.log(200))))
-    borders, corners = domains_with_corner_loops(rng, bins)
-    if rng.random() < 0.4:
-        borders, corners = [], []
-    rows = rng.integers(bins, size=(2, 12))
-    spans = np.exp(rng.uniform(np.log(5), np.log(200), rows.shape)).astype(int)
-    scattered = list(zip(rows[0].tolist(), (rows + spans)[0].tolist(), strict=True))
-    loops = [corner for corner in corners if rng.random() < 0.5] + scattered[: rng.choice([0, 6, 12])]
-    ends = rows[1] + (spans[1] + 15) * rng.choice([-1, 1], rows.shape[1])
-    stripes = list(zip(rows[1].tolist(), ends.tolist(), strict=True))[: rng.choice([0, 4, 8])]
-    strengths = np.exp(rng.uniform(np.log(2), np.log(12), len(loops))).tolist()
-    bias, slope = _biases(bins, rng.uniform(0, 0.4), rng), rng.uniform(-1.3, -0.7)
-    counts = simulate_counts(rng, bins, 220, resolution, depth, loops, strengths, borders, bias, slope, stripes)
-    anchors = (np.array(loops, np.int64).reshape(-1, 2, 1) + np.array([0, 1])) * resolution
-    return View(make_band("simulated", resolution, 0, counts), [LoopList(anchors, np.ones(len(loops)))], True)
+def _real_stretch(chromosomes: Sequence[Chromosome], rng: np.random.Generator) -> tuple[Band, list[LoopList]]:
+    """A stretch around a known loop, at a random resolution and contrast, and at times with further dots planted."""
+    loops = np.array([len(each.loops) for each in chromosomes]) * [_worth(each) for each in chromosomes]
+    chromosome = chromosomes[rng.choice(len(chromosomes), p=loops / loops.sum())]
+    band, lists = _rebinned_stretch(chromosome, rng), chromosome.lists
+    shape = band.counts.shape
+    if rng.random() < CONTRASTED_SHARE:
+        band = change_contrast(band, rng, rng.uniform(-0.2, 0.7), rng.uniform(-0.1, 0.9), rng.uniform(-0.25, 0.2))
+    if rng.random() < PLANTED_SHARE:
+        planted = random_dots(rng, scattered_pairs(rng, shape[0], shape[0] // 60), band.resolution)
+        band, lists = multiply(band, rng, shapes.dots(shape, planted)), [*lists, as_loop_list(planted, band)]
+    return band, lists
+
+
+def _pulled_down(band: Band, loops: LoopList, rng: np.random.Generator) -> Band:
+    """The band as HiChIP would show it, with peaks at the anchors of the strongest loops."""
+    strongest = loops.centres[loops.strength >= np.quantile(loops.strength, 0.85)]
+    return multiply(band, rng, shapes.pull_down(band.counts.shape, rng, strongest // band.resolution - band.first))
+
+
+def _shallower(band: Band, rng: np.random.Generator) -> Band:
+    """Most often the band with fewer reads, and with new bad bins and gaps."""
+    if band.depth <= SHALLOWEST or rng.random() < 0.3:
+        return band
+    share = float(shapes.log_uniform(rng, SHALLOWEST_IN_TRAINING / band.depth, 1))
+    # Most views keep their real biases, which say something about where anchors lie.
+    unevenness = rng.uniform(0, 0.5) if rng.random() < 0.3 else 0
+    bias = (random_biases(len(band.bias), unevenness, rng) / 1.5).clip(max=1)
+    return thin(band, rng, min(share * 1.5**2, 1), bias)
 
 
 def _rebinned_stretch(chromosome: Chromosome, rng: np.random.Generator) -> Band:
-    own, finest, coarsest = chromosome.band.resolution, TRAINING_LIMITS.finest, TRAINING_LIMITS.coarsest
+    own, coarsest = chromosome.band.resolution, TRAINING_LIMITS.coarsest
     factors = np.arange(1, max(coarsest // own, 1) + 1)
     chances = np.where(factors * own <= 10_000, 1, 0.12)
     factor = int(rng.choice(factors, p=chances / chances.sum()))
-    finer = own % 2 == 0 and own >= 2 * finest and rng.random() < REFINED_SHARE
+    finer = own % 2 == 0 and own >= 2 * FINE_BELOW and rng.random() < REFINED_SHARE
     length = VIEW_BINS // 2 if finer else VIEW_BINS * factor
     first = int(rng.choice(chromosome.loops[:, 0])) - int(rng.integers(length))
     band = stretch(chromosome, first, first + length, rng)
@@ -153,14 +191,3 @@ def _worth(chromosome: Chromosome) -> float:
     """A map cut into domains shows neither the loops at their corners nor the contacts across their borders."""
     reach = chromosome.band.reach
     return 1.0 if reach is None or np.median(reach) > 200 else 0.7
-
-
-def _biases(bins: int, unevenness: float, rng: np.random.Generator) -> np.ndarray:
-    """(bins,) about 1: uneven, with 0 in a few single bins, and at times with a gap or a change of copy number."""
-    bias = np.exp(rng.normal(0, unevenness, bins)) * (rng.random(bins) > rng.choice([0, 0.01, 0.04]))
-    if rng.random() < 0.4:
-        gap = bias[rng.integers(bins) :][: rng.integers(2, 50)]
-        gap *= rng.random(len(gap)) < rng.choice([0, 0.3])
-    if rng.random() < 0.3:
-        bias[rng.integers(bins) :][: rng.integers(30, bins + 31)] *= rng.uniform(0.35, 0.8)
-    return bias
