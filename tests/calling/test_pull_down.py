@@ -151,9 +151,11 @@ def test_loops_between_peaks_gain_from_the_coverage_or_from_given_peaks_but_not_
         return np.log10(table.own_qvalue.clip(1e-99)).mean(), table.own_score.mean()
 
     starts = genome.peaks * 10_000 + 4_800
-    alone, given = measured(), measured(peaks=pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 400}))
+    peaks = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 400})
+    alone, given = measured(), measured(peaks=peaks)
     monkeypatch.setattr("chromaloop.calling.coverage_prior._heights", lambda coverage, _: np.ones(coverage.shape))
     unweighted = measured()
     assert alone[0] < unweighted[0] - 0.5
     assert alone[1] > unweighted[1]
-    assert given[0] == pytest.approx(alone[0], abs=0.5)
+    assert given[0] < unweighted[0] - 0.5
+    assert given == pytest.approx(measured(peaks=peaks), abs=0.01)
