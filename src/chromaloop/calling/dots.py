@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chromaloop.calling.local_decay import local_decay
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.noise import normal_tail, normal_zscore
 from chromaloop.parallel import in_order
@@ -21,14 +22,9 @@ REACH = 14
 SHORTEST = 5
 """In bins, for the narrow window. Nearer the diagonal there is no background between the anchors."""
 BACKGROUND_ERROR = 0.06
-ERROR_BINS = 1.5
-"""How far a background may be off, as a natural log. However deep the map, a dot must beat this error.
-
-The first applies everywhere. The second is divided by the loop's span in bins: contacts fall more slowly inside a
-domain than on average, which matters most where the background lies much nearer the diagonal than the loop.
-"""
+"""How far a background may be off where domains meet, as a natural log. However deep the map, a dot must beat it."""
 WHOLE_DOT_BP = 20_000
-"""A pixel this wide can hold a whole dot, so a lone pixel is no sign of an artefact."""
+"""A pixel this wide can hold a whole dot, so a lone one is not labelled as a spike."""
 PLACES_FOR_ARTEFACT = 5
 """About how many pixels of a window weigh enough for an artefact in one of them to pass for a dot."""
 SIGNIFICANT_ZSCORE = 2.0
@@ -108,6 +104,7 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     reach, size = REACH + slack, 2 * (REACH + slack) + 1
     counts, expected = (each.reshape(-1, size**2) for each in band.around(rows, columns, reach, 1 + slack))
     in_box, usual_in_box = counts[:, boxes], expected[:, boxes]
+    expected *= local_decay(band, counts, expected, columns - rows)
     # Each is (7, n, k): the window and its six backgrounds, for every pixel and every window that is tried there.
     contacts, usual, variance = (
         each.reshape(len(rows), 7, len(widths)).swapaxes(0, 1).astype(np.float64)
@@ -119,7 +116,7 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     factors[INNER_ROW - 1 :] = _crossing(contacts, usual, levels[RING])
     offsets = (columns - rows)[:, None] + steps[1] - steps[0]
     # Extra noise has a longer tail than counting noise, so a part of it is also allowed for as an error.
-    error = np.hypot(BACKGROUND_ERROR + math.sqrt(band.noise.extra) / 3, ERROR_BINS / offsets.clip(1))
+    error = BACKGROUND_ERROR + math.sqrt(band.noise.extra) / 3
     zscores = _binomial_zscores(contacts[WINDOW], contacts[RING:], usual[WINDOW] * factors, usual[RING:], error)
     zscores[usual[RING:] == 0] = np.inf
 
@@ -131,18 +128,14 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     level = (factors * levels[RING:])[hardest]
 
     # Test the best window again without its highest pixel, and without its highest two.
-    spike = np.zeros(len(rows), bool)
-    if band.resolution < WHOLE_DOT_BP:
-        inside = np.flatnonzero(masks[:, : len(widths)].any(1))
-        highest, *sums = _without_highest(counts[:, inside], expected[:, inside], masks[inside][:, window].T, level)
-        left, usual_left = _as_poisson(*sums, band.noise.at(level * usual_in_box[each, window].mean(1)))
-        without = _binomial_zscores(
-            left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest]
-        )
-        down, across = np.array(np.divmod(inside[highest], size)) - reach
-        spike = (zscore > SIGNIFICANT_ZSCORE) & (without[0] < SIGNIFICANT_ZSCORE)
-        spike[spike] = band.are_lone((rows + down)[spike], (columns + across)[spike])
-        zscore = np.where(spike, zscore, _allowing_for_artefacts(zscore, without, band.lone_share))
+    inside = np.flatnonzero(masks[:, : len(widths)].any(1))
+    highest, *sums = _without_highest(counts[:, inside], expected[:, inside], masks[inside][:, window].T, level)
+    left, usual_left = _as_poisson(*sums, band.noise.at(level * usual_in_box[each, window].mean(1)))
+    without = _binomial_zscores(left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest])
+    down, across = np.array(np.divmod(inside[highest], size)) - reach
+    spike = (zscore > SIGNIFICANT_ZSCORE) & (without[0] < SIGNIFICANT_ZSCORE) & (band.resolution < WHOLE_DOT_BP)
+    spike[spike] = band.are_lone((rows + down)[spike], (columns + across)[spike])
+    zscore = np.where(spike, zscore, _allowing_for_artefacts(zscore, without, band.lone_share))
     return DotTests(
         rows + steps[0][window],
         columns + steps[1][window],
@@ -203,7 +196,7 @@ def _binomial_zscores(
     misses: np.ndarray,
     usual_hits: np.ndarray,
     usual_misses: np.ndarray,
-    error: np.ndarray | float = 0.0,
+    error: float = 0.0,
 ) -> np.ndarray:
     """One-sided z-scores for a window's `hits` against a background's `misses`, given the expected counts of both.
 

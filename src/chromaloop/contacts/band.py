@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from chromaloop.contacts.noise import LONE_REACH, Noise, are_lone, dispersion, measure_noise
+from chromaloop.contacts.noise import LONE_REACH, SAMPLED_ROWS, Noise, are_lone, dispersion, measure_noise
 from chromaloop.contacts.pulldown import PullDown
 from chromaloop.loops.matching import expand_ranges
 
 IGNORED_DIAGONALS = 2
 """Self-ligations and undigested DNA fill these, and many files leave them out."""
-SAMPLED_ROWS, SAMPLED_OFFSETS = 1_000, 100
-"""Lone pixels are counted in at most so many rows, on so many diagonals."""
+SAMPLED_OFFSETS = 100
+"""The tail of the noise is measured on so many diagonals."""
 
 
 class Spikes(NamedTuple):
@@ -77,11 +77,14 @@ class Band:
 
     @cached_property
     def noise(self) -> Noise:
-        return measure_noise(self.counts)
+        return measure_noise(self.counts, self.expected(SAMPLED_OFFSETS))
 
     @cached_property
     def lone_share(self) -> float:
-        """The tail of the noise: the share of the pixels near the diagonal that are lone. Counting gives almost none."""
+        """The tail of the noise: the share of the pixels near the diagonal that are lone. Counting gives almost none.
+
+        One lone pixel is left out of the count, so that it is judged by how many others there are.
+        """
         step = len(self.counts) // SAMPLED_ROWS + 1
         counts, expected = self.counts[::step, :SAMPLED_OFFSETS], self.expected(SAMPLED_OFFSETS)[::step]
         high = (np.sqrt(counts) - np.sqrt(expected) > 1.5) & (expected > 0)
@@ -90,7 +93,7 @@ class Band:
         high[row[sampled], offset[sampled]] = True
         rows, offsets = np.nonzero(high)
         rows = self.first + step * rows
-        return float(self.are_lone(rows, rows + offsets).sum() / max(np.count_nonzero(expected), 1))
+        return float(max(self.are_lone(rows, rows + offsets).sum() - 1, 0) / max(np.count_nonzero(expected), 1))
 
     def are_lone(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) bool: whether the pixels at these bins are high and have no shoulders."""

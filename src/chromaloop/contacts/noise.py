@@ -10,7 +10,11 @@ SIDE = 4
 NEAR_OFFSETS = (6, 10)
 FAR_OFFSETS = (18, 26, 34, 46, 60, 76, 96, 124)
 """Distances from the diagonal, in bins, of the squares that are sampled."""
-SQUARES_PER_OFFSET = 1_000
+SAMPLED_ROWS = 1_000
+TAIL_SHARE, TAIL_FROM = 0.005, 30
+"""The tail is the highest of the pixels from this many bins off the diagonal, where dots and stripes are few."""
+USUAL_TAIL_FACTOR = 1.1
+"""Counts are skewed, so even without extra noise their tail is up to this much wider than a normal one."""
 EXTRA_FROM_STRUCTURE = 0.01
 """Dots and the corners of domains make even a map with only counting noise seem to have this much extra noise."""
 LONE_ZSCORE, SHOULDER_ZSCORE = 4.5, 1.5
@@ -43,7 +47,7 @@ def dispersion(values: np.ndarray, offsets: tuple[int, ...] = (12, *FAR_OFFSETS)
     down, across = np.mgrid[:SIDE, :SIDE]
     rows = np.arange(0, max(bins - SIDE, 0), SIDE)
     rows = rows[values[rows, : FAR_OFFSETS[0]].max(1, initial=0) > 0]
-    rows = rows[:: len(rows) // SQUARES_PER_OFFSET + 1]
+    rows = rows[:: len(rows) // SAMPLED_ROWS + 1]
     inside = np.array([offset for offset in offsets if offset + SIDE <= width], np.int64)
     corners = (rows[:, None] * width + inside).ravel()
     squares = values.take((down * (width - 1) + across)[:, :, None] + corners).astype(np.float64)
@@ -80,13 +84,32 @@ class Noise(NamedTuple):
         return self.unit + self.extra * mean
 
 
-def measure_noise(counts: np.ndarray) -> Noise:
-    """From the dispersion of a (bins, width) band near its diagonal, where counts are high, and far from it."""
+def measure_noise(counts: np.ndarray, expected: np.ndarray) -> Noise:
+    """Measure a (bins, width) band. `expected` holds the expected counts of its first diagonals.
+
+    The dispersion is measured near the diagonal, where counts are high, and far from it. If more pixels are high than
+    that dispersion predicts, as with families of duplicates, it is raised until it predicts them.
+    """
     near, far = dispersion(counts, NEAR_OFFSETS), dispersion(counts, FAR_OFFSETS)
     # Some published maps have lost their low counts, and seem to vary less than Poisson counts far from the diagonal.
     far = far._replace(value=max(far.value, 1.0))
     extra = extra_noise(near, far)
-    return Noise(max(far.value - extra * far.mean, 1.0), max(extra - EXTRA_FROM_STRUCTURE, 0.0))
+    noise = Noise(max(far.value - extra * far.mean, 1.0), max(extra - EXTRA_FROM_STRUCTURE, 0.0))
+    factor = _tail_factor(counts[:, TAIL_FROM : expected.shape[1]], expected[:, TAIL_FROM:], noise)
+    return Noise(noise.unit * factor, noise.extra * factor) if factor > USUAL_TAIL_FACTOR else noise
+
+
+def _tail_factor(counts: np.ndarray, expected: np.ndarray, noise: Noise) -> float:
+    """The factor on the variance at which TAIL_SHARE of the pixels stand as far above their neighbours as is normal."""
+    rows = np.arange(1, len(counts) - 1, len(counts) // SAMPLED_ROWS + 1)
+    above, level, below = (np.stack([counts[each], expected[each]]) for each in (rows - 1, rows, rows + 1))
+    own, sides = level[..., 1:-1], level[..., :-2] + level[..., 2:] + above[..., 2:] + below[..., :-2]
+    seen = (own[1] > 0) & (sides[1] > 0)
+    if seen.sum() * TAIL_SHARE < 20:
+        return 1.0
+    own, sides = own[:, seen], sides[:, seen]
+    zscores = zscore_above(own, sides) / np.sqrt(noise.at((own[0] + sides[0]) / 5))
+    return float(np.quantile(zscores, 1 - TAIL_SHARE) / normal_zscore(np.array(TAIL_SHARE))) ** 2
 
 
 def extra_noise(near: Dispersion, far: Dispersion) -> float:
@@ -104,7 +127,7 @@ def are_lone(counts: np.ndarray, expected: np.ndarray, noise: Noise) -> np.ndarr
     parts = np.column_stack([away.sum(0) == 0, away.sum(0) == 1, away.min(0) > 1]).astype(np.float32)
     windows = np.stack([counts, expected]).reshape(2, len(counts), len(parts))
     own, sides, around = np.moveaxis(windows @ parts, 2, 0).astype(np.float64)
-    spread = np.sqrt(noise.at(sides[0] / 4))
+    spread = np.sqrt(1 + noise.extra * sides[0] / 4)
     return (zscore_above(own, sides) > LONE_ZSCORE * spread) & (zscore_above(sides, around) < SHOULDER_ZSCORE * spread)
 
 
