@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from chromaloop.calling.candidates import BandCandidates, find_candidates
-from chromaloop.calling.cluster import Scored, join, local_maxima
+from chromaloop.calling.cluster import Scored, highest_near, join, local_maxima
 from chromaloop.calling.dots import DotTests, dot_tests
 from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_stripe
 from chromaloop.calling.junctions import Junction, find_junctions
@@ -80,21 +80,23 @@ class BandCaller:
         return enough
 
     def _anywhere(self) -> tuple[np.ndarray, DotTests]:
-        """The network's peaks, and the significant dots that it missed."""
-        found, fdr = self._found, max(self._plan.fdr or 0, DOT_FDR)
-        at_peaks = dot_tests(self.band, found.peaks.rows, found.peaks.columns, threads=self._threads)
-        dots = DotTests.join([at_peaks, found.dots])
-        qvalues, is_peak = self._qvalues(found.fdr, dots), np.arange(len(dots.rows)) < len(at_peaks.rows)
-        precedence = 2 * (qvalues < DOT_FDR) + is_peak - qvalues
-        proven = np.flatnonzero(qvalues < fdr)
-        proven = proven[np.argsort(-precedence[proven], kind="stable")]
-        best = proven[local_maxima(Scored(dots.rows, dots.columns, precedence).where(proven), self._radius)]
-        missed = dots.where(best[~is_peak[best]])
+        """The network's peaks, and the significant tests that have no peak beside them.
+
+        A candidate takes the strongest proven dot nearby as its test, because the network may place a loop a little
+        apart from where its contacts stand out most.
+        """
+        found, peaks = self._found, self._found.peaks
+        significant = found.dots.where(self._qvalues(found.fdr, found.dots) < max(self._plan.fdr or 0, DOT_FDR))
+        missed = significant.where(highest_near(significant.rows, significant.columns, peaks, 1) < 0)
         scores = self._plan.scorer.score(found.strips, missed.rows, missed.columns)
-        pixels, tests = (
-            join([found.peaks, Scored(missed.rows, missed.columns, scores)]),
-            DotTests.join([at_peaks, missed]),
-        )
+        pixels = join([peaks, Scored(missed.rows, missed.columns, scores)])
+
+        own = DotTests.join([dot_tests(self.band, peaks.rows, peaks.columns, threads=self._threads), missed])
+        tests = DotTests.join([own, significant])
+        proven = np.flatnonzero((self._qvalues(found.fdr, tests) < DOT_FDR) & ~tests.spike)
+        dots = Scored(tests.rows, tests.columns, tests.zscore).where(proven)
+        nearby = highest_near(pixels.rows, pixels.columns, dots, self._radius)
+        tests = tests.where(np.where(nearby < 0, np.arange(len(nearby)), np.append(proven, 0)[nearby]))
         return self._describe(self.band, pixels, tests, found.fdr), tests
 
     def _between_sites(self) -> tuple[np.ndarray, DotTests]:
@@ -144,5 +146,8 @@ class BandCaller:
         precedence = calls["score"] + (calls["qvalue"] < fdr) + (calls["qvalue"] < DOT_FDR)
         order = np.argsort(-precedence, kind="stable")
         order = order[calls["observed"][order] > 0]
-        kept = order[local_maxima(Scored(calls["row"], calls["column"], precedence).where(order), self._radius)]
+        # Calls that rest on one dot are neighbours, even if they lie on opposite sides of it.
+        is_dot = calls["qvalue"] < DOT_FDR
+        rows, columns = np.where(is_dot, [tests.rows, tests.columns], [calls["row"], calls["column"]])
+        kept = order[local_maxima(Scored(rows, columns, precedence).where(order), self._radius)]
         return calls[kept[~repeats_along_stripes(tests.where(kept), calls["score"][kept])]]

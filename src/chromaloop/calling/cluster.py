@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chromaloop.loops.matching import expand_ranges
+
 LOOP_RADIUS_BP = 15_000
 NEIGHBOUR_WEIGHT = 0.25
 
@@ -53,13 +55,34 @@ def local_maxima(pixels: Scored, radius: int) -> np.ndarray:
     """
     keys, order, stride = _sorted_keys(pixels, radius)
     scores, peaks = pixels.scores[order], np.arange(len(keys))
-    reach = ((pixels.columns - pixels.rows)[order] // 8).clip(3)
+    reach = _reach(pixels.columns - pixels.rows)[order]
     for down, across in _steps(radius):
         found, present = _find(keys, keys[peaks] + down * stride + across)
         present &= max(abs(down), abs(across)) <= reach[peaks]
         higher = (scores[found] > scores[peaks]) | ((scores[found] == scores[peaks]) & (found < peaks))
         peaks = peaks[~(present & higher)]
     return order[peaks]
+
+
+def highest_near(rows: np.ndarray, columns: np.ndarray, pixels: Scored, radius: int) -> np.ndarray:
+    """(n,) for each of these places, the index of the highest of `pixels` within `radius` bins, or -1 if there is none.
+
+    The radius is limited for short loops as in `local_maxima`.
+    """
+    by_row = np.argsort(pixels.rows, kind="stable")
+    reach = _reach(columns - rows).clip(max=radius)
+    place, pixel = expand_ranges(*np.searchsorted(pixels.rows[by_row], [rows - reach, rows + reach + 1]))
+    pixel = by_row[pixel]
+    near = np.flatnonzero(abs(pixels.columns[pixel] - columns[place]) <= reach[place])
+    near = near[np.argsort(-pixels.scores[pixel[near]], kind="stable")]
+    found, first = np.unique(place[near], return_index=True)
+    highest = np.full(len(rows), -1)
+    highest[found] = pixel[near[first]]
+    return highest
+
+
+def _reach(offsets: np.ndarray) -> np.ndarray:
+    return (offsets // 8).clip(3)
 
 
 def _sorted_keys(pixels: Scored, radius: int) -> tuple[np.ndarray, np.ndarray, int]:
