@@ -48,6 +48,17 @@ def test_the_curve_is_about_the_map_whatever_list_is_judged_and_on_any_threads(s
     pd.testing.assert_frame_equal(alone, with_list)
 
 
+def test_half_of_the_chromosomes_stand_for_all_if_they_have_enough_dots(tmp_path, monkeypatch):
+    bands = {f"chr{n}": planted(150 * n, [(row, row + 25) for row in range(20, 150 * n - 40, 30)], n) for n in (3, 2)}
+    path = write_cool(from_bands(bands), tmp_path / "a.cool")
+    every = evaluate(path, saturation=True).tables["saturation"]
+    monkeypatch.setattr("chromaloop.evaluation.saturation.ENOUGH_IN_HALF", 5)
+    half = evaluate(path, saturation=True).tables["saturation"]
+    assert (every.basis[0], half.basis[0]) == ("called", "scaled")
+    assert half.dots[2] == every.dots[2]
+    assert half.dots.tolist() == pytest.approx(every.dots.tolist(), rel=0.15)
+
+
 def test_a_map_without_dots_gets_no_forecast(tmp_path):
     table = evaluate(write_cool(from_bands({"chr1": planted(300)}), tmp_path / "a.cool"), saturation=True).tables
     assert table["saturation"].dots.isna().tolist() == [False] * 3 + [True] * 2
@@ -71,7 +82,7 @@ def test_the_forecast_follows_z_scores_that_grow_with_the_root_of_the_reads(fact
         order = np.argsort(-zscores)
         return Ranked(-zscores[order], zscores[order] > 6, order)
 
-    best, low, high = forecast(ranked(1), ranked(1 / factor), rng)
+    best, low, high = forecast((now := ranked(1)).passes.sum(), now, ranked(1 / factor), rng)
     assert best == pytest.approx(ranked(factor).passes.sum(), rel=0.08)
     assert low < best < high
 

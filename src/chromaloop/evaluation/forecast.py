@@ -28,12 +28,13 @@ class Ranked(NamedTuple):
     stretch: np.ndarray
 
 
-def forecast(whole: Ranked, thinned: Ranked, rng: np.random.Generator) -> tuple[int, int, int]:
+def forecast(today: int, whole: Ranked, thinned: Ranked, rng: np.random.Generator) -> tuple[int, int, int]:
     """How many would pass with k times the reads, and that number's interval, where `thinned` has 1/k of the reads.
 
-    The interval comes from resampling stretches of the genome, with Poisson noise for the luck of the new reads.
+    `today` is the number that pass now. The growth is measured in `whole` and `thinned`, which may cover only part of
+    the genome. The interval comes from resampling its stretches, with Poisson noise for the luck of the new reads.
     """
-    stretches, today = 1 + max(each.stretch.max(initial=0) for each in (whole, thinned)), int(whole.passes.sum())
+    stretches = 1 + max(each.stretch.max(initial=0) for each in (whole, thinned))
     growths = [_growth(whole, thinned, rng.poisson(size=stretches)) for _ in range(RESAMPLINGS)]
     counts = rng.poisson(today * (1 + np.array(growths)))
     low, high = np.quantile(counts, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]).round().astype(int).tolist()

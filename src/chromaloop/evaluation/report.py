@@ -175,7 +175,7 @@ def _more(findings: Findings) -> Iterator[str]:
 def _methods(findings: Findings) -> Iterator[Block]:
     yield from methods_paragraphs(findings)
     if "saturation" in findings.tables:
-        yield saturation_methods(findings.settings.seed)
+        yield saturation_methods(findings.tables["saturation"], findings.settings.seed)
     caption = "Each input, with the rows that were put in order, dropped, or on chromosomes that were not evaluated."
     labels = {"other_chromosomes": "elsewhere", "out_of_bounds": "past end"}
     inputs = findings.tables["inputs"]

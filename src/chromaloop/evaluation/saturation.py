@@ -23,6 +23,7 @@ from chromaloop.parallel import Progress, run
 FACTORS = (2, 4)
 """The forecast is for these multiples of the reads, and each needs the map to be called on the inverse share."""
 FEWEST_TO_FORECAST = 10
+ENOUGH_IN_HALF = 200
 STRETCH_BINS = 25
 SATURATED_BELOW = 0.15
 """A library is near saturation if twice the reads would add a smaller share of dots than this."""
@@ -34,22 +35,31 @@ def saturation_table(
 ) -> pd.DataFrame:
     """A row for each `fraction` of the reads. `found` has the calls on all of them, and its plan serves every row."""
     plan, whole = found.plan, found.candidates
-    thinned = _call_thinned(maps, plan, whole.chrom1.unique().tolist(), seed, threads, progress)
-    ranked = {fraction: _ranked(table, plan, maps[0]) for fraction, table in (thinned | {1.0: whole}).items()}
-    rows = {fraction: {kind: int(own[kind].passes.sum()) for kind in KINDS} for fraction, own in ranked.items()}
-    rng = np.random.default_rng(seed)
+    today, chromosomes = _counts(whole, plan), _chromosomes_to_thin(whole, plan)
+    called = {1.0: whole[whole.chrom1.isin(chromosomes)]} | _call_thinned(
+        maps, plan, chromosomes, seed, threads, progress
+    )
+    is_part = len(called[1]) < len(whole)
+    # With half of the chromosomes, each count is about doubled. The added 2 and 1 make that so even if there are none.
+    scale = (today + 2) / (_counts(called[1], plan) + 1) if is_part else 1
+    rows = {1.0: today.to_dict()}
+    rows |= {1 / factor: (_counts(called[1 / factor], plan) * scale).round().to_dict() for factor in FACTORS}
+
+    ranked, rng = {each: _ranked(table, plan, maps[0]) for each, table in called.items()}, np.random.default_rng(seed)
     for factor in FACTORS:
         rows[factor] = {}
-        for kind in (kind for kind in KINDS if rows[1][kind] >= FEWEST_TO_FORECAST):
-            counts = forecast(ranked[1][kind], ranked[1 / factor][kind], rng)
+        for kind in today.index[today >= FEWEST_TO_FORECAST]:
+            counts = forecast(today[kind], ranked[1][kind], ranked[1 / factor][kind], rng)
             # Two noisy forecasts can cross, but more reads never give fewer loops.
             least = [rows[factor / 2].get(name, 0) for name in _with_interval(kind)]
             rows[factor] |= dict(zip(_with_interval(kind), np.maximum(counts, least).tolist(), strict=True))
-    columns = [*KINDS, *(name for kind in KINDS for name in _with_interval(kind)[1:])]
-    table = pd.DataFrame([rows[each] for each in sorted(rows)], columns=columns).astype("Int64")
-    table.insert(0, "fraction", np.array(sorted(rows), float))
-    table = table.assign(basis=np.where(table.fraction > 1, "forecast", "called"))
-    return table.join(_changes_in_median_dot(whole[whole.evidence == "dot"], rows[1]["loops"], table.fraction))
+
+    fractions, intervals = sorted(rows), [name for kind in KINDS for name in _with_interval(kind)[1:]]
+    table = pd.DataFrame([rows[each] for each in fractions], columns=[*KINDS, *intervals]).astype("Int64")
+    table.insert(0, "fraction", fractions)
+    thinned = "scaled" if is_part else "called"
+    table["basis"] = np.select([table.fraction < 1, table.fraction > 1], [thinned, "forecast"], "called")
+    return table.join(_changes_in_median_dot(whole[whole.evidence == "dot"], today["loops"], table.fraction))
 
 
 def verdict(table: pd.DataFrame) -> str:
@@ -82,6 +92,18 @@ class _ThinnedReader(BandReader):
         place = [zlib.crc32(chromosome_key(chrom).encode()), contacts.first, piece.resolution, sample]
         rng = np.random.default_rng([self._seed, round(1 / self._fraction), *place])
         return contacts._replace(counts=thin(contacts.counts, self._fraction, rng))
+
+
+def _counts(candidates: pd.DataFrame, plan: Plan) -> pd.Series:
+    return pd.Series({"loops": plan.selects(candidates).sum(), "dots": (candidates.evidence == "dot").sum()})
+
+
+def _chromosomes_to_thin(candidates: pd.DataFrame, plan: Plan) -> list[str]:
+    """Every second chromosome, which halves the work, unless those have too few loops or dots to speak for all."""
+    every = candidates.chrom1.unique().tolist()
+    in_half, in_all = _counts(candidates[candidates.chrom1.isin(every[1::2])], plan), _counts(candidates, plan)
+    enough = (in_half >= ENOUGH_IN_HALF) | (in_all < FEWEST_TO_FORECAST)
+    return every[1::2] if enough.all() and in_half["loops"] >= ENOUGH_IN_HALF else every
 
 
 def _call_thinned(

@@ -19,6 +19,7 @@ _LABELS = {
 
 
 def saturation_blocks(table: pd.DataFrame) -> Iterator[Block]:
+    scaled = "“Scaled” rows were called on every second chromosome. " if "scaled" in set(table.basis) else ""
     yield Note(verdict(table))
     yield Figure(
         "saturation",
@@ -29,17 +30,19 @@ def saturation_blocks(table: pd.DataFrame) -> Iterator[Block]:
     yield Table(
         "saturation",
         table,
-        "Every row has the bin size that suits the map now. The forecast assumes that new reads are new contacts, so a "
+        f"Every row has the bin size that suits the map now. {scaled}"
+        "The forecast assumes that new reads are new contacts, so a "
         "library with many duplicates will fall short of it. The last two columns give the smallest change in today's "
         "median dot that two libraries of that depth would show; a missing loss means that its vanishing would not.",
         labels=_LABELS,
     )
 
 
-def saturation_methods(seed: int) -> str:
+def saturation_methods(table: pd.DataFrame, seed: int) -> str:
+    where = " of every second chromosome" if "scaled" in set(table.basis) else ""
     return (
-        f"To assess saturation, loops were called again on a random half and a random quarter of the contacts (seed "
-        f"{seed}). The numbers of loops and dots at twice and four times the depth were forecast by applying to the "
+        f"To assess saturation, loops were called again on a random half and a random quarter of the contacts{where} "
+        f"(seed {seed}). The numbers of loops and dots at twice and four times the depth were forecast by applying to the "
         "whole map the thresholds of score and p-value at which the half and the quarter gave as many calls as the "
         f"whole did. Their {COVERAGE:.0%} intervals came from resampling stretches of the genome."
     )

@@ -9,9 +9,8 @@ LEAST_WHOLE = 0.9
 
 def thin(counts: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
     """A copy of `counts` in which each contact is kept with a chance of `fraction`."""
-    whole, kept = np.rint(counts), np.zeros_like(counts)
-    filled = whole > 0
-    kept[filled] = rng.binomial(whole[filled].astype(np.int64), fraction)
+    kept, filled = np.zeros(counts.shape, counts.dtype), np.flatnonzero(counts > 0.5)
+    np.put(kept, filled, rng.binomial(np.rint(counts.take(filled)).astype(np.int64), fraction))
     return kept
 
 
