@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 RESAMPLINGS = 200
-COVERAGE = 0.9
+COVERAGE = 0.95
 CHANGE_FDR, POWER = 0.05, 0.8
 
 

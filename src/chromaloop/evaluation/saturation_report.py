@@ -42,9 +42,9 @@ def saturation_methods(table: pd.DataFrame, seed: int) -> str:
     where = " of every second chromosome" if "scaled" in set(table.basis) else ""
     return (
         f"To assess saturation, loops were called again on a random half and a random quarter of the contacts{where} "
-        f"(seed {seed}). The numbers of loops and dots at twice and four times the depth were forecast by applying to the "
-        "whole map the thresholds of score and p-value at which the half and the quarter gave as many calls as the "
-        f"whole did. Their {COVERAGE:.0%} intervals came from resampling stretches of the genome."
+        f"(seed {seed}). The numbers of loops and dots at twice and four times the depth were forecast by applying to "
+        "all contacts the thresholds of score and p-value at which the half and the quarter gave as many calls as all "
+        f"contacts did. Their {COVERAGE:.0%} intervals came from resampling stretches of the genome."
     )
 
 
