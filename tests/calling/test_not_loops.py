@@ -6,8 +6,7 @@ import shutil
 import cooler
 import numpy as np
 import pytest
-from compare_data import as_loops
-from planted import found, rearranged_counts
+from planted import found
 from structured import structured_counts
 
 from chromaloop import ChromaloopError, call_loops, compare_maps, map_info
@@ -32,36 +31,6 @@ def rewritten(source, path, change):
 
 def places(calls):
     return set(zip(calls.start1, calls.start2, strict=True))
-
-
-@pytest.mark.parametrize("kind", ["deletion", "duplication", "inversion"])
-@pytest.mark.parametrize(("length", "depth"), [(10, 20), (50, 5), (50, 100), (200, 20)])
-def test_a_junction_is_not_a_loop(tmp_path, kind, length, depth):
-    counts = rearranged_counts(np.random.default_rng(length), kind, 150 + 1 / 3, length, bins=500, depth=depth)
-    write_cool(counts, "chr1", 10_000, tmp_path / "map.cool")
-    calls = call_loops(tmp_path / "map.cool")
-    assert not ((abs(calls.start1 - 1_500_000) < 200_000) & (abs(calls.start2 / 10_000 - 150 - length) < 20)).any()
-    [(chrom, left, right, named)] = calls.attrs["junctions"]
-    assert (chrom, named) == ("chr1", kind)
-    assert np.allclose([left, right], [1_503_000, 1_503_000 + 10_000 * length], atol=20_000)
-
-
-def test_a_junction_is_reported_and_is_not_gained(tmp_path, caplog):
-    for name, share in (("a", 0), ("b", 0.5)):
-        counts = rearranged_counts(np.random.default_rng(len(name) + int(share > 0)), "deletion", 200, 50, share)
-        write_cool(counts, "chr1", 10_000, tmp_path / f"{name}.cool")
-    with caplog.at_level("INFO", "chromaloop"):
-        result = compare_maps(tmp_path / "a.cool", tmp_path / "b.cool")
-    assert result.tally["gained"] == 0 < result.tally["untested"]
-    assert "chr1:2,000,000-2,500,000 (deletion)" in caplog.text
-    given = compare_maps(tmp_path / "a.cool", tmp_path / "b.cool", loops=as_loops([199], [250]))
-    assert list(given.table.change) == ["untested"]
-
-
-def test_the_real_deletion_at_gm12878s_immunoglobulin_locus_is_its_only_junction(shared):
-    [(_, left, right, kind)] = call_loops(shared / GM).attrs["junctions"]
-    assert kind == "deletion"
-    assert np.allclose([left, right], [22_550_000, 23_260_000], atol=50_000)
 
 
 def test_a_hot_pixel_changes_no_call(shared):

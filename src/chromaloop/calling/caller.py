@@ -12,6 +12,7 @@ from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_str
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import Plan, Search
 from chromaloop.calling.ranking import final_scores, repeats_along_stripes
+from chromaloop.calling.ridges import on_ridge
 from chromaloop.calling.table import CALL, SCORE_DIGITS, Artefact
 from chromaloop.contacts.band import NO_SPIKES, Band
 from chromaloop.contacts.depth import shortfall
@@ -44,15 +45,19 @@ class BandCaller:
 
     @cached_property
     def calls(self) -> tuple[np.ndarray, list[Junction]]:
-        """The candidates at any score, and the band's junctions. A band too shallow for any bin size has none."""
+        """The candidates at any score, and the junctions that would pass for loops. A band too shallow has neither."""
         band = self.band
         if not band.depth or (shortfall(band.depth, band.resolution) > 1 and not self._plan.at_any_depth):
             return np.zeros(0, CALL), []
         calls, tests = self._anywhere() if self._plan.sites is None else self._between_sites()
         calls = self._distinct(calls, tests)
-        junctions, at_junction = find_junctions(band, Scored(calls["row"], calls["column"], calls["score"]))
+        calls["artefact"][on_ridge(band, calls["row"], calls["column"])] = Artefact.RIDGE
+        junctions, at_junction = find_junctions(band, calls["row"], calls["column"])
         calls["artefact"][at_junction] = Artefact.JUNCTION
-        return calls, junctions
+        loops = calls[self._plan.selects(calls)]
+        return calls, [
+            each for each in junctions if each.explains(loops["row"], loops["column"], band.resolution).any()
+        ]
 
     def measure(self, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:
         """The numbers of a call at each of these pixels. The score is NaN where the pixel is not observed.

@@ -1,39 +1,45 @@
 """Junctions of deletions, duplications and inversions, which put distant bins side by side and so pass for loops.
 
-A junction lights a quadrant, in which contacts fall from the corner as they do from the diagonal. A loop is a dot,
-with shoulders on every side. Each bright call is fitted both ways.
+The two breakpoints cut the map into four quadrants. A junction lights one of them with a copy of the diagonal, scaled
+by the share of the molecules that have it. Each quadrant is cut into 2 × 2 blocks, and each block is compared with its
+mirror images in the two neighbouring quadrants. The four blocks must agree on the share. A dot lights only the block
+at the corner, a stripe only those along one edge, and a domain gives a share that grows away from the corner.
+
+A junction must also leave a second trace, which the blocks do not measure. A deletion lowers the coverage between the
+breakpoints, a duplication raises it, and an inversion lights the opposite quadrant too.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from chromaloop.calling.cluster import Scored
+from chromaloop.contacts.balance import LOWEST_COVERAGE, Sums
 from chromaloop.contacts.band import Band
+from chromaloop.contacts.enrichment import UNEVENNESS, excess_zscores
 from chromaloop.genome import Region
 
-REACH = 9
-DOWN, ACROSS = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1).astype(np.float32)
-CORNERS = np.mgrid[-3:3.1:0.5, -3:3.1:0.5].reshape(2, -1).T.astype(np.float32)
-"""Where the two breakpoints may lie, in bins from the centre of the call."""
-KINDS = {"deletion": [(-1, 1)], "duplication": [(1, -1)], "inversion": [(-1, -1), (1, 1)]}
-"""The lit quadrants, by their directions along the rows and the columns."""
-RAREST = 0.15
-"""The smallest share of the molecules that a junction is looked for in."""
-LEAST_GAIN = 25.0
-"""How much lower the junction's deviance must be than the loop's."""
-GAIN_PER_STEP = 100.0
-"""What a matching step in coverage, as a natural log, adds to that gain. In a shallow map it is the best evidence."""
-SHORTEST = 7
-"""In bins. Nearer the diagonal there is no room for a quadrant."""
-LEAST_SCORE = 0.3
-GLOW = 16
-"""Bins from the corner within which a lit quadrant gives further calls."""
-CALLS_AT_ONCE = 2_000
+KINDS = np.array([["inversion", "deletion"], ["duplication", "inversion"]])
+"""What lights each quadrant: before or after the left breakpoint (down), and before or after the right one (across)."""
+SLACK_BINS = 3
+"""How far from a call the breakpoints may lie."""
+BLOCK_BINS = (2, 3, 4, 5)
+"""The sides of the blocks. A call gets the largest that fits four times between its anchors."""
+SHARES = (0.1, 1.5)
+"""The range of the share of the molecules. It passes 1 because the diagonal is brighter in some places than others."""
+AGREEMENT = (0.2, 2.0)
+"""The range of each block's share over that of the block at the corner. A dot gives less, and a domain gives more."""
+LEAST_STRENGTH = 17.0
+"""The least product of the z-scores of the lit quadrant and of the second trace."""
+EMPTY_BY_CHANCE = 5.0
+"""An empty block in which more contacts than this are expected was cut out of the map, and counts as unobserved."""
+JUNCTION_REACH_BINS = 16
+"""How far from its corner a lit quadrant gives further calls."""
+CALLS_AT_ONCE = 256
 
 
 class Junction(NamedTuple):
-    """The breakpoints of a rearrangement, in bp, and its kind: a key of KINDS."""
+    """The breakpoints of a rearrangement in bp, and its kind: a deletion, a duplication or an inversion."""
 
     chrom: str
     left: int
@@ -44,140 +50,111 @@ class Junction(NamedTuple):
         return f"{Region(self.chrom, self.left, self.right)} ({self.kind})"
 
     def explains(self, rows: np.ndarray, columns: np.ndarray, resolution: int | np.ndarray) -> np.ndarray:
-        """(n,) bool: whether these pixels lie in the glow of a quadrant that the junction lights."""
-        down, across = rows + 0.5 - self.left / resolution, columns + 0.5 - self.right / resolution
-        lit = np.any([(up * down > -3.5) & (right * across > -3.5) for up, right in KINDS[self.kind]], axis=0)
-        return lit & (np.maximum(abs(down), abs(across)) <= GLOW)
+        """(n,) bool: whether these pixels lie near the corner of a quadrant that the junction lights."""
+        from_corner = np.column_stack([rows - self.left / resolution, columns - self.right / resolution]) + 0.5
+        into_quadrants = (2 * np.argwhere(self.kind == KINDS) - 1)[:, None] * from_corner
+        return ((into_quadrants > -SLACK_BINS) & (into_quadrants < JUNCTION_REACH_BINS)).all(axis=2).any(axis=0)
 
 
-def find_junctions(band: Band, calls: Scored) -> tuple[list[Junction], np.ndarray]:
-    """The junctions among the calls, surest first, and (n,) bool: the calls that they account for."""
-    rows, columns, scores = calls
+def find_junctions(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[list[Junction], np.ndarray]:
+    """The junctions at these calls, strongest first, and (n,) bool: the calls that they explain."""
+    blocks = np.minimum((columns - rows + 1) // 4, BLOCK_BINS[-1]) * _bright(band, rows, columns)
+    steps, found = _coverage_steps(band), []
+    for block in BLOCK_BINS:
+        suspects = np.flatnonzero(blocks == block)
+        for start in range(0, len(suspects), CALLS_AT_ONCE):
+            part = suspects[start : start + CALLS_AT_ONCE]
+            found += _junctions_near(band, rows[part], columns[part], block, steps)
+
     junctions: list[Junction] = []
     explained = np.zeros(len(rows), bool)
-    if not len(rows):
-        return junctions, explained
-    decay = _decay_from_zero(band)
-    counts, expected = (each.reshape(len(rows), -1) for each in band.windows(rows - 2, columns - 2, 5))
-    excess = (counts - expected).sum(1) * band.decay[(columns - rows).clip(0, band.width - 1)]
-    bright = (excess > RAREST * 9 * decay[3] * expected.mean(1)) & (columns - rows >= SHORTEST)
-    suspects = np.flatnonzero(bright & (scores >= LEAST_SCORE))
-    suspects = suspects[_unlike_a_domain(band, rows[suspects], columns[suspects])]
-    shapes = _junction_shapes(decay) if len(suspects) else np.zeros(0)
-    fits = []
-    for start in range(0, len(suspects), CALLS_AT_ONCE):
-        part = suspects[start : start + CALLS_AT_ONCE]
-        gains, best = _fit_both_ways(band, rows[part], columns[part], shapes)
-        fits += [fit for fit in zip(part, gains, best, strict=True) if fit[1] > 0]
-    for call, _, shape in sorted(fits, key=lambda fit: -fit[1]):
-        if explained[call]:
-            continue
-        kind, corner = list(KINDS)[shape // len(CORNERS)], CORNERS[shape % len(CORNERS)] + (rows[call], columns[call])
-        left, right = (round((place + 0.5) * band.resolution) for place in corner)
-        junctions.append(Junction(band.chrom, left, right, kind))
-        explained |= junctions[-1].explains(rows, columns, band.resolution)
+    for _, junction in sorted(found, reverse=True):
+        # A bright junction passes the test at several neighbouring corners.
+        gaps = (max(abs(junction.left - each.left), abs(junction.right - each.right)) for each in junctions)
+        if all(gap > JUNCTION_REACH_BINS * band.resolution for gap in gaps):
+            junctions.append(junction)
+            explained |= junction.explains(rows, columns, band.resolution)
     return junctions, explained
 
 
-def _unlike_a_domain(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(n,) bool: a step in coverage, or a quadrant clearly brighter than the one between the anchors."""
-    counts, expected = (
-        each.reshape(-1, 3, 5, 3, 5)[:, ::2, :, ::2].sum((2, 4)).reshape(-1, 4) + 1
-        for each in band.windows(rows - 7, columns - 7, 15)
+def _bright(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) bool: whether the 5 × 5 pixels have the excess of the rarest junction. This only saves time."""
+    counts, expected = (each.sum(axis=(1, 2)) for each in band.windows(rows - 2, columns - 2, 5))
+    usual = band.decay[(columns - rows).clip(0, band.width - 1)]
+    return (counts - expected) * usual > SHARES[0] * _diagonal(band, np.array(5)) * expected
+
+
+def _junctions_near(
+    band: Band, rows: np.ndarray, columns: np.ndarray, block: int, steps: np.ndarray
+) -> list[tuple[float, Junction]]:
+    """Each junction whose corner is within SLACK_BINS of one of these calls, after its strength."""
+    shifts = np.arange(-SLACK_BINS, SLACK_BINS + 1)
+    counts, expected, if_all = _block_sums(band, rows, columns, block, shifts)
+    expected *= (counts > 0) | (expected < EMPTY_BY_CHANCE)
+    levels = (counts + 0.5) / (expected + 0.5)
+    shares = (counts - expected * np.maximum(levels[:, ::-1], levels[:, :, ::-1])) / np.maximum(if_all, 1e-30)
+    least, most, at_corner = shares.min(axis=0), shares.max(axis=0), shares[0]
+    fits = (at_corner > SHARES[0]) & (least > AGREEMENT[0] * at_corner) & (most < AGREEMENT[1] * at_corner)
+    down, across, corner = np.nonzero(fits)
+
+    def zscore(down: np.ndarray, across: np.ndarray) -> np.ndarray:
+        """For the four blocks of these quadrants together, each against the less favourable of its mirror images."""
+        own, *mirrors = (
+            (counts[:, vertical, horizontal, corner], expected[:, vertical, horizontal, corner])
+            for vertical, horizontal in ((down, across), (1 - down, across), (down, 1 - across))
+        )
+        zscores = np.minimum(*(excess_zscores(*own, *mirror, band.dispersion) for mirror in mirrors))
+        # Nothing is brighter than the diagonal, except a repeat.
+        return zscores.sum(axis=0) / 2 * (most[down, across, corner] < SHARES[1])
+
+    call, row_shift, column_shift = np.unravel_index(corner, (len(rows), len(shifts), len(shifts)))
+    ends = np.stack([rows[call] + shifts[row_shift], columns[call] + shifts[column_shift]])
+    kinds = KINDS[down, across]
+    rise_inside = steps[(ends - band.first).clip(0, len(steps) - 1)] * [[1], [-1]]
+    coverage = np.sqrt((rise_inside * np.where(kinds == "deletion", -1, 1)).clip(0).prod(axis=0))
+    # An inversion whose other end is elsewhere lights one quadrant, which must then be strong enough alone.
+    opposite = zscore(1 - down, 1 - across).clip(1)
+    strengths = zscore(down, across) * np.where(kinds == "inversion", opposite, coverage)
+    return [
+        (strengths[each], Junction(band.chrom, *(ends[:, each] * band.resolution).tolist(), str(kinds[each])))
+        for each in np.flatnonzero(strengths > LEAST_STRENGTH)
+    ]
+
+
+def _block_sums(band: Band, rows: np.ndarray, columns: np.ndarray, block: int, shifts: np.ndarray) -> list[np.ndarray]:
+    """The contacts, the expected contacts, and those that a junction in all molecules would add.
+
+    Each is (4, 2, 2, corners): the blocks, of which the first touches the corner; the quadrants, as in KINDS; and the
+    corners, by call, shift of the row and shift of the column. A corner lies at the start of its two bins.
+    """
+    reach = 2 * block + SLACK_BINS
+    counts, expected = band.windows(rows - reach, columns - reach, 2 * reach)
+    bins = np.arange(-reach, reach)
+    decay = band.decay[((columns - rows)[:, None, None] + bins - bins[:, None]).clip(0, band.width - 1)]
+    # Along one axis, (near or far, before or after, shifts, bins): whether a bin is in that half of the quadrant.
+    depth = np.array([-1, 1])[:, None, None] * (bins + 0.5 - shifts[:, None]) // block
+    halves = np.stack([depth == 0, depth == 1]).reshape(-1, len(bins)).astype(np.float32)
+    shape = (len(rows), *(2, 2, len(shifts)) * 2)
+    counts, expected, bias = (
+        (halves @ each @ halves.T).reshape(shape).transpose(1, 4, 2, 5, 0, 3, 6).reshape(4, 2, 2, -1)
+        for each in (counts, expected, expected / np.maximum(decay, 1e-30))
     )
-    inner = counts[:, 2:3] / expected[:, 2:3]
-    brighter = 2 * (np.sqrt(counts) - np.sqrt(expected * inner)).max(1) > 3
-    return brighter | (abs(_coverage_step(band, rows, columns)) > 0.08) | (band.weights == "none")
+    from_corner = np.arange(2 * block) + 0.5
+    diagonal = _diagonal(band, from_corner[:, None] + from_corner).reshape(2, block, 2, block).mean(axis=(1, 3))
+    return [counts, expected, bias * diagonal.reshape(4, 1, 1, 1).astype(np.float32)]
 
 
-def _fit_both_ways(
-    band: Band, rows: np.ndarray, columns: np.ndarray, shapes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(n,) each: by how much a junction beats a loop, beyond what is asked of it, and its index in `shapes`."""
-    windows = band.windows(rows - REACH, columns - REACH, 2 * REACH + 1)
-    counts, expected = (each.reshape(len(rows), -1) for each in windows)
-    offsets = ((columns - rows)[:, None] + (ACROSS - DOWN).astype(int)).clip(0, band.width - 1)
-    bias = expected / np.maximum(band.decay[offsets], 1e-30)
-
-    # A score test picks the shape that best explains what a uniform level does not.
-    weights = bias / (expected + 0.3)
-    norm = (expected**2 / (expected + 0.3)).sum(1, keepdims=True) + 1e-9
-    level = (expected * counts / (expected + 0.3)).sum(1, keepdims=True) / norm
-    spread = (weights * bias) @ (shapes**2).T - ((weights * expected) @ shapes.T) ** 2 / norm
-    slope = (weights * (counts - level * expected)) @ shapes.T
-    best = (slope / np.sqrt(np.maximum(spread, 1e-9))).argmax(1)
-    share = (slope / np.maximum(spread, 1e-9))[np.arange(len(best)), best]
-
-    gains = np.full(len(rows), -np.inf)
-    likely = share > RAREST
-    counts, expected, bias, corners = (
-        counts[likely],
-        expected[likely],
-        bias[likely],
-        CORNERS[best[likely] % len(CORNERS)],
-    )
-    domains = np.stack([expected * _lit(corners, up, right) for up in (-1, 1) for right in (-1, 1)], axis=1)
-    junction, share = _fit(counts, expected, domains, (shapes[best[likely]] * bias)[:, None])
-    loop = np.minimum(
-        *(_fit(counts, expected, domains, _dot(at) * expected[:, None])[0] for at in (0 * corners, corners))
-    )
-    noise = np.maximum(junction / np.maximum((expected > 0).sum(1), 1), band.dispersion)
-    step, kind = _coverage_step(band, rows[likely], columns[likely]), best[likely] // len(CORNERS)
-    matching = np.choose(kind, [-step, step, 0.07]).clip(-0.4, 0.4)
-    gain = (loop - junction) / noise + GAIN_PER_STEP * matching - LEAST_GAIN
-    gains[likely] = np.where(share > RAREST, gain, -np.inf)
-    return gains, best
-
-
-def _coverage_step(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(n,) the log of the mean bias just inside the two bins over that just outside; the lesser of the two steps."""
-    totals, covered = (np.concatenate([[0], np.cumsum(each, dtype=np.float64)]) for each in (band.bias, band.bias > 0))
-    length = np.minimum(columns - rows - 2, 30).clip(1)
-
-    def mean(start: np.ndarray, bins: np.ndarray | int) -> np.ndarray:
-        first, last = ((edge - band.first).clip(0, len(band.bias)) for edge in (start, start + bins))
-        return (totals[last] - totals[first] + 1) / (covered[last] - covered[first] + 1)
-
-    steps = np.log(
-        [mean(rows + 2, length) / mean(rows - 31, 30), mean(columns - 1 - length, length) / mean(columns + 2, 30)]
-    )
-    return np.clip(0, steps.min(0), steps.max(0))
-
-
-def _decay_from_zero(band: Band) -> np.ndarray:
-    """The decay out to 4 REACH bins, continued as a power law to the first diagonals, which the band leaves out."""
+def _diagonal(band: Band, distances: np.ndarray) -> np.ndarray:
+    """The expected counts at these distances in bins. The diagonals that the band leaves out get the nearest value."""
     known = np.flatnonzero(band.decay)
-    distances = np.maximum(np.arange(4 * REACH + 1), 0.5)
-    logs = np.interp(np.log(distances), np.log(known), np.log(band.decay[known]))
-    return np.exp(logs + np.log(np.maximum(known[0] / distances, 1))).astype(np.float32)
+    return np.interp(distances, known, band.decay[known])
 
 
-def _lit(corners: np.ndarray, up: int, right: int) -> np.ndarray:
-    """(n, pixels): the share of each pixel that lies in this quadrant of each of the (n, 2) corners."""
-    return (up * (DOWN - corners[:, :1]) + 0.5).clip(0, 1) * (right * (ACROSS - corners[:, 1:]) + 0.5).clip(0, 1)
-
-
-def _junction_shapes(decay: np.ndarray) -> np.ndarray:
-    """(kinds × corners, pixels): the contacts that a junction in every molecule would add."""
-    distances = np.maximum(abs(DOWN - CORNERS[:, :1]), 0.25) + np.maximum(abs(ACROSS - CORNERS[:, 1:]), 0.25)
-    contacts = np.interp(distances, np.arange(len(decay)), decay).astype(np.float32)
-    return np.concatenate([sum(_lit(CORNERS, *each) for each in lit) * contacts for lit in KINDS.values()])
-
-
-def _dot(centres: np.ndarray) -> np.ndarray:
-    """(n, 4, pixels): a sharp dot, a broad one, and a stripe from each anchor."""
-    down, across = DOWN - centres[:, :1], ACROSS - centres[:, 1:]
-    dots = [np.exp(-(down**2 + across**2) / (2 * width**2)) for width in (0.8, 2.0)]
-    return np.stack([*dots, np.exp(-(down**2) / 1.3) * (across <= 0), np.exp(-(across**2) / 1.3) * (down >= 0)], axis=1)
-
-
-def _fit(counts: np.ndarray, expected: np.ndarray, *terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The deviance of a Poisson fit of the terms' sum, plus 2 for each term, and the last term's coefficient."""
-    design, mean = np.concatenate(terms, axis=1), (counts + 3 * expected) / 4 + 0.1
-    for _ in range(3):
-        weighted = design / mean[:, None]
-        gram = weighted @ design.swapaxes(1, 2) + 1e-4 * np.eye(design.shape[1])
-        coefficients = np.linalg.solve(gram, weighted @ counts[:, :, None]).astype(np.float32)
-        mean = np.maximum((coefficients.swapaxes(1, 2) @ design)[:, 0], 0.05 * expected + 1e-9)
-    deviance = 2 * (counts * np.log(np.maximum(counts, 1e-9) / mean) - counts + mean).sum(1)
-    return deviance + 2 * design.shape[1], coefficients[:, -1, 0]
+def _coverage_steps(band: Band) -> np.ndarray:
+    """(bins + 1,) z-scores of the rise in log coverage at the start of each bin, among all such rises in the band."""
+    coverage = band.bias if band.weights != "none" else Sums(band.counts).coverage(band.bias)
+    observed, side = band.bias > 0, 2 * BLOCK_BINS[-1]
+    logs = np.log(np.maximum(coverage, LOWEST_COVERAGE * np.median(coverage[observed])))
+    means = sliding_window_view(np.pad(logs, side, mode="edge"), side).mean(axis=1)
+    steps = means[side:] - means[:-side]
+    return steps / max(1.48 * np.median(abs(steps[:-1][observed])), UNEVENNESS)

@@ -6,6 +6,8 @@ from chromaloop.contacts.band import Band
 
 PEAK_BP, RING_BP = 15_000, 50_000
 WINDOWS_AT_ONCE = 2_000
+UNEVENNESS = 0.1
+"""How much neighbouring areas of a map differ by chance however deep it is, as a standard deviation of the log."""
 
 
 def peak_radius(resolution: int) -> int:
@@ -40,3 +42,15 @@ def window_contacts(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[
     counts, expected = band.around(rows, columns, 1)
     observed, usual = (each.sum((1, 2), dtype=np.float64) * (expected[:, 1, 1] > 0) for each in (counts, expected))
     return observed, usual * ring_level(band, rows, columns)
+
+
+def excess_zscores(
+    counts: np.ndarray, expected: np.ndarray, other_counts: np.ndarray, other_expected: np.ndarray, dispersion: float
+) -> np.ndarray:
+    """By how many standard errors the log of observed over expected is higher in some areas than in the other ones.
+
+    The arrays hold sums over the areas. `dispersion` is the variance of a count over its mean.
+    """
+    own, other = counts + 0.5, other_counts + 0.5
+    log_ratio = np.log(own / (expected + 0.5) * (other_expected + 0.5) / other)
+    return log_ratio / np.sqrt(dispersion * (1 / own + 1 / other) + UNEVENNESS**2)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from chromaloop.calling.caller import BandCaller
-from chromaloop.calling.cluster import Scored
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.region import NO_LOOPS, GivenLoops, RegionCaller
 from chromaloop.calling.table import CALL, Artefact, by_position, evidence_labels, points_of, positions_of
@@ -74,7 +73,7 @@ def count_given(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoo
         which, rows, columns = loops.within(piece)
         for pool in _pools(conditions) if len(which) else []:
             if (band := caller.reader.band(piece, pool)).depth:
-                junctions += find_junctions(band, Scored(rows, columns, np.ones(len(rows))))[0]
+                junctions += find_junctions(band, rows, columns)[0]
     counts, contacts = _count(caller, conditions, loops)
     for condition in range(max(conditions) + 1):
         _measure_in_pool(caller, conditions, condition, loops, counts)
