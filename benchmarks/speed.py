@@ -1,7 +1,8 @@
 """Time every command and its Python function, beside the fastest peer or else the time to read its input.
 
-    python benchmarks/speed.py ['call-*' hubs-large ...] [--rounds 3]
+    python benchmarks/speed.py ['main-*' hubs-large ...] [--rounds 3]
 
+The `main-*` jobs call real maps that are tiled to the size of a genome.
 Run it on an idle machine. Inputs are made on first use and kept in build/, or in $CHROMALOOP_BENCHMARK_INPUTS. Peers
 are in .venv-peers, or in $CHROMALOOP_PEERS. A command is timed as a whole process, and a function after its import.
 Memory is the peak sum over a process and its children, sampled every 20 ms.
@@ -125,7 +126,7 @@ def run(names: Sequence[str], rounds: int, threads: int, parts: Sequence[str]) -
     # Keyed by their processes, so that a run which several jobs share is made once a round.
     wanted: dict[Steps, tuple[str, str]] = {}
     for name, (command, python, beside) in planned.items():
-        wanted[command] = name, JOBS[name].planted
+        wanted.setdefault(command, (name, JOBS[name].planted))
         for part, steps in (("python", python), ("beside", beside)):
             if steps and part in parts:
                 wanted.setdefault(steps, (f"{name}, {part}", ""))

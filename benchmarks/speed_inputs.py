@@ -1,7 +1,6 @@
 """The input files of the speed benchmark, by name. Each is made on first use, from a seed, and kept."""
 
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,20 +11,20 @@ from pathlib import Path
 import cooler
 import numpy as np
 import pandas as pd
-from common import DATA, ROOT, SHARED
+from common import DATA, ROOT
 from simulated_maps import GENOME, Simulation
+from tiled_maps import DEEP, HICHIP, K562, SCAFFOLDS, SHALLOW
 
 CACHE = Path(os.environ.get("CHROMALOOP_BENCHMARK_INPUTS", ROOT / "build")).absolute()
 SIZES = {"small": 1, "large": 10}
-REACH = 10_000_000
-"""Contacts end here in chromosomes of every length, so that ten times the megabases is ten times the pixels."""
-DEEP = {"small": Simulation([10], 12, reach=REACH), "large": Simulation([50, 50], 12, reach=REACH)}
-SAMPLES = {"a1": {"seed": 1}, "a2": {"seed": 2}, "b1": {"seed": 3, "lost": 0.2}, "b2": {"seed": 4, "lost": 0.2}}
+TILED = {"small": replace(K562, chromosomes=2, length=K562.length // 5), "large": K562}
+SAMPLES = ("a1", "a2", "b1", "b2")
+SIMULATED = {"small": Simulation([10], 12, reach=10_000_000), "large": Simulation([50, 50], 12, reach=10_000_000)}
+"""For training, which no copy of a test chromosome may reach, and for the commands that need a genome's sequence."""
 MOTIF = b"GGCCGCCATCTTG"
 REAL = {
-    "k562.cool": DATA / "maps/test/k562_chr22_5kb.cool",
-    "gm12878.cool": DATA / "maps/test/gm12878_chr22_10kb.cool",
-    "gm12878.hic": DATA / "maps/test/gm12878_chr22_10kb_shallow.hic",
+    "k562-chr22.cool": DATA / "maps/test/k562_chr22_5kb.cool",
+    "gm12878-chr22.cool": DATA / "maps/test/gm12878_chr22_10kb.cool",
 }
 
 
@@ -39,19 +38,6 @@ def input_file(name: str) -> Path:
             for draft in Path(drafts).iterdir():
                 draft.replace(CACHE / draft.name)
     return path
-
-
-def deep(path: Path) -> None:
-    """100 Mb as dense as the deepest GM12878 Hi-C, with `deep.planted.bedpe` beside it."""
-    subprocess.run([sys.executable, SHARED / "tools" / "deep_map.py", path], check=True)
-
-
-def tenth(path: Path) -> None:
-    """The deep map with a tenth of its contacts."""
-    whole = cooler.Cooler(str(input_file("deep.cool")))
-    pixels = whole.pixels()[:]
-    pixels["count"] = np.random.default_rng(0).binomial(pixels["count"], 0.1)
-    cooler.create_cooler(str(path), whole.bins()[:], pixels[pixels["count"] > 0], ordered=True, dupcheck=False)
 
 
 def as_hic(path: Path) -> None:
@@ -98,7 +84,7 @@ def random_loops(count: int, simulation: Simulation, path: Path) -> None:
 
 def anchor_peaks(size: str, path: Path) -> None:
     """A peak of 400 bp in each anchor of the simulated loops."""
-    loops = pd.read_csv(input_file(f"calls-{size}.bedpe"), sep="\t", header=None)
+    loops = pd.read_csv(input_file(f"random-{size}.bedpe"), sep="\t", header=None)
     starts = pd.concat([loops[side].set_axis(["chrom", "start"], axis=1) for side in ([0, 1], [3, 4])])
     _write_bed(starts.drop_duplicates().assign(start=lambda t: t.start + 2_000, end=lambda t: t.start + 400), path)
 
@@ -128,13 +114,15 @@ def _write_bed(table: pd.DataFrame, path: Path) -> None:
 
 
 MAKERS: dict[str, Callable[[Path], None]] = {
-    "deep.cool": deep,
-    "deep.planted.bedpe": lambda path: deep(path.with_name("deep.cool")),
+    "deep.cool": DEEP.write,
     "deep.hic": as_hic,
-    "tenth.cool": tenth,
+    "shallow.cool": SHALLOW.write,
+    "shallow.hic": as_hic,
+    "hichip.cool": HICHIP.write,
+    "k562-motifs.bed": partial(K562.write_track, "tracks/ctcf_motifs.hg38.bed.gz"),
+    "scaffolds.cool": SCAFFOLDS.write,
+    "scaffolds-joined.cool": replace(SCAFFOLDS, chromosomes=20, length=125_000_000, contig=SCAFFOLDS.length).write,
     "fine.mcool": partial(Simulation([20], 12 / 25, resolution=1_000).write, coarser=[5_000]),
-    "shallow-100.cool": Simulation([50, 50], 2, reach=REACH).write,
-    "shallow-1000.cool": Simulation([250] * 4, 2, reach=REACH).write,
     "genome.mcool": partial(GENOME.write, coarser=[10_000, 25_000]),
     "genome.planted.bedpe": partial(planted, GENOME),
     "genome-calls.bedpe": partial(random_loops, 30_000, GENOME),
@@ -149,14 +137,18 @@ for size, share in {"tiny": 0.001, "small": 0.1, "large": 1}.items():
         f"genes-{size}.bed": partial(genes, size),
     }
 for size, times in SIZES.items():
-    MAKERS |= {f"{name}-{size}.cool": replace(DEEP[size], **own).write for name, own in SAMPLES.items()}
+    for seed, name in enumerate(SAMPLES):
+        MAKERS[f"{name}-{size}.cool"] = replace(TILED[size], share=0.8, seed=seed).write
     MAKERS |= {
-        f"a1-{size}.hic": as_hic,
+        f"k562-{size}.cool": TILED[size].write,
+        f"k562-{size}.hic": as_hic,
         f"samples-{size}.csv": partial(sample_sheet, size),
-        f"planted-{size}.bedpe": partial(planted, DEEP[size]),
-        f"calls-{size}.bedpe": partial(random_loops, 200 * times, DEEP[size]),
+        f"calls-{size}.bedpe": partial(TILED[size].write_track, "peers/k562_chr22_5kb/mustache.bedpe"),
+        f"reference-{size}.bedpe": partial(TILED[size].write_track, "loops/k562_ctcf_chiapet.hg38.bedpe.gz"),
+        f"simulated-{size}.cool": SIMULATED[size].write,
+        f"random-{size}.bedpe": partial(random_loops, 200 * times, SIMULATED[size]),
         f"peaks-{size}.bed": partial(anchor_peaks, size),
-        f"genome-{size}.fa": partial(genome_sequence, DEEP[size]),
+        f"genome-{size}.fa": partial(genome_sequence, SIMULATED[size]),
         f"pairs-{size}.tsv": partial(sequence_pairs, 4_000 * times, 700),
         f"labelled-{size}.tsv": partial(sequence_pairs, 100 * times, 506),
     }

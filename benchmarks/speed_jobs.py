@@ -25,11 +25,12 @@ class Job:
     scaled: bool = False
 
 
-def call(contact_map: str, resolution: str | None = None, **settings: Any) -> Job:
-    option = f"--resolution {resolution}" if resolution else ""
+def call(contact_map: str, options: dict[str, str] | None = None, **settings: Any) -> Job:
+    flags = "".join(f" --{name} {value}" for name, value in (options or {}).items())
+    keywords = "".join(f", {name}={value!r}" for name, value in (options or {}).items())
     return Job(
-        f"call @{contact_map} {option} --threads THREADS -o out.bedpe",
-        f"call_loops('@{contact_map}', resolution={resolution!r}, threads=THREADS)",
+        f"call @{contact_map}{flags} --threads THREADS -o out.bedpe",
+        f"call_loops('@{contact_map}'{keywords}, threads=THREADS)",
         **settings,
     )
 
@@ -62,42 +63,46 @@ def on_lists(size: str) -> dict[str, Job]:
 
 
 def on_maps(size: str) -> dict[str, Job]:
-    """Deep simulated maps of 10 or 100 Mb, with 200 or 2,000 loops to look up."""
+    """K562's chr22 tiled to 54 or 540 Mb, four thinned copies of it, and Mustache's calls and ChIA-PET's loops."""
+    cool, hic, calls = f"@k562-{size}.cool", f"@k562-{size}.hic", f"@calls-{size}.bedpe"
     a1, a2, b1, b2 = (f"@{name}-{size}.cool" for name in SAMPLES)
-    hic, calls, planted = f"@a1-{size}.hic", f"@calls-{size}.bedpe", f"@planted-{size}.bedpe"
-    region = f"chr1:0-{SIZES[size]}000000"
-    pile_up = f"pileup {a1} {calls} --features-format bedpe --expected expected.tsv --flank 50000 -o out.npz"
+    reference, region = f"@reference-{size}.bedpe", f"chr1:0-{SIZES[size]}000000"
+    pile_up = f"pileup {cool} {calls} --features-format bedpe --expected expected.tsv --flank 50000 -o out.npz"
     return {
-        "info": Job(f"info {a1}", f"map_info('{a1}')"),
+        "info": Job(f"info {cool}", f"map_info('{cool}')"),
         "info-hic": Job(f"info {hic}", f"map_info('{hic}')"),
-        "call": call(a1[1:], planted=planted[1:]),
-        "call-hic": call(hic[1:], planted=planted[1:]),
+        "call": call(cool[1:], scaled=size == "large"),
+        "call-hic": call(hic[1:]),
         "score": Job(
-            f"score {calls} {a1} --threads THREADS -o out.tsv",
-            f"score_loops('{calls}', '{a1}', threads=THREADS)",
-            (f"chromosight quantify --threads THREADS --no-plotting {calls} {a1} out",),
+            f"score {calls} {cool} --threads THREADS -o out.tsv",
+            f"score_loops('{calls}', '{cool}', threads=THREADS)",
+            (f"chromosight quantify --threads THREADS --no-plotting {calls} {cool} out",),
         ),
         "plot": Job(
-            f"plot {a1} {region} --loops {planted} --threads THREADS -o out.png",
-            f"plot('{a1}', '{region}', 'out.png', loops='{planted}', threads=THREADS)",
-            (f"cooler show --balanced -o out.png {a1} {region}",),
+            f"plot {cool} {region} --loops {reference} --threads THREADS -o out.png",
+            f"plot('{cool}', '{region}', 'out.png', loops='{reference}', threads=THREADS)",
+            (f"cooler show --balanced -o out.png {cool} {region}",),
         ),
         "plot-two": Job(
             f"plot {hic} {b1} {region} --ratio --threads THREADS -o out.png",
             f"plot(['{hic}', '{b1}'], '{region}', 'out.png', ratio=True, threads=THREADS)",
         ),
         "pileup": Job(
-            f"pileup {calls} {a1} --threads THREADS -o out.png",
-            f"pile_up_groups('{calls}', '{a1}', 'out.png', threads=THREADS)",
-            cooltools(pile_up, a1[1:]),
+            f"pileup {calls} {cool} --threads THREADS -o out.png",
+            f"pile_up_groups('{calls}', '{cool}', 'out.png', threads=THREADS)",
+            cooltools(pile_up, cool[1:]),
         ),
         "evaluate": Job(
-            f"evaluate {calls} --map {a1} --reference {planted} --threads THREADS -o out",
-            f"evaluate('{calls}', '{a1}', 'out', references='{planted}', threads=THREADS)",
+            f"evaluate {calls} --map {cool} --reference {reference} --threads THREADS -o out",
+            f"evaluate('{calls}', '{cool}', 'out', references='{reference}', threads=THREADS)",
         ),
         "evaluate-held-out": Job(
-            f"evaluate {a1} --held-out --threads THREADS -o out",
-            f"evaluate('{a1}', output='out', held_out=True, threads=THREADS)",
+            f"evaluate {cool} --held-out --threads THREADS -o out",
+            f"evaluate('{cool}', output='out', held_out=True, threads=THREADS)",
+        ),
+        "evaluate-saturation": Job(
+            f"evaluate {cool} --saturation --threads THREADS -o out",
+            f"evaluate('{cool}', output='out', saturation=True, threads=THREADS)",
         ),
         "compare": Job(
             f"compare --a {a1} {a2} --b {b1} {b2} --threads THREADS -o out.tsv",
@@ -115,7 +120,7 @@ def on_maps(size: str) -> dict[str, Job]:
 def on_sequences(size: str) -> dict[str, Job]:
     """Random DNA: 4,000 or 40,000 pairs to predict, 100 or 1,000 with labels, and a genome of 10 or 100 Mb."""
     pairs, labelled = f"@pairs-{size}.tsv", f"@labelled-{size}.tsv"
-    loops, genome, peaks = f"@calls-{size}.bedpe", f"@genome-{size}.fa", f"@peaks-{size}.bed"
+    loops, genome, peaks = f"@random-{size}.bedpe", f"@genome-{size}.fa", f"@peaks-{size}.bed"
     return {
         "yy1-predict": Job(
             f"yy1 predict {pairs} --threads THREADS -o out.tsv",
@@ -139,7 +144,7 @@ def on_sequences(size: str) -> dict[str, Job]:
 
 def training(size: str) -> dict[str, Job]:
     """One epoch."""
-    contact_map, loops, labelled = f"@a1-{size}.cool", f"@calls-{size}.bedpe", f"@labelled-{size}.tsv"
+    contact_map, loops, labelled = f"@simulated-{size}.cool", f"@random-{size}.bedpe", f"@labelled-{size}.tsv"
     options, arguments = "--epochs 1 --threads THREADS -o out.model", "'out.model', epochs=1, threads=THREADS"
     return {
         "train": Job(
@@ -154,19 +159,34 @@ def in_both_sizes(*groups: Callable[[str], dict[str, Job]]) -> dict[str, Job]:
     return {f"{name}-{size}": group(size)[name] for group in groups for name in group("small") for size in SIZES}
 
 
-DEEP = call("deep.cool", peer=chromosight("deep.cool"), planted="deep.planted.bedpe")
+MAPS = {"k562": "k562-large", "deep": "deep", "shallow": "shallow"}
+AGAINST_CHROMOSIGHT = {
+    # Chromosight reads no .hic, so its one run on the .cool stands beside both.
+    f"main-{name}-{form}": call(f"{stem}.{form}", peer=chromosight(f"{stem}.cool"))
+    for name, stem in MAPS.items()
+    for form in ("cool", "hic")
+}
+K562 = AGAINST_CHROMOSIGHT["main-k562-cool"]
+MAIN = {
+    **AGAINST_CHROMOSIGHT,
+    "main-tenth": call("k562-small.cool"),
+    "main-motifs": call("k562-large.cool", {"motifs": "@k562-motifs.bed"}),
+    "main-saturation": on_maps("large")["evaluate-saturation"],
+    "main-hichip": call("hichip.cool"),
+    "main-hichip-as-hi-c": call("hichip.cool", {"assay": "hi-c"}),
+    "main-study": on_maps("large")["study"],
+    "main-one-sample": call("a1-large.cool"),
+    "main-scaffolds": call("scaffolds.cool"),
+    "main-scaffolds-joined": call("scaffolds-joined.cool"),
+}
+"""Tiled real maps at the size of a genome."""
 USUAL = {
-    "call-deep": replace(DEEP, scaled=True),
-    "call-k562": call("k562.cool", peer=chromosight("k562.cool"), scaled=True),
-    "call-gm12878": call("gm12878.cool", peer=chromosight("gm12878.cool")),
-    "call-gm12878-hic": call("gm12878.hic"),
-    "call-deep-hic": call("deep.hic", planted="deep.planted.bedpe"),
-    "call-tenth": call("tenth.cool", planted="deep.planted.bedpe"),
-    "call-5kb": call("fine.mcool", "5kb"),
-    "call-1kb": call("fine.mcool", "1kb"),
-    "call-shallow-small": call("shallow-100.cool"),
-    "call-shallow-large": call("shallow-1000.cool"),
-    "call-genome": replace(call("genome.mcool", "5kb", planted="genome.planted.bedpe"), python=""),
+    **MAIN,
+    "call-k562-chr22": call("k562-chr22.cool", peer=chromosight("k562-chr22.cool")),
+    "call-gm12878-chr22": call("gm12878-chr22.cool", peer=chromosight("gm12878-chr22.cool")),
+    "call-5kb": call("fine.mcool", {"resolution": "5kb"}),
+    "call-1kb": call("fine.mcool", {"resolution": "1kb"}),
+    "call-genome": replace(call("genome.mcool", {"resolution": "5kb"}, planted="genome.planted.bedpe"), python=""),
     "help": Job("--help"),
     "models": Job("models", "load_model('default')"),
     "demo": Job("demo -o out"),
@@ -175,12 +195,15 @@ USUAL = {
 }
 SLOW = {
     **in_both_sizes(training),
-    "cgloop-deep": Job(f"{DEEP.command} --model cgloop", planted=DEEP.planted),
-    "beside-chromosight-3mb": replace(DEEP, peer=chromosight("deep.cool", "--max-dist 3000000")),
+    "cgloop-tenth": call("k562-small.cool", {"model": "cgloop"}),
+    "beside-chromosight-3mb": replace(K562, peer=chromosight("k562-large.cool", "--max-dist 3000000")),
     "beside-cooltools": replace(
-        DEEP, peer=cooltools("dots --max-loci-separation 3000000 -o out.tsv @deep.cool expected.tsv", "deep.cool")
+        K562,
+        peer=cooltools(
+            "dots --max-loci-separation 3000000 -o out.tsv @k562-large.cool expected.tsv", "k562-large.cool"
+        ),
     ),
-    "beside-mustache": replace(DEEP, peer=("mustache -f @deep.cool -r 5kb -d 3000000 -p THREADS -o out.tsv",)),
+    "beside-mustache": replace(K562, peer=("mustache -f @k562-large.cool -r 5kb -d 3000000 -p THREADS -o out.tsv",)),
     "evaluate-genome": Job(
         "evaluate @genome-calls.bedpe --map @genome.mcool --reference @genome-reference.bedpe --threads THREADS -o out"
     ),
@@ -209,20 +232,28 @@ def times_as_long(job: str, other: str, bound: float, count: int = 1) -> Target:
     return Target(words, lambda t: t[job].command.wall / t[other].command.wall / count, bound)
 
 
+def function_over_command(job: str, bound: float) -> Target:
+    words = f"{job}: its function, times as long as the command"
+    return Target(words, lambda t: t[job].python.wall / t[job].command.wall, bound)
+
+
 def at_most(job: str, measure: str, bound: float) -> Target:
     unit = {"wall": "seconds", "cpu": "CPU seconds", "peak": "peak GB"}[measure]
     return Target(f"{job}: {unit}", lambda t: getattr(t[job].command, measure), bound)
 
 
 TARGETS = [
-    faster_than_peer("call-deep", 20),
-    faster_than_peer("call-k562", 16),
-    faster_than_peer("call-gm12878", 10),
-    times_as_long("call-deep-hic", "call-deep", 1.3),
-    times_as_long("call-tenth", "call-deep", 1),
+    *(faster_than_peer(job, 16) for job in AGAINST_CHROMOSIGHT),
+    *(function_over_command(job, 1.1) for job in AGAINST_CHROMOSIGHT),
+    times_as_long("main-k562-cool", "main-tenth", 11),
+    times_as_long("main-study", "main-one-sample", 1.3, count=4),
+    times_as_long("main-scaffolds", "main-scaffolds-joined", 2),
+    times_as_long("main-hichip", "main-hichip-as-hi-c", 1.3),
+    times_as_long("main-motifs", "main-k562-cool", 1.1),
+    times_as_long("main-saturation", "main-k562-cool", 3),
+    times_as_long("main-k562-hic", "main-k562-cool", 1.3),
+    times_as_long("compare-large", "main-one-sample", 1.2, count=4),
     times_as_long("call-1kb", "call-5kb", 8),
-    times_as_long("compare-large", "call-large", 1.2, count=4),
-    times_as_long("study-large", "call-large", 1.2, count=4),
     at_most("hubs-small", "cpu", 2.8),
     at_most("hubs-large", "cpu", 21),
     Target("yy1-predict-large: pairs a CPU second", lambda t: 40_000 / t["yy1-predict-large"].command.cpu, 3_000, True),
