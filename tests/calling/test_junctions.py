@@ -88,7 +88,7 @@ LOOK_ALIKES = {
     "a dot": DOT,
     "a domain with a dot at its corner": 3 * USUAL * INNER + DOT / 5,
     "a dot with two stripes": DOT + 0.03 * INNER * ((DOWN < 2) | (ACROSS > -2)),
-    "a quadrant far fainter than the diagonal": 0.08 * FROM_CORNER * INNER + (DOWN == -1.5) * (ACROSS == 2.5),
+    "a quadrant far fainter than the diagonal": 0.09 * FROM_CORNER * INNER + USUAL,
     "a repeat brighter than the diagonal": 3 * FROM_CORNER * INNER,
     "the corner of a square cut out of a map": 0.5 * FROM_CORNER * INNER - USUAL * ((DOWN < 0) | (ACROSS > 0)),
 }

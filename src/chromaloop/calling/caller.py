@@ -54,10 +54,8 @@ class BandCaller:
         calls["artefact"][on_ridge(band, calls["row"], calls["column"])] = Artefact.RIDGE
         junctions, at_junction = find_junctions(band, calls["row"], calls["column"])
         calls["artefact"][at_junction] = Artefact.JUNCTION
-        loops = calls[self._plan.selects(calls)]
-        return calls, [
-            each for each in junctions if each.explains(loops["row"], loops["column"], band.resolution).any()
-        ]
+        rows, columns = (calls[name][self._plan.selects(calls)] for name in ("row", "column"))
+        return calls, [each for each in junctions if each.explains(rows, columns, band.resolution).any()]
 
     def measure(self, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:
         """The numbers of a call at each of these pixels. The score is NaN where the pixel is not observed.
