@@ -12,6 +12,7 @@ from pulled_down import PulledDown
 
 from chromaloop import ChromaloopError, call_loops, compare_maps, read_locus, run_study, score_loops, write_loops
 from chromaloop.calling.coverage_prior import CoveragePrior
+from chromaloop.calling.plan import make_plan
 from chromaloop.contacts.assay import is_pull_down
 from chromaloop.contacts.band import ahead
 from chromaloop.contacts.load import make_band
@@ -159,3 +160,9 @@ def test_loops_between_peaks_gain_from_the_coverage_or_from_given_peaks_but_not_
     assert alone[1] > unweighted[1]
     assert given[0] < unweighted[0] - 0.5
     assert given == pytest.approx(measured(peaks=peaks), abs=0.01)
+
+
+@pytest.mark.parametrize(("depth", "sizes"), [(0.01, "10kb|20kb|25kb"), (0.4, "5kb,10kb"), (1, "5kb,10kb"), (8, "5kb")])
+def test_a_pull_down_of_middling_depth_is_searched_at_two_bin_sizes(tmp_path, depth, sizes):
+    path = PulledDown(resolution=5_000, depth=depth).write(tmp_path / "map.cool")
+    assert make_plan([as_maps(path)], assay="pull-down").settings["resolution"] in sizes.split("|")

@@ -22,6 +22,7 @@ from chromaloop.contacts.resolution import (
     distance_range,
     finer_resolution,
     resolution_by_depth,
+    resolution_of_peaks,
 )
 from chromaloop.contacts.scan import Piece, offsets_between, pieces_of
 from chromaloop.errors import ChromaloopError
@@ -168,7 +169,9 @@ def make_plan(
         log.info("a pull-down map, such as HiChIP, as its coverage has peaks; `assay='hi-c'` overrides this")
     if resolution is None:
         alone = conditions if pooled else [[each] for maps in conditions for each in maps]
-        searches = _default_searches(conditions, alone if sites is None else [], loops, min_distance, max_distance)
+        searches = _default_searches(
+            conditions, alone if sites is None else [], loops, min_distance, max_distance, pull_down
+        )
     else:
         sizes = [choose_resolution(conditions, size) for size in parse_lengths(resolution)]
         searches = [Search(size, *distance_range(size, min_distance, max_distance)) for size in sizes]
@@ -199,11 +202,17 @@ def _default_searches(
     loops: pd.DataFrame | None,
     min_distance: Length | None,
     max_distance: Length | None,
+    pull_down: bool,
 ) -> list[Search]:
     """Search at the bin size that suits the conditions, and also for dots at finer bins if the `samples` are deep."""
     size, reason = resolution_by_depth(conditions)
+    finer = finer_resolution(samples, size) if samples else None
+    if pull_down and samples and not finer and (finer := resolution_of_peaks(samples)):
+        if size == finer[0]:
+            size, reason = 2 * size, "the weaker loops of a pull-down need these bins"
+        finer = finer if size > finer[0] else None
     searches = [Search(size, *distance_range(size, min_distance, max_distance))]
-    if samples and (finer := finer_resolution(samples, size)):
+    if finer:
         fine, reach = finer
         shortest, longest = distance_range(fine, min_distance, max_distance)
         if shortest < (longest := min(longest, reach)):

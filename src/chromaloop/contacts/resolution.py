@@ -19,6 +19,8 @@ FINE = (1_000, 2_000)
 FINE_DEPTH_AT = 20
 """Fine bins are judged by the contacts this many bins from the diagonal, which for 5 kb bins is 100 kb."""
 DEPTH_FOR_FINER_TOO = 5.0
+PEAK_GAIN = 5
+"""A pixel between two peaks of a pull-down has about this many times the contacts of an average one."""
 SMALL_CHROMOSOME = 10_000_000
 STEEP_DECAY = 13
 """Contacts at 20 kb over those at 200 kb: 5 to 9 in mammals, and 19 to 45 in budding yeast."""
@@ -97,6 +99,18 @@ def finer_resolution(samples: Samples, resolution: int) -> tuple[int, int] | Non
     if not size or 2 * size > resolution:
         return None
     return size, size * int(FINE_DEPTH_AT * depth / depth_needed(size))
+
+
+def resolution_of_peaks(samples: Samples) -> tuple[int, int] | None:
+    """For a pull-down that is not deep: bins of about 5 kb, and their reach in bp as in `finer_resolution`.
+
+    Such a map needs two bin sizes. Its peaks have enough contacts for these bins, which keep neighbouring peaks apart,
+    but loops between broad or weak peaks show only in bins twice as wide.
+    """
+    size = usable_resolutions([each for sample in samples for each in sample])[0]
+    if size >= 1.5 * USUAL[0] or (depth := _median_depth(samples, size)) >= DEPTH_FOR_FINER_TOO:
+        return None
+    return size, size * int(FINE_DEPTH_AT * PEAK_GAIN * depth / depth_needed(size))
 
 
 def distance_range(resolution: int, min_distance: Length | None, max_distance: Length | None) -> tuple[int, int]:
