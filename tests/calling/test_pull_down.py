@@ -115,7 +115,11 @@ def test_a_change_in_binding_is_shown_and_is_no_change_in_the_loop(genome, hichi
     binding = np.ones(genome.bins)
     binding[genome.loops[less_bound, 0]] = 0.25
     other = genome.write(tmp_path / "b.cool", 1, folds=np.where(weakened, 4 / 3, 4), binding=binding)
-    table = compare_maps(hichip, other, loops=as_table(genome.loops)).table
+    result = compare_maps(hichip, other, loops=as_table(genome.loops), report=tmp_path / "report")
+    table, page = result.table, (tmp_path / "report/report.html").read_text()
+    assert result.changed_binding == less_bound.sum()
+    assert not table.with_domain[less_bound].any()
+    assert all(words in page for words in ("changed in binding", "To allow for the pull-down", "not in looping"))
     assert (table.change[weakened] == "lost").sum() >= 7
     assert table.change[~weakened].isin(["gained", "lost"]).sum() <= 1
     pulled = genome.binding[genome.loops[:, 0]]

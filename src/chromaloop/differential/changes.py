@@ -16,6 +16,7 @@ from chromaloop.differential.experiment import Experiment
 CHANGED = ("gained", "lost", "changed")
 STABLE_WITHIN = 1.5
 """A loop is `stable` if its whole interval lies within this factor of no change."""
+COVERAGE_COLUMNS = ["log2_coverage_change1", "log2_coverage_change2"]
 TOP_CHANGES = 6
 
 
@@ -28,6 +29,7 @@ class Comparison:
     - `anchors`: a row for every anchor, with the change in its loops together and in its two stripes.
     - `changed_anchors`: the significant rows of `anchors`, most significant first.
     - `moved_with_domain`: the number of loops whose contacts changed together with their surroundings.
+    - `changed_binding`: for a pull-down, the number of loops with an anchor whose coverage changed over 1.5-fold.
     - `variation`: the coefficient of variation between replicates beyond counting noise; NaN without replicates.
     - `samples`: each map's `sample`, `condition` and `contacts`.
     - `counts`, `expected`: each loop's contacts in every map, and those that its surroundings predict.
@@ -81,6 +83,7 @@ class Comparison:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.tally.items() if kind != "untested")
         others = {
             "moved with their domain": self.moved_with_domain,
+            "with a change in binding": self.changed_binding,
             "untested": self.tally["untested"],
             f"of {len(self.anchors):,} anchors changed": len(self.changed_anchors),
         }
@@ -91,6 +94,13 @@ class Comparison:
     def moved_with_domain(self) -> int | None:
         """None unless this is one condition against another."""
         return int(self.table.with_domain.sum()) if self.contrast.pair else None
+
+    @property
+    def changed_binding(self) -> int | None:
+        """None unless this is one condition of a pull-down against another."""
+        if not self.contrast.pair or COVERAGE_COLUMNS[0] not in self.table:
+            return None
+        return int(_binding_changed(self.table).sum())
 
     @cached_property
     def changed_anchors(self) -> pd.DataFrame:
@@ -163,8 +173,13 @@ def _moves_with_domain(table: pd.DataFrame, pvalues: np.ndarray, fdr: float) -> 
     qvalues = rounded(qvalues_of(np.where(table.change == "untested", np.nan, pvalues)))
     total, own = table.log2_contact_change.to_numpy(), table.log2_fold_change.to_numpy()
     mostly_surroundings = (total - own) * total > total**2 / 2
-    unchanged = ~table.change.isin(CHANGED).to_numpy()
+    unchanged = ~table.change.isin(CHANGED).to_numpy() & ~_binding_changed(table)
     return {"contact_qvalue": qvalues, "with_domain": (qvalues < fdr) & mostly_surroundings & unchanged}
+
+
+def _binding_changed(table: pd.DataFrame) -> np.ndarray:
+    """(loops,) bool: whether either anchor's coverage changed much. It never does unless the maps are pull-downs."""
+    return (table.filter(COVERAGE_COLUMNS).abs() > np.log2(STABLE_WITHIN)).any(axis=1).to_numpy(bool)
 
 
 def _verdicts(change: Change, contrast: Contrast, fdr: float) -> dict[str, np.ndarray]:
@@ -194,7 +209,7 @@ def _coverage_changes(coverage: np.ndarray, contrast: Contrast) -> dict[str, np.
     weights = (contrast.rows @ np.linalg.pinv(contrast.design))[0]
     used = np.abs(weights) > 1e-9
     changes = weights[used] @ np.log2(np.where(coverage > 0, coverage, np.nan)[:, used])
-    return {f"log2_coverage_change{side + 1}": changes[:, side].round(4) + 0.0 for side in range(2)}
+    return dict(zip(COVERAGE_COLUMNS, changes.T.round(4) + 0.0, strict=True))
 
 
 def _contacts(experiment: Experiment, pair: tuple[str, str] | None, tested: np.ndarray) -> dict[str, Any]:

@@ -26,7 +26,11 @@ _DOT_COLOURS = {
     WITH_DOMAIN: "#009E73",
     **{kind: CHANGE_COLOURS[kind] for kind in ("gained", "lost")},
 }
-_X_TITLES = {"contacts": "Contacts in the loop", "log2_contact_change": "log2 change in contacts"}
+_X_TITLES = {
+    "contacts": "Contacts in the loop",
+    "log2_contact_change": "log2 change in contacts",
+    "log2_coverage_change": "log2 change in anchors' coverage",
+}
 
 
 class ChangePanel(NamedTuple):
@@ -39,7 +43,7 @@ class ChangePanel(NamedTuple):
 
 @styled
 def change_plots(plots: Sequence[ChangePanel]) -> Figure:
-    """Draw each loop as a dot in the colour of its `change`, against its `contacts` or its `log2_contact_change`."""
+    """Draw each loop as a dot in the colour of its `change`, against its contacts or another of its changes."""
     columns = min(len(plots), 3 if len(plots) in (5, 6, 9) else 4)
     width, height = (3.3, 2.5) if columns < 3 else (7.7 / columns - 0.45, 1.35)
     figure, axes = _grid(len(plots), columns, width, height)
@@ -48,7 +52,10 @@ def change_plots(plots: Sequence[ChangePanel]) -> Figure:
         kinds = table.change.mask(table.with_domain, WITH_DOMAIN) if "with_domain" in table else table.change
         across = table.contacts.clip(lower=1) if x == "contacts" else table[x]
         size = float(np.clip(60 / len(table) ** 0.5, 1.6, 4))
-        limit = 1.08 * table.filter(["log2_fold_change", "log2_contact_change"]).abs().max().max() + 0.01
+        limit = (
+            1.08 * table.filter(["log2_fold_change", "log2_contact_change", "log2_coverage_change"]).abs().max().max()
+            + 0.01
+        )
         for kind, colour in _DOT_COLOURS.items():
             if (own := kinds == kind).any():
                 marker: dict = {"color": colour, "ms": size, "mew": 0, "rasterized": len(table) > 2_000}
@@ -62,7 +69,8 @@ def change_plots(plots: Sequence[ChangePanel]) -> Figure:
             plain_log_ticks(panel.xaxis)
             panel.minorticks_off()
         else:
-            panel.plot([-limit, limit], [-limit, limit], ":", color=GREY, linewidth=0.9)
+            if x == "log2_contact_change":
+                panel.plot([-limit, limit], [-limit, limit], ":", color=GREY, linewidth=0.9)
             panel.set_xlim(-limit, limit)
             panel.locator_params("x", nbins=5)
         panel.locator_params("y", nbins=5)

@@ -12,7 +12,7 @@ from chromaloop.differential.changes import STABLE_WITHIN, Comparison
 from chromaloop.differential.contrast import SYSTEMATIC_ERROR
 from chromaloop.differential.counts import stripe_bins
 from chromaloop.differential.experiment import Experiment
-from chromaloop.evaluation.methods import network_in_words, thresholds_in_words, tracks_in_words
+from chromaloop.evaluation.methods import assay_in_words, network_in_words, thresholds_in_words, tracks_in_words
 from chromaloop.genome import format_length
 from chromaloop.loops.evidence import ARTEFACTS, artefacts_in_words
 
@@ -49,6 +49,7 @@ def _maps_and_loops(settings: Settings, experiment: Experiment) -> Iterator[str]
         "contacts were taken from its own decay with distance. Maps were pooled by summing their counts and balancing "
         "the sum."
     )
+    yield from assay_in_words(settings)
     if "model" in settings:
         where = "the pooled maps"
         if len(experiment.conditions) > 1:
@@ -120,6 +121,11 @@ def _loop_test(settings: Settings, experiment: Experiment, results: Sequence[Com
             "A stable or inconclusive loop was said to have moved with its domain if its contacts, corrected for depth "
             "alone, changed by the same test at the same rate, and its surroundings accounted for more than half of "
             "that change on the log scale."
+        )
+    if any(each.changed_binding is not None for each in results):
+        yield (
+            "An anchor's coverage was its bias without the loops, relative to the median bin. A loop was said to have "
+            f"changed in binding, and not moved with its domain, if that changed over {STABLE_WITHIN:g}-fold."
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.differential.anchor_figures import MapsByCondition, anchor_figures
-from chromaloop.differential.changes import STABLE_WITHIN, Comparison
+from chromaloop.differential.changes import COVERAGE_COLUMNS, STABLE_WITHIN, Comparison
 from chromaloop.differential.clusters import principal_components
 from chromaloop.differential.experiment import Experiment
 from chromaloop.differential.figures import ChangePanel, change_plots, sample_plot
@@ -29,7 +29,7 @@ MOST_CHANGE_PLOTS, MOST_PILE_UP_CONDITIONS, ANCHORS_SHOWN = 12, 12, 10
 _UNTESTABLE = "where a map has no coverage, on the diagonal, at an artefact, or beyond the longest span asked for"
 _TOP_COLUMNS = [
     *("chrom1", "start1", "start2", "evidence", "change"),
-    *("log2_fold_change", "log2_low", "log2_high", "qvalue", "log2_contact_change"),
+    *("log2_fold_change", "log2_low", "log2_high", "qvalue", "log2_contact_change", *COVERAGE_COLUMNS),
 ]
 _MA_CAPTION = "its change relative to its surroundings against its number of contacts; most should lie around 0"
 _TWO_CHANGES_CAPTION = (
@@ -57,7 +57,7 @@ def write_comparison(
     opening, plots = (anchors[:1], plots) if anchors else (plots, [])
     sections = [
         Section("Summary", [*headlines(result), *opening, *caveats(result)]),
-        Section("Loops", [*plots, *_loops(result)]),
+        Section("Loops", [*plots, *binding_plots([result]), *_loops(result)]),
         Section("Anchors", [*anchors[1:], *_anchor_tables(result)]),
         Section("Samples", [samples, *samples_apart(experiment), *tables]),
         Section("Methods", methods_paragraphs(settings, experiment, [result])),
@@ -105,6 +105,9 @@ def headlines(result: Comparison) -> Iterator[Block]:
     moves = result.table.log2_contact_change[result.table.with_domain]
     meaning = f"Stable or inconclusive, but contacts fell ({(moves < 0).sum():,}) or rose ({(moves > 0).sum():,})."
     yield Headline(f"{len(moves):,}", "moved with domain", meaning)
+    if result.changed_binding is not None:
+        meaning = f"An anchor's coverage changed over {STABLE_WITHIN:g}-fold. Gained and lost are changes beyond that."
+        yield Headline(f"{result.changed_binding:,}", "changed in binding", meaning)
 
 
 def caveats(result: Comparison) -> Iterator[Block]:
@@ -159,6 +162,21 @@ def plots_of_changes(results: Sequence[Comparison]) -> Iterator[Block]:
         yield Figure("two_changes", change_plots(by_change), f"The same loops, with {_TWO_CHANGES_CAPTION}.")
 
 
+def binding_plots(results: Sequence[Comparison]) -> Iterator[Block]:
+    """For pull-downs, each loop's change against the change in its anchors' coverage."""
+    panels = []
+    for each in [each for each in results if each.changed_binding is not None][:MOST_CHANGE_PLOTS]:
+        binding = each.table[COVERAGE_COLUMNS].sum(axis=1)
+        if len(tested := each.table.assign(log2_coverage_change=binding).dropna(subset="qvalue")):
+            panels.append(ChangePanel(label(each.contrast.title) * (len(results) > 1), tested, "log2_coverage_change"))
+    if panels:
+        caption = (
+            "Each loop's change against the change in coverage of its two anchors together. A loop far to the left or "
+            "the right, but on the horizontal line, changed in binding and not in looping."
+        )
+        yield Figure("binding", change_plots(panels), caption)
+
+
 def pile_up_figure(experiment: Experiment, groups: Mapping[str, np.ndarray], kind: str) -> Figure:
     """Pile up each group of loops in each condition. Conditions are columns if they outnumber the groups and fit."""
     names, cells = experiment.conditions[:MOST_PILE_UP_CONDITIONS], {}
@@ -194,7 +212,7 @@ def _loops(result: Comparison) -> Iterator[Block]:
     if len(result.top):
         yield Table(
             "top_changes",
-            result.top[_TOP_COLUMNS],
+            result.top.filter(_TOP_COLUMNS),
             "The most significant gains and losses. The fold change and its label are relative to the surroundings; "
             "the contact change is corrected for depth alone.",
         )

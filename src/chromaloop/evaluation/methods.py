@@ -5,6 +5,7 @@ from typing import Any
 
 from chromaloop import __version__
 from chromaloop.calling.evidence import DOT_FDR
+from chromaloop.contacts.assay import PULL_DOWN
 from chromaloop.evaluation.findings import Findings, anchor_padding
 from chromaloop.genome import format_length, parse_lengths
 
@@ -46,6 +47,7 @@ def _calling(findings: Findings) -> Iterator[str]:
         f"least favourable counted, and q-values were computed over {family} by the weighted Benjamini–Hochberg "
         "procedure (Genovese et al., Biometrika 2006)."
     )
+    yield from assay_in_words(used)
     yield from tracks_in_words(used)
     yield f"Calls with {thresholds_in_words(used)} were kept."
     if findings.evidence:
@@ -60,6 +62,21 @@ def _calling(findings: Findings) -> Iterator[str]:
 
 def network_in_words(model: str) -> str:
     return _NETWORKS.get(model, f"the model “{model}”")
+
+
+def assay_in_words(used: Mapping[str, Any]) -> Iterator[str]:
+    """What is done differently for a pull-down, for the `settings` of a plan; nothing for Hi-C."""
+    if used.get("assay") != PULL_DOWN:
+        return
+    yield (
+        "To allow for the pull-down, expected contacts were corrected by a Poisson regression on the distance and on "
+        "both bins' coverage relative to their surroundings, fitted to each chromosome without its strong loops."
+    )
+    if "model" in used:
+        yield (
+            "Coverage also served as prior evidence for anchors, so binding of the pulled-down protein at the anchors "
+            "is not an independent check of these loops."
+        )
 
 
 def tracks_in_words(used: Mapping[str, Any]) -> Iterator[str]:

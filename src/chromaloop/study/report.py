@@ -46,7 +46,7 @@ def write_study(
         summary += [] if all(each.replicated for each in results) else [Note(parts.NO_REPLICATES)]
     sections = [
         Section("Summary", summary),
-        Section("Comparisons", list(parts.plots_of_changes(results))),
+        Section("Comparisons", [*parts.plots_of_changes(results), *parts.binding_plots(results)]),
         Section("Changed loops", list(_clusters(experiment, results))),
         Section("Changed anchors", anchors),
         Section("Samples", [_sample_table(samples), *parts.samples_apart(experiment)]),
