@@ -36,7 +36,12 @@ class MirrorConv(nn.Module):
         weight, bias = self.half_of_it.weight, self.half_of_it.bias
         twin = torch.cat(weight.chunk(2, 1)[::-1], 1) if self.paired else weight
         assert bias is not None
-        return functional.conv2d(planes, torch.cat([weight, mirror(twin)]), torch.cat([bias, bias]))
+        weight = torch.cat([weight, mirror(twin)])
+        if spare := -self.half_of_it.in_channels % 4:
+            # ONNX Runtime's fast 8-bit convolution needs the channels to come in fours, so some are given twice.
+            planes = torch.cat([planes, planes[:, :spare]], 1)
+            weight = torch.cat([weight, 0 * weight[:, :spare]], 1)
+        return functional.conv2d(planes, weight, torch.cat([bias, bias]))
 
 
 class BlockNet(nn.Module):
@@ -86,7 +91,11 @@ class BlockNet(nn.Module):
         # Bounded, so that one very strong anchor cannot carry every pixel of its stripe.
         both = self.dropout(self.anchor(torch.cat([contact_features(counts, expected), 4 * coverage], 1)).tanh())
         rows, columns = both[0::2], both[1::2].flip(-1)
-        return rows[:, :, :, None] + torch.cat(columns.chunk(2, 1)[::-1], 1)[:, :, None, :]
+        sides = torch.cat([rows, torch.cat(columns.chunk(2, 1)[::-1], 1)], 2)
+        # A product with a matrix of zeros and ones is several times faster than a sum that broadcasts.
+        side, one = BLOCK + 2, torch.eye(BLOCK + 2, device=anchors.device)
+        spread = torch.cat([one.repeat_interleave(side, 1), one.repeat(1, side)])
+        return (sides @ spread).reshape(-1, self.anchor[-1].out_channels, side, side)
 
 
 class Gate(nn.Module):
