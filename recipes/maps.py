@@ -32,7 +32,6 @@ BUILD = ROOT / "build"
 START = ROOT / "tests/released/format2.model"
 SEEDS = (0, 1)
 FURTHER_TRAINING = Schedule(epochs=12, learning_rate=0.003, shape="one-cycle", weight_decay=0.05)
-GATE_TRAINING = Schedule(epochs=6, learning_rate=0.003, shape="one-cycle", weight_decay=0.01)
 HELD_OUT = ["chr20", "chr21", "chr22"]
 LISTS = {
     "gm12878": ["ctcf_chiapet", "rad21_chiapet", "smc1_hichip", "h3k27ac_hichip", "hiccups"],
@@ -94,14 +93,11 @@ class Trainer:
         return weights_of(learner)
 
     def finished(self, model: Model) -> Model:
-        """Keep the model's scoring network, and make all that follows from it: gates, graphs and calibration."""
+        """Keep the model's weights, and make all that follows from them: graphs, calibration and figures."""
         settings = model.card.settings
         learner: Learner = WindowLearner(settings["window"]) if "window" in settings else BlockLearner()
         load_weights(learner, model.weights)
         batches = robust_batches(learner, self.chromosomes, self.split, self.views)
-        if isinstance(learner, BlockLearner):
-            learner.score.requires_grad_(False)
-            with_progress(fit, learner, batches.epoch, learner.loss, None, GATE_TRAINING, seed=len(SEEDS))
         figures = {"validation: loss": round(validation_loss(learner.eval(), batches.validation), 5)}
         card = replace(model.card, settings=learner.settings | {"limits": settings["limits"]}, figures=figures)
         model = Model(card, learner.graphs(batches.validation), weights_of(learner))

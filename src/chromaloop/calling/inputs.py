@@ -1,4 +1,4 @@
-"""What the networks see. Calling and training both cut their inputs here."""
+"""The arrays that the networks take as input. Calling and training both make them here, so that they agree."""
 
 from typing import NamedTuple
 
@@ -14,15 +14,17 @@ DETAIL = 4
 FLANK = 7
 """Bins on each side of a block's anchors."""
 GATE_DETAIL, GATE_CONTEXT = 2, 3
+"""The gate sees less around a block than the scoring network: so many pixels, and so many blocks."""
 
 
 class BlockInputs(NamedTuple):
-    """All float32. An axis of 2 after the first holds counts, then expected counts.
+    """The three views of n blocks, and where they lie. In each view, axis 1 holds counts, then expected counts.
 
     detail: (n, 2, 12, 12): the block's pixels and those around it.
     context: (n, 2, 11, 11): sums by block, around the block.
-    anchors: (n, 2, 2, 18, 18): for the rows, then the columns: sums by shell towards the other anchor and away from
-        it, for each bin along the anchor, in the order that leads towards the other anchor.
+    anchors: (n, 2, 2, 18, 18): axis 2 is the left anchor, then the right. Axis 3 is a bin's contacts in 9 ranges of
+        distance towards the other anchor, then in 9 away from it. Axis 4 is the bins around the anchor, in the order
+        that leads towards the other anchor.
     place: (n, 2): the block's offset from the diagonal in bins, and the resolution in bp.
     """
 

@@ -1,4 +1,4 @@
-"""A model's networks at work on a band: one class for each architecture."""
+"""Scorers run a model's networks on a band. There is one class for each architecture."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +18,9 @@ from chromaloop.parallel import in_order
 
 INPUTS_AT_ONCE, ANCHORS_AT_ONCE = 2048, 256
 NEGLIGIBLE = 0.02
+"""Pixels that score less are dropped before the peaks are sought."""
 ZSCORE_PER_LOGIT = 1.0
+"""How far the screen's threshold falls for each unit that the anchor gate adds to a block's logit."""
 SCORE_NEIGHBOURS_ABOVE = 0.25
 _KEYS_PER_ROW = 2**32
 
@@ -26,12 +28,14 @@ _KEYS_PER_ROW = 2**32
 class Scorer(ABC):
     """Scores depend on the pixel and the band alone, never on the batch. Methods may be called from any thread."""
 
+    cpu_batch: int
+    """How many inputs the network takes at once on a CPU, where they should fit in the cache. A GPU takes more."""
+
     def __init__(self, model: Model, device: str) -> None:
         self.model, self.device, self.settings = model, device, model.card.settings
         self.limits = InputLimits(**self.settings["limits"])
         self._network = Network(model, "score", device)
-        # Small batches stay in a processor's cache; a GPU needs large ones.
-        self._batch = 64 if device.lower() == "cpu" else INPUTS_AT_ONCE
+        self._batch = self.cpu_batch if device.lower() == "cpu" else INPUTS_AT_ONCE
 
     def __reduce__(self) -> tuple[Callable[[Model, str], "Scorer"], tuple[Model, str]]:
         """A running network cannot be sent to a Dask worker, so the worker starts its own from the model."""
@@ -63,7 +67,7 @@ class Scorer(ABC):
         """(n,) scores of the strip's pixels at these bins."""
 
     def _screen_zscore(self, band: Band, exhaustive: bool) -> float:
-        """A loop stands out by the square root of the depth, so a shallow map gets a lower bar."""
+        """The screen's threshold. A loop's z-score grows with the root of the depth, so it is lower in shallow maps."""
         slope, intercept = self.settings["screen_by_depth"]
         return NO_SCREEN if exhaustive else min(slope * band.depth**0.5 + intercept, self.settings["screen_zscore"])
 
@@ -81,11 +85,13 @@ class Scorer(ABC):
 
 
 class BlockScorer(Scorer):
-    """Scores 4×4 pixels at a time. Two tiny networks first turn away the blocks that would score low.
+    """Scores blocks of 4 × 4 pixels. Two tiny networks first predict each block's best score, to skip the low ones.
 
-    The anchor gate judges each row and column of blocks once, and moves the screen's bar. The gate adds what it sees
-    in the block.
+    The anchor gate looks once at each row and each column of blocks, and likely anchors get a lower threshold in the
+    screen. The gate then looks at each block that passed the screen, and the two predictions are added.
     """
+
+    cpu_batch = 256
 
     def __init__(self, model: Model, device: str) -> None:
         super().__init__(model, device)
@@ -95,7 +101,7 @@ class BlockScorer(Scorer):
     def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
         least, (as_left, as_right) = self._screen_zscore(strips.band, exhaustive), self._anchor_logits(strips)
         usual = as_left.mean() + as_right.mean()
-        # Without an anchor gate the anchors go unseen, and they count for more the shallower the map.
+        # Models of format 1 have no anchor gate. Anchors matter most in shallow maps, so there their gate is opened.
         lenience = self.settings["gate_lenience"] * (self.settings["screen_zscore"] - least)
         gated = not exhaustive and self.settings["gate_logit"] > -np.inf
 
@@ -139,6 +145,8 @@ class BlockScorer(Scorer):
 
 class WindowScorer(Scorer):
     """Scores one pixel at a time, from the window around it."""
+
+    cpu_batch = 64
 
     def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
         return partial(self._screened, exhaustive=exhaustive)

@@ -1,4 +1,4 @@
-"""Other maps that the same cells could have given: shallower, coarser, cleaner, with other biases and gaps."""
+"""Augmentation: a band as another experiment could have given it, with other depth, bins, contrast or noise."""
 
 from dataclasses import replace
 
@@ -36,8 +36,8 @@ def thin(band: Band, rng: np.random.Generator, share: float, bias: np.ndarray | 
 def change_contrast(band: Band, rng: np.random.Generator, dots: float, stripes: float, slope: float) -> Band:
     """The band as a cleaner or noisier protocol would show it, balanced afresh.
 
-    Observed over expected around each pixel is multiplied in again to the power `dots`, and that along its row and
-    column to the power `stripes`. `slope` is added to the exponent of the decay. With all three 0, nothing changes.
+    Each pixel is multiplied by the enrichment of its 3 × 3 pixels to the power `dots`, and by that of its row and its
+    column to the power `stripes`. `slope` is added to the exponent of the decay. If all three are 0, nothing changes.
     """
     expected = band.expected()
     matrices = np.stack([unsheared(band.counts), unsheared(expected)])
@@ -87,7 +87,7 @@ def add_hot_pixels(band: Band, rng: np.random.Generator) -> Band:
 
 
 def random_biases(bins: int, unevenness: float, rng: np.random.Generator) -> np.ndarray:
-    """(bins,) about 1: uneven, with 0 in a few single bins, and at times with a gap or a change of copy number."""
+    """(bins,) random biases around 1. A few bins get 0, and some draws have a gap or a change of copy number."""
     bias = np.exp(rng.normal(0, unevenness, bins)) * (rng.random(bins) > rng.choice([0, 0.01, 0.04]))
     if rng.random() < 0.4:
         gap = bias[rng.integers(bins) :][: rng.integers(2, 50)]
@@ -117,9 +117,9 @@ def coarsen(band: Band, factor: int) -> Band:
 
 
 def refine(band: Band, rng: np.random.Generator) -> Band:
-    """The band at half the bin size, each contact falling into one of its four pixels by their distances alone.
+    """The band at half the bin size. Each pixel's contacts are shared at random among its four parts.
 
-    Loops come out a little blurred, but it shows the networks fine bins with whole surroundings.
+    Loops come out a little blurred. It is still useful, because the real 5 kb maps show only the insides of domains.
     """
     rows, offsets = np.nonzero(band.counts[:, 1:])
     whole = _whole(band.counts[rows, offsets + 1], rng)
@@ -136,15 +136,16 @@ def rebalance(band: Band, pull_down: bool = False) -> Band:
 
 
 def lacks_ones(band: Band) -> bool:
-    """Some published maps had every count of 1 set to 0."""
+    """Whether every count of 1 was set to 0, as in some published maps."""
     return band.raw and not (band.counts == 1).any() and np.mean(band.counts[band.counts > 0] == 2) > 0.1
 
 
 def chance_of_lost_ones(band: Band) -> np.ndarray:
     """(bins, width): for each empty cell of a map that lacks its ones, the chance that it held one contact.
 
-    A Poisson rate r leaves r(1 - exp(-r)) contacts on average. The rates are fitted so that this matches the map by
-    offset, by bin and locally; a cell known to hold 0 or 1 then holds 1 with chance r / (1 + r).
+    Once its ones are removed, a cell with Poisson rate r holds r(1 - exp(-r)) contacts on average. The rates are
+    fitted so that this matches the map's sums by offset, by bin and by neighbourhood. A cell that is now empty held 0
+    or 1, and the chance of 1 is r / (1 + r).
     """
     rate = band.expected()
     by_column = (np.arange(len(rate))[:, None] + np.arange(band.width)).ravel()

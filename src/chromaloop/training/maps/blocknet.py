@@ -18,7 +18,7 @@ from chromaloop.training.maps.features import FEATURES, contact_features, mirror
 def relative_coverage(expected: Tensor) -> Tensor:
     """(n, 1, bins) from (n, shells, bins): the log of each bin's bias over its neighbours', bounded.
 
-    Balancing takes an anchor's loops and stripe for a bias and divides them away. This hands them back.
+    Balancing mistakes part of an anchor's loops and stripe for bias and removes it, so the bias is evidence too.
     """
     own = expected.sum(1, keepdim=True)
     usual = own.sum(2, keepdim=True) / (own * 1e6).clamp(max=1).sum(2, keepdim=True).clamp(min=1)
@@ -26,7 +26,10 @@ def relative_coverage(expected: Tensor) -> Tensor:
 
 
 class MirrorConv(nn.Module):
-    """A convolution without padding that commutes with the mirror. `paired` says that the input has two halves."""
+    """A convolution without padding whose second half of filters are the mirror images of the first half.
+
+    `paired` says that the input's channels also come in two such halves.
+    """
 
     def __init__(self, inputs: int, outputs: int, size: int, paired: bool = True) -> None:
         super().__init__()
@@ -86,9 +89,9 @@ class BlockNet(nn.Module):
         return torch.cat([distance, (resolution / 10_000).log().expand_as(distance)], 1)
 
     def _anchors(self, anchors: Tensor, coverage: Tensor) -> Tensor:
-        """(n, channels, 6, 6): what is known of each pixel's row, plus what is known of its column."""
+        """(n, channels, 6, 6): for each pixel, the sum of the features of its two anchors."""
         counts, expected = anchors[:, 0].flatten(0, 1), anchors[:, 1].flatten(0, 1)
-        # Bounded, so that one very strong anchor cannot carry every pixel of its stripe.
+        # The tanh bounds the features, so that one very strong anchor cannot make a loop of every pixel in its row.
         both = self.dropout(self.anchor(torch.cat([contact_features(counts, expected), 4 * coverage], 1)).tanh())
         rows, columns = both[0::2], both[1::2].flip(-1)
         sides = torch.cat([rows, torch.cat(columns.chunk(2, 1)[::-1], 1)], 2)
@@ -99,7 +102,7 @@ class BlockNet(nn.Module):
 
 
 class Gate(nn.Module):
-    """Guesses the logit of a block's best score from `local_inputs`, at about a hundredth of the cost."""
+    """Predicts the logit of a block's best score from `local_inputs`, far more cheaply than BlockNet computes it."""
 
     def __init__(self, units: int = 48) -> None:
         super().__init__()

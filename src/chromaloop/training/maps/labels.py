@@ -36,7 +36,7 @@ class LoopList:
 
 
 def loop_lists(tables: Sequence[pd.DataFrame]) -> list[LoopList]:
-    """The first table leads: its loops are the stronger the more reads they have. Each further one adds a little."""
+    """Most of a target comes from the first table, by each loop's reads. The further tables share the rest equally."""
     strengths = [FIRST_LIST * _strength(tables[0]["score"].to_numpy(np.float64))]
     strengths += [np.full(len(table), FURTHER_LISTS / (len(tables) - 1)) for table in tables[1:]]
     return [
@@ -46,7 +46,7 @@ def loop_lists(tables: Sequence[pd.DataFrame]) -> list[LoopList]:
 
 
 def _strength(scores: np.ndarray) -> np.ndarray:
-    """Up to 1, by the square root of the scores if they are read counts. Other scores have no known scale."""
+    """(n,) up to 1, growing with the root of the scores if they are read counts. Other scores are ignored."""
     if not (len(scores) and (scores >= 1).all() and (scores == np.rint(scores)).all() and np.ptp(scores)):
         return np.full(len(scores), UNSCORED)
     return np.sqrt(scores / np.quantile(scores, 0.985)).clip(max=1)
@@ -67,6 +67,7 @@ def soft_labels(lists: Sequence[LoopList], rows: np.ndarray, columns: np.ndarray
 
 
 def _near(positions: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
+    """(n,) bool: whether any of `others` lies within `reach` of each position."""
     others = np.sort(others)
     return np.searchsorted(others, positions - reach) < np.searchsorted(others, positions + reach)
 

@@ -1,4 +1,4 @@
-"""Each architecture as training sees it: its networks, its samples, its loss and its graphs."""
+"""A learner holds what training needs of one architecture: its networks, its samples, its loss and its export."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -53,14 +53,14 @@ class BlockLearner(Learner):
         return sample_blocks(view, part, rng)
 
     def loss(self, *batch: Tensor) -> Tensor:
-        """The gates learn from the scoring network as that learns from the labels."""
+        """The scoring network learns the labels, and the gates learn to predict its best score in each block."""
         detail, context, anchors, place, targets, weights = batch
         logits = self.score(detail, context, anchors, place)
         loss = cross_entropy(logits, targets, weights)
         if not self.training:
             return loss
         best = (logits.detach().sigmoid() * (weights > 0)).amax((1, 2))
-        # Both anchors are laid out as left ones.
+        # `block_inputs` mirrors the right anchor, so the gate's output for a left anchor serves for both.
         by_anchors = sum(self.anchor_gate(anchors[:, :, side].unflatten(2, (2, -1)))[:, 0] for side in range(2))
         return loss + cross_entropy(
             self.gate(*_for_gate(detail, context), place) + by_anchors, best, weights.amax((1, 2))

@@ -1,4 +1,4 @@
-"""Epochs of the depth-robust recipe: what a caller really meets in fresh views of the training maps."""
+"""Samples for the depth-robust recipe. They are the pixels that pass the screen, as they are in calling."""
 
 from collections.abc import Callable, Sequence
 
@@ -44,7 +44,7 @@ def draw_epoch(
 
 
 def sample_blocks(view: View, part: Part, rng: np.random.Generator) -> list[Batch]:
-    """Blocks far from any loop are thinned, and weighted to make up for it."""
+    """Only some of the blocks far from any loop are kept, and those get a larger weight to make up for the rest."""
     parts: list[Batch] = []
     for strip in Strips(view.band, offsets_at(view.band.resolution)):
         passed, others = map(np.array, map(Screen(strip).blocks, (SCREEN_ZSCORE, NO_SCREEN)))
@@ -60,7 +60,7 @@ def sample_blocks(view: View, part: Part, rng: np.random.Generator) -> list[Batc
 
 
 def sample_windows(view: View, part: Part, rng: np.random.Generator, size: int) -> list[Batch]:
-    """A window has one label and costs more than a block, so loops are favoured and left to the calibration to undo.
+    """A window costs more than a block and has only one label, so loops are oversampled. Calibration corrects that.
 
     Half of the windows are mirrored, which is the map as read from the chromosome's other end.
     """

@@ -1,4 +1,4 @@
-"""Stretches of the training maps as other experiments could have seen them, and a few simulated ones."""
+"""Views: the augmented or simulated stretches that a network is trained on, and those that validate it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -70,7 +70,7 @@ class Split:
 
 
 def split_for(chromosomes: Sequence[Chromosome]) -> Split:
-    """The longest period that sets aside a fair share of the loops, so that a map of one locus can be split too."""
+    """The split with the longest period that sets aside 10 to 30% of the loops. A single locus needs a short one."""
     positions = np.concatenate([each.loops * each.band.resolution for each in chromosomes])
     splits = [Split(VALIDATION_PERIOD_BP // 2**halvings) for halvings in range(6)]
     for split in splits:
@@ -188,6 +188,6 @@ def _rebinned_stretch(chromosome: Chromosome, rng: np.random.Generator) -> Band:
 
 
 def _worth(chromosome: Chromosome) -> float:
-    """A map cut into domains shows neither the loops at their corners nor the contacts across their borders."""
+    """How often a map is drawn, per loop. One cut into domains is drawn less, since it lacks their corners."""
     reach = chromosome.band.reach
     return 1.0 if reach is None or np.median(reach) > 200 else 0.7
