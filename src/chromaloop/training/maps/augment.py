@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy.ndimage import gaussian_filter, uniform_filter
 
-from chromaloop.contacts.band import Band, ahead, unsheared
+from chromaloop.contacts.band import NO_SPIKES, Band, ahead, unsheared
 from chromaloop.contacts.load import make_band
 from chromaloop.training.maps.shapes import log_uniform
 
@@ -15,11 +15,13 @@ MOST_FAMILIES, LARGEST_FAMILY = 300_000, 300
 
 
 def crop(band: Band, first: int, last: int) -> Band:
-    """The band's bins from `first` to `last`, with its biases and decay."""
+    """The band's bins from `first` to `last`, with its biases and decay. Spikes stay lowered, and are forgotten."""
     rows = slice(max(first - band.first, 0), min(last, band.last) - band.first)
     counts = band.counts[rows] * (ahead(band.bias[rows], band.width) > 0)
     reach = None if band.reach is None else band.reach[rows]
-    return replace(band, first=band.first + rows.start, counts=counts, bias=band.bias[rows], reach=reach)
+    return replace(
+        band, first=band.first + rows.start, counts=counts, bias=band.bias[rows], reach=reach, spikes=NO_SPIKES
+    )
 
 
 def thin(band: Band, rng: np.random.Generator, share: float, bias: np.ndarray | None = None) -> Band:
