@@ -90,7 +90,9 @@ class BandCaller:
         """
         found, peaks = self._found, self._found.peaks
         significant = found.dots.where(self._qvalues(found.fdr, found.dots) < max(self._plan.fdr or 0, DOT_FDR))
-        missed = significant.where(highest_near(significant.rows, significant.columns, peaks, 1) < 0)
+        summits = significant.where(np.argsort(-significant.zscore, kind="stable"))
+        summits = summits.where(local_maxima(Scored(summits.rows, summits.columns, summits.zscore), self._radius))
+        missed = summits.where(highest_near(summits.rows, summits.columns, peaks, 1) < 0)
         scores = self._plan.scorer.score(found.strips, missed.rows, missed.columns)
         pixels = join([peaks, Scored(missed.rows, missed.columns, scores)])
 

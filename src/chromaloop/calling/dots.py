@@ -127,15 +127,20 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     hardest = zscores.argmin(0), each, window
     level = (factors * levels[RING:])[hardest]
 
-    # Test the best window again without its highest pixel, and without its highest two.
-    inside = np.flatnonzero(masks[:, : len(widths)].any(1))
-    highest, *sums = _without_highest(counts[:, inside], expected[:, inside], masks[inside][:, window].T, level)
-    left, usual_left = _as_poisson(*sums, band.noise.at(level * usual_in_box[each, window].mean(1)))
+    # Where the best window could be significant, test it again without its highest pixel and without its highest two.
+    high = np.flatnonzero(zscore > SIGNIFICANT_ZSCORE)
+    inside, hardest = np.flatnonzero(masks[:, : len(widths)].any(1)), (hardest[0][high], high, window[high])
+    highest, *sums = _without_highest(
+        counts[np.ix_(high, inside)], expected[np.ix_(high, inside)], masks[np.ix_(inside, window[high])].T, level[high]
+    )
+    left, usual_left = _as_poisson(*sums, band.noise.at(level[high] * usual_in_box[hardest[1:]].mean(1)))
     without = _binomial_zscores(left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest])
     down, across = np.array(np.divmod(inside[highest], size)) - reach
-    spike = (zscore > SIGNIFICANT_ZSCORE) & (without[0] < SIGNIFICANT_ZSCORE) & (band.resolution < WHOLE_DOT_BP)
-    spike[spike] = band.are_lone((rows + down)[spike], (columns + across)[spike])
-    zscore = np.where(spike, zscore, _allowing_for_artefacts(zscore, without, band.lone_share))
+    spike = np.zeros(len(rows), bool)
+    if band.resolution < WHOLE_DOT_BP:
+        alone = without[0] < SIGNIFICANT_ZSCORE
+        spike[high[alone]] = band.are_lone((rows[high] + down)[alone], (columns[high] + across)[alone])
+    zscore[high] = np.where(spike[high], zscore[high], _allowing_for_artefacts(zscore[high], without, band.lone_share))
     return DotTests(
         rows + steps[0][window],
         columns + steps[1][window],

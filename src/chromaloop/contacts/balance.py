@@ -31,7 +31,7 @@ class Sums:
         def strip(start: int) -> tuple[np.ndarray, np.ndarray]:
             matrix = unsheared(self.counts[start : start + ROWS, IGNORED_DIAGONALS:])
             across = padded[start + IGNORED_DIAGONALS :][: matrix.shape[1]]
-            return np.einsum("ij,j->i", matrix, across), np.einsum("ij,i->j", matrix, padded[start:][: len(matrix)])
+            return matrix @ across, padded[start:][: len(matrix)] @ matrix
 
         total = np.zeros(len(padded))
         for start, (rows, columns) in zip(self._starts, in_order(strip, self._starts, self._threads), strict=True):
@@ -53,7 +53,7 @@ class Sums:
 
         def strip(start: int) -> np.ndarray:
             rows = slice(start, start + ROWS)
-            return np.einsum("id,id,i->d", self.counts[rows], partners[rows], good[rows]).astype(np.float64)
+            return (good[rows] @ (self.counts[rows] * partners[rows])).astype(np.float64)
 
         contacts = sum(in_order(strip, self._starts, self._threads)) * self._used
         if self.reach is None:

@@ -13,6 +13,7 @@ from chromaloop.loops.matching import expand_ranges
 
 IGNORED_DIAGONALS = 2
 """Self-ligations and undigested DNA fill these, and many files leave them out."""
+CHEAP_TO_PAD = 65_536
 SAMPLED_OFFSETS = 100
 """The tail of the noise is measured on so many diagonals."""
 
@@ -175,13 +176,15 @@ def unsheared(rows: np.ndarray) -> np.ndarray:
 
 def _runs(values: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
     """values[start : start + length] for every start, shape (*starts.shape, length), with 0 outside `values`."""
-    if len(values) < 65_536 or len(values) < length:
-        padded = np.zeros(len(values) + 2 * length, values.dtype)
-        padded[length:-length] = values
-        return sliding_window_view(padded, length)[starts.clip(-length, len(values)) + length]
-    inside = starts.clip(0, len(values) - length)
-    runs = sliding_window_view(values, length)[inside]
-    cut = inside != starts
+    if len(values) < max(length, CHEAP_TO_PAD):
+        margin = np.zeros(length, values.dtype)
+        values = np.concatenate([margin, values, margin])
+        starts = np.minimum(np.maximum(starts + length, 0), len(values) - length)
+    # This is `sliding_window_view` without its checks, which cost more than cutting a few windows does.
+    values = np.ascontiguousarray(values)
+    every_run = np.ndarray((len(values) - length + 1, length), values.dtype, values, strides=2 * values.strides)
+    inside = np.minimum(np.maximum(starts, 0), len(values) - length)
+    runs, cut = every_run[inside], inside != starts
     if cut.any():
         index = starts[cut][:, None] + np.arange(length)
         runs[cut] = values.take(index, mode="clip") * ((index >= 0) & (index < len(values)))
