@@ -6,8 +6,9 @@ from numpy.lib.stride_tricks import as_strided
 from chromaloop.contacts.band import Band
 
 SHELLS = (2, 3, 5, 8, 12, 18, 27, 40, 64, 128)
-"""Edges of the ranges of offsets over which a bin's contacts are summed."""
+"""A shell is a range of distances over which a bin's contacts are summed. These are the shells' edges, in bins."""
 PADDING = 12
+"""Empty bins added at both ends, so that a window can be cut around any anchor."""
 
 
 def anchor_profiles(band: Band) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From scored pixels to one pixel per loop, by density peaks."""
+"""Choosing one pixel for each loop from the many scored pixels that cover it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from chromaloop.loops.matching import expand_ranges
 
 LOOP_RADIUS_BP = 15_000
 NEIGHBOUR_WEIGHT = 0.25
+"""The share of a side neighbour's score that adds to a pixel's density. A corner neighbour adds the square of it."""
 
 
 class Scored(NamedTuple):
@@ -51,7 +52,7 @@ def density_peaks(pixels: Scored, radius: int, scores: np.ndarray | None = None)
 def local_maxima(pixels: Scored, radius: int) -> np.ndarray:
     """Indices of the pixels with no higher one within `radius` bins, in order of position. Ties go to the first.
 
-    Short loops lie close together, so beyond 3 bins the radius is at most an eighth of the pixel's span.
+    Short loops lie close together, so a radius of over 3 bins is cut to an eighth of the loop's span.
     """
     keys, order, stride = _sorted_keys(pixels, radius)
     scores, peaks = pixels.scores[order], np.arange(len(keys))
@@ -86,7 +87,11 @@ def _reach(offsets: np.ndarray) -> np.ndarray:
 
 
 def _sorted_keys(pixels: Scored, radius: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """One number for each distinct pixel, ascending; the index of its first occurrence; and the step of one row."""
+    """Encode each pixel as one number, so that its neighbours can be found by a sorted search.
+
+    Returns the distinct numbers in ascending order, the index of each one's first occurrence, and the difference
+    between two pixels that are one row apart.
+    """
     stride = int(pixels.columns.max(initial=0)) + 2 * radius + 2
     return *np.unique(pixels.rows.astype(np.int64) * stride + pixels.columns, return_index=True), stride
 
@@ -97,6 +102,6 @@ def _find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _steps(radius: int) -> list[tuple[int, int]]:
-    """Nearest first, because near neighbours rule out the most pixels."""
+    """The steps to all pixels within `radius`. The nearest come first, because they rule out the most pixels."""
     span = range(-radius, radius + 1)
     return sorted(((i, j) for i in span for j in span if i or j), key=lambda step: step[0] ** 2 + step[1] ** 2)

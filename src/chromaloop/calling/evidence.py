@@ -1,7 +1,7 @@
 """From dot tests to q-values and labels, by weighted Benjamini–Hochberg over peaks.
 
-Every pixel that could have been tested counts as a test, so it does not matter how the calls were chosen. Every dot
-counts as one discovery, however many pixels it covers.
+Every pixel that could have been tested counts as a test, so the q-values hold although the network chose its calls
+from the same counts. Every dot counts as one discovery, however many pixels it covers.
 """
 
 from collections.abc import Callable
@@ -12,17 +12,19 @@ from chromaloop.calling.cluster import Scored, local_maxima, radius_in_bins
 from chromaloop.calling.dots import DotTests
 
 DOT_FDR = 0.1
+"""A call with a q-value below this is labelled `dot`."""
 CLEARLY_ABOVE_RING, EXPLAINED_BY_STRIPE = 3.0, 1.645
-"""z-scores: p < 0.0014, and p > 0.05."""
+"""The z-scores of p = 0.0014 and p = 0.05."""
 
 Prior = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class WeightedFdr:
-    """The tests among which a q-value is one.
+    """Turns p-values into q-values, within one family of tests.
 
-    `prior` gives the weights of pixels by their rows and columns, and `total` is its sum over the family. Tests that
-    are not in `found` count with p = 1.
+    `prior` gives the weights of pixels by their rows and columns, and `total` is its sum over the family. `found` holds
+    the tests that were run; all others count with p = 1. Spikes are not discoveries, and neither is a test that has a
+    better one within `radius` bins.
     """
 
     def __init__(self, prior: Prior, total: float, found: DotTests, radius: int) -> None:
@@ -33,13 +35,13 @@ class WeightedFdr:
 
     @classmethod
     def of_pairs(cls, prior: Prior, tests: DotTests, radius: int) -> "WeightedFdr":
-        """Only these pixels, which must have been chosen without a look at the map."""
+        """The family of these tests alone. Their pixels must have been chosen without looking at the map."""
         tests = tests.where(np.isfinite(tests.zscore))
         rows, columns = np.unique(np.stack([tests.rows, tests.columns]), axis=1)
         return cls(prior, prior(rows, columns).sum(), tests, radius)
 
     def qvalues(self, tests: DotTests) -> np.ndarray:
-        """(n,) the lowest false discovery rate of any list of peaks that would take each of these in."""
+        """(n,) for each test, the lowest false discovery rate at which it would be a discovery."""
         by_chance = self._by_chance(tests)
         rates = np.append(self._peaks / np.arange(1, len(self._peaks) + 1), 1)
         later = np.minimum.accumulate(rates[::-1])[::-1][np.searchsorted(self._peaks, by_chance)]

@@ -1,4 +1,4 @@
-"""The screen: a quick z-score that spares the networks the pixels that are plainly background."""
+"""The screen is a quick z-score for every pixel, so that the network and the dot test can skip plain background."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,13 +7,15 @@ from chromaloop.calling.cluster import Scored
 from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, Strip, by_block
 
 NEAR_BP, NEAR_BINS = 150_000, 30
-DISTANCE_PENALTY = 1.0
+"""Beyond the shorter of these two distances, a pixel needs one more standard deviation for every factor of e."""
 RAISED_ZSCORE, DOT_ZSCORE = 1.3, 3.0
+"""A pixel above the first counts towards its anchors' weights. A pixel above the second gets the dot test."""
 NO_SCREEN = -1e9
+"""A threshold that every pixel passes."""
 
 
 class Screen:
-    """A strip's z-scores, less a penalty for distance from the diagonal."""
+    """The z-scores of a strip's pixels. Every threshold is raised by a penalty for distance from the diagonal."""
 
     def __init__(self, strip: Strip) -> None:
         self.strip = strip
@@ -21,7 +23,7 @@ class Screen:
         self._highest = by_block(np.maximum, self._zscores)
 
     def blocks(self, least: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and columns of the blocks that have a pixel in range above `least`, which may differ by block."""
+        """The rows and columns of the blocks with a pixel above `least`, which is one number or one for each block."""
         rows, columns = np.nonzero(self._highest > least + self._penalty)
         return rows, columns
 
@@ -53,8 +55,8 @@ class Screen:
 def _zscores(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's z-score against its surroundings, and each block's penalty for its distance from the diagonal.
 
-    Loops thin out with distance while noise does not, hence the penalty. It is infinite for blocks with no pixel in
-    range, or without a contact.
+    Loops become rarer with distance while noise does not, which is why distant pixels are penalised. The penalty is
+    infinite for a block that has no contacts, or no pixel in the range that is searched.
     """
     rows, columns = strip.blocks
     counts, expected = _smoothed(strip.pixels[:, MARGIN - 1 : 1 - MARGIN, MARGIN - 1 : 1 - MARGIN])
@@ -62,14 +64,15 @@ def _zscores(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
     level = (around[0] + 5) / (around[1] + 5)
     by_row = expected.reshape(rows, BLOCK, -1)
     by_row *= np.repeat(level, BLOCK, axis=1)[:, None]
-    # The square root gives Poisson counts one variance. The kernel's weights sum to 16, and their squares to 36.
+    # The square root of a Poisson count has the same variance at any mean. The factor of 4/3 turns that variance into
+    # 1, given that the smoothing weights sum to 16 and their squares to 36.
     for values in (counts, expected):
         values += 2
         np.sqrt(values, out=values)
     counts -= expected
     counts *= np.float32(4 / 3)
     offsets = np.arange(-rows, columns) * BLOCK
-    penalty = DISTANCE_PENALTY * np.log(np.maximum(offsets / min(NEAR_BP / strip.band.resolution, NEAR_BINS), 1))
+    penalty = np.log(np.maximum(offsets / min(NEAR_BP / strip.band.resolution, NEAR_BINS), 1))
     penalty[(offsets + BLOCK <= strip.offsets.start) | (offsets - BLOCK + 1 >= strip.offsets.stop)] = np.inf
     by_place = sliding_window_view(penalty.astype(np.float32), columns)[:0:-1]
     return counts, np.where(strip.pooled[0, CONTEXT:-CONTEXT, CONTEXT:-CONTEXT] > 0, by_place, np.float32(np.inf))

@@ -11,11 +11,12 @@ from chromaloop.calling.anchors import anchor_profiles
 from chromaloop.contacts.band import Band
 
 BLOCK = 4
-"""Pixels on a block's side. Blocks are aligned to the chromosome's start, so no score depends on the strips."""
+"""The side of a block in pixels. Blocks are aligned to the chromosome's start, so no score depends on the strips."""
 CONTEXT = 5
-"""Blocks of context on each side of a block."""
+"""How many blocks the network sees on each side of the block that it scores."""
 MARGIN = BLOCK * CONTEXT
 ROWS = 320
+"""The height of a strip, chosen so that its arrays stay in a processor's cache."""
 
 
 class InputLimits(NamedTuple):
@@ -39,7 +40,7 @@ TRAINING_LIMITS = InputLimits()
 
 @dataclass(frozen=True)
 class Strip:
-    """Rows from bin `first` on, and columns from `first` on, with a MARGIN all round.
+    """A rectangle of the map whose top left corner is on the diagonal, at bin `first`. It has a MARGIN on every side.
 
     offsets: the distances from the diagonal to score, in bins.
     pixels: (2, height, width) float32: counts and expected counts.

@@ -1,4 +1,4 @@
-"""Bin biases: from stored weights if they flatten the coverage, otherwise by iterative correction (ICE)."""
+"""Each bin's bias, by iterative correction (ICE) near the diagonal or from the weights that the file stores."""
 
 from collections.abc import Iterable
 
@@ -9,9 +9,13 @@ from chromaloop.parallel import in_order
 
 ROWS = 256
 LOWEST_COVERAGE = 0.1
+"""A bin with less than this share of the median coverage is treated as unobserved."""
 ICE_ROUNDS = 12
 SMOOTHING = 0.06
+"""The decay at each distance is averaged over this share of that distance on either side."""
 EVEN, UNEVEN = 0.1, 0.25
+"""Mean absolute log ratios of coverage. Stored weights that leave less than the first are good, and any that leave
+more than the second are not used."""
 
 
 class Sums:
@@ -126,7 +130,7 @@ def _iterative_correction(sums: Sums, good: np.ndarray, relative: np.ndarray) ->
     for _ in range(ICE_ROUNDS):
         ratio = np.divide(_balanced_coverage(sums, bias), target, out=np.ones(sums.bins), where=good & (target > 0))
         ratio /= max(np.median(ratio[good]), 1e-30)
-        # A full step would swing for ever where neighbours share a bias, and half a step is slow where they don't.
+        # A full step would oscillate where neighbouring bins share a bias, and half a step converges slowly elsewhere.
         bias = _scaled(bias * ratio.clip(0.2, 5) ** (2 / 3))
         if np.abs(ratio[good] - 1).mean() < 0.002:
             break

@@ -21,7 +21,7 @@ def are_counts(values: np.ndarray, whole: bool, source: str) -> bool:
     `whole` says that all values are whole numbers. Logarithms, roots and ratios to the expected are refused.
     """
     near, far = dispersion(values, NEAR_OFFSETS), dispersion(values, FAR_OFFSETS)
-    # A deep map may be noisy beyond counting, but unlike a multiplied one it is less so where its counts are low.
+    # Multiplied counts are overdispersed everywhere. A deep and noisy map is overdispersed only where counts are high.
     at_no_counts = far.at_least - extra_noise(near, far) * far.mean
     units = [near.at_least] * (near.error < np.inf) + [at_no_counts] * (far.error < np.inf)
     counts = whole and min(units, default=1) < SCALED

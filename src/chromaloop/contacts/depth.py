@@ -54,7 +54,7 @@ def measure_depth(
     for chrom in longest_first:
         occupied, bins = contact_map.occupied(chrom, stored), contact_map.bins(chrom, resolution)
         starts = np.arange(0, bins, length)
-        # In this order the first few lie far apart.
+        # Steps of the golden ratio spread the first few stretches over the whole chromosome.
         for start in starts[np.argsort((np.arange(len(starts)) * 0.618034 + 0.5) % 1)].tolist():
             rows = range(start, min(start + length, bins))
             if len(rows) <= centre or not _overlap(rows, resolution, occupied, stored):

@@ -1,4 +1,4 @@
-"""Counting noise, measured from the map. Whole numbers are no proof that the values are counts."""
+"""The noise of a map's counts, measured from the map itself: their variance, and the tail of their distribution."""
 
 import math
 from statistics import NormalDist
@@ -41,7 +41,7 @@ class Dispersion(NamedTuple):
 def dispersion(values: np.ndarray, offsets: tuple[int, ...] = (12, *FAR_OFFSETS)) -> Dispersion:
     """The dispersion of a (bins, width) band, from Pearson's test of independence in squares of 4 × 4 pixels.
 
-    The margins of a square absorb bin biases, stripes and domain edges, so what is left is noise.
+    The row and column totals of a square account for bin biases, stripes and domain edges, so what is left is noise.
     """
     bins, width = values.shape
     down, across = np.mgrid[:SIDE, :SIDE]

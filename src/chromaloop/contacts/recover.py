@@ -1,4 +1,4 @@
-"""Counts back from a map that was saved balanced. Without them, nothing tells signal from counting noise."""
+"""Recovering the counts of a map that was saved balanced. Signal cannot be told from counting noise without them."""
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def _scale(values: np.ndarray, factors: np.ndarray) -> None:
 
 
 def _share_whole(counts: np.ndarray) -> float:
-    """The fit puts small values near 1 by design, so larger ones are the evidence."""
+    """The share of the values that are whole numbers. The fit forces the smallest towards 1, so they are left out."""
     larger = counts[(counts > 1.25) & (counts < 10)]
     evidence = larger if len(larger) else counts
     return float(np.mean(np.abs(evidence - np.rint(evidence)) < CLOSE))

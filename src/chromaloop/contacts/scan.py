@@ -22,7 +22,7 @@ from chromaloop.errors import ChromaloopError
 from chromaloop.genome import Region, format_length
 from chromaloop.loops.matching import midpoints
 from chromaloop.maps import ContactMap
-from chromaloop.parallel import Progress, no_progress
+from chromaloop.parallel import Progress, no_progress, without_blas_threads
 
 log = logging.getLogger(__name__)
 
@@ -175,9 +175,10 @@ def scan(
 ) -> Iterator[tuple[Piece, Band]]:
     """Each piece with its band in the sum of `maps`, one after another."""
     reader = BandReader(maps, balance, threads, pull_down=is_pull_down(maps))
-    for done, piece in enumerate(pieces):
-        progress(piece.region.chrom, done / len(pieces))
-        yield piece, reader.band(piece)
+    with without_blas_threads():
+        for done, piece in enumerate(pieces):
+            progress(piece.region.chrom, done / len(pieces))
+            yield piece, reader.band(piece)
     mention_estimated(reader.estimated)
 
 

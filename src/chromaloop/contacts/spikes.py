@@ -1,4 +1,7 @@
-"""Pixels far above all their neighbours: PCR jackpots and mapping artefacts, not contacts between the two bins."""
+"""Finding the pixels that are so far above their neighbours that they would spoil the weights and the backgrounds.
+
+Most are PCR jackpots or mapping artefacts, but a very sharp loop looks the same. The dot test decides which they are.
+"""
 
 from typing import NamedTuple
 
@@ -27,7 +30,7 @@ def sharpest_dot(resolution: int) -> float:
 
 
 def find_outliers(counts: np.ndarray, resolution: int) -> Outliers:
-    """The spikes of a (bins, width) band, and any other cell over OUTLIER_FOLD times its prediction."""
+    """The cells of a (bins, width) band that are sharper than any dot, or over OUTLIER_FOLD times their prediction."""
     bins, width = counts.shape
     sample = counts[:: bins // SAMPLED_ROWS + 1]
     sample = np.sort(sample[sample.any(1)], axis=0)
@@ -40,6 +43,7 @@ def find_outliers(counts: np.ndarray, resolution: int) -> Outliers:
     high = flat[cells] > np.minimum(fold * beside / 3, OUTLIER_FOLD * (usual[cells % width] + 1))
     rows, offsets = np.divmod(cells[high], width)
 
+    # The cells that passed this quick look are now judged against the square of pixels around each.
     down, across = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1]
     i, d = rows[:, None, None] + down, offsets[:, None, None] + across - down
     inside = (i >= 0) & (i + d < bins) & (d >= IGNORED_DIAGONALS) & (d < width)

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
@@ -13,7 +14,7 @@ from chromaloop.parallel.threads import Item, Result, in_order, thread_count
 if TYPE_CHECKING:
     from distributed import Client
 
-__all__ = ["Progress", "Result", "in_order", "no_progress", "part_of", "run", "thread_count"]
+__all__ = ["Progress", "Result", "in_order", "no_progress", "part_of", "run", "thread_count", "without_blas_threads"]
 
 WORTH_SHARING_CELLS = 3_000_000
 """A job with fewer pixels than this takes less time than starting processes does."""
@@ -36,8 +37,7 @@ def run(
     `cells` gives each job's size in pixels. Results come in the order of the jobs, except from a Dask `cluster`, which
     returns them as they finish.
     """
-    # The work is divided among the cores here, so threads of the linear algebra library would only compete with it.
-    with threadpool_limits(1):
+    with without_blas_threads():
         if cluster is None:
             finished = enumerate(_run_here(function, jobs, cells, threads, device))
         else:
@@ -49,6 +49,11 @@ def run(
             done += cells[index]
             yield jobs[index], result
             progress(str(jobs[index]), done / total)
+
+
+def without_blas_threads() -> AbstractContextManager[object]:
+    """We divide the work among the cores ourselves, so the linear algebra library's threads would only compete."""
+    return threadpool_limits(1)
 
 
 def _run_here(
