@@ -31,7 +31,7 @@ def test_no_ring_touches_the_three_by_three_pixels_of_its_dot(sample, where, opt
     for ring in panel.collections:
         [size], [line] = np.sqrt(ring.get_sizes()), ring.get_linewidths()
         outline = ring.get_paths()[0].transformed(Affine2D().scale(size * points))
-        halo = 0.5 * bool(ring.get_path_effects())
+        halo = 0.35 * bool(ring.get_path_effects())
         reach = corners * (1 + (line + halo) / 2 * points / np.linalg.norm(corners, axis=1, keepdims=True))
         assert outline.contains_points(reach).all()
         assert not len(ring.get_facecolor())

@@ -98,9 +98,10 @@ def locus(
         own_limits, colours = ((None, ratio_limit), ratio_cmap) if unit == "log2_ratio" else (limits, cmap)
         scales[unit] = scale_of([view for view in views.values() if view.unit == unit], own_limits).recoloured(colours)
     rings = [] if arcs else _on_both_sides(marks) if layout == "split" else marks
-    marked = region if arcs else panels[0].view.region
-    key = legend_entries(marks, marked, arcs=arcs, sides=layout == "squares" and not arcs and len(marks) > 1)
     reach = triangle_reach(region, len(panels), max_distance) if layout == "triangles" else None
+    is_cut = not arcs and reach is not None and reach < region.end - region.start
+    sides = layout == "squares" and not arcs and len(marks) > 1
+    key = legend_entries(marks, region, arcs=arcs, sides=sides, reach=reach if is_cut else None)
     content = _Content(region, panels, scales, rings, marks if arcs else [], key, track_views, shade, reach)
     if ax is None:
         width = width or (4.72 if reach or len(panels) == 1 else 7.2)

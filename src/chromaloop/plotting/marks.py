@@ -39,7 +39,7 @@ EVIDENCE = {
     "spike": Look("v", 2.25, "dashdot"),
     "ridge": Look("^", 2.25, "dashdot"),
 }
-DOT_BINS = 2
+DOT_BINS = 3
 """A ring stays this many bins clear of its loop's anchors on each side, which leaves room for the dot's flanks."""
 SHADES = ("#F0E442", "#56B4E9", "#0072B2", "#14206b")
 """The colours of a numeric column's quartiles, from light to dark. They avoid the reds of the map."""
@@ -47,7 +47,7 @@ LEGEND_ROW = 0.135
 """The height of a row of the legend, in inches."""
 
 _INK = "#1c2128"
-_BOLD, _THIN, _HALO = 0.65, 0.35, 0.5
+_BOLD, _THIN, _HALO = 0.55, 0.35, 0.35
 _SMALLEST_RING = {True: 3.2, False: 2.4}
 """The clear width, in points, of a ring that stands out and of one that does not, however small the bins are drawn."""
 
@@ -111,13 +111,18 @@ def draw_arcs(panel: Axes, marks: Marks, region: Region) -> None:
     panel.set_ylim(1.05, 0)
 
 
-def legend_entries(lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides: bool = False) -> Legend:
-    """A legend entry for each colour and kind of evidence in `region`. `sides` adds "above" or "below" to names."""
+def legend_entries(
+    lists: Sequence[Marks], region: Region, *, arcs: bool = False, sides: bool = False, reach: int | None = None
+) -> Legend:
+    """A legend entry for each colour and kind of evidence in `region`. `sides` adds "above" or "below" to names.
+
+    With `reach`, the loops shown are those of a rectangle that is this many bp high.
+    """
     pens: dict[str, Pen] = {}
     kinds: set[str] = set()
     for marks in lists:
         name = label(marks.name) + (f" ({'above' if marks.above else 'below'})" if sides else "")
-        loops = _within(marks.loops, region)
+        loops = _within(marks.loops, region, reach)
         kinds |= set(loops.get("evidence", ()))
         if marks.by is None:
             # A track of arcs has its name beside it, and needs no entry in the legend.
@@ -130,7 +135,11 @@ def legend_entries(lists: Sequence[Marks], region: Region, *, arcs: bool = False
 
 
 def evidence_legend(kinds: Container[str | None], arcs: bool = False) -> Legend:
-    return {kind: _handle(Pen(_INK), kind, arcs) for kind in EVIDENCE if kind in kinds}
+    key = {kind: _handle(Pen(_INK if arcs else GREY), kind, arcs) for kind in EVIDENCE if kind in kinds}
+    # These entries explain shapes. They are filled, so that `dot` is not taken for one more colour of ring.
+    for handle in key.values():
+        handle.set(markerfacecolor="#d9dde1", path_effects=[])
+    return key
 
 
 def _handle(pen: Pen, evidence: str, arcs: bool) -> Line2D:
@@ -181,7 +190,7 @@ def ring(x: ArrayLike, y: ArrayLike, colour: str, evidence: str, size: float) ->
 
 def _halo(colour: str) -> list[AbstractPathEffect]:
     """An outline in the opposite brightness, so that a ring shows on both light and dark pixels."""
-    is_dark = np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.66
+    is_dark = np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.45
     return [withStroke(linewidth=_BOLD + _HALO, foreground="white" if is_dark else _INK)]
 
 
@@ -199,9 +208,13 @@ def _batches(marks: Marks, region: Region) -> Iterator[tuple[Pen, str, pd.DataFr
             yield pen, str(evidence), rows
 
 
-def _within(loops: pd.DataFrame, region: Region) -> pd.DataFrame:
+def _within(loops: pd.DataFrame, region: Region, reach: int | None = None) -> pd.DataFrame:
     here = loops[loops.chrom1 == region.chrom]
     here = here.assign(left=(here.start1 + here.end1) / 2, right=(here.start2 + here.end2) / 2)
+    if reach is not None:
+        return here[
+            ((here.left + here.right) / 2).between(region.start, region.end) & (here.right - here.left <= reach)
+        ]
     return here[(here.left >= region.start) & (here.right < region.end)]
 
 

@@ -108,7 +108,7 @@ def _packed(genes: pd.DataFrame, region: Region, width: float, most_rows: int) -
         # Each place for the name is its alignment, its position, and the stretch that gene and name take together.
         places = [("left", end + gap, start, end + room), ("right", start - gap, start - room, end)]
         places = [place for place in places if place[2] >= region.start and place[3] <= region.end]
-        if end - start > 2 * room or not places:
+        if end - start > (2 if places else 1) * room:
             places = [("center", (start + end) / 2, start, end)]
         free = (
             (row, *place)
