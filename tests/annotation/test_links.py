@@ -98,6 +98,14 @@ def test_the_elements_own_columns_are_carried_through(tmp_path, lines, own):
     assert (link["evidence"], link["score"]) == ("dot", LOOP.score[0])
 
 
+@pytest.mark.parametrize("options", [{}, {"only": "stripe"}], ids=["no_element_in_an_anchor", "no_loop"])
+def test_without_links_the_table_still_has_the_elements_columns(options):
+    hits = pd.DataFrame({"CHR": [1], "BP": [5], "P": [0.1]})
+    links = find_links(LOOP.assign(evidence="dot"), genes=GENES, elements=hits, **options)
+    assert links.empty
+    assert "element_P" in links
+
+
 def test_a_variant_of_two_traits_keeps_both():
     hits = pd.DataFrame({"CHR_ID": 1, "CHR_POS": 104_000, "SNPS": "rs1", "trait": ["height", "gout", "gout"]})
     assert find_links(LOOP, genes=GENES, elements=hits).element_trait.tolist() == ["height", "gout"]

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _PLACE = ["chrom", "start", "end", "name"]
 _BED_NAMES = {4: "score", 5: "strand"}
-_NARROWPEAK_NAMES = {6: "signal", 7: "pvalue", 8: "qvalue", 9: "peak"}
+_NARROWPEAK_NAMES = _BED_NAMES | {6: "signal", 7: "pvalue", 8: "qvalue", 9: "peak"}
 # PLINK's 25 and XY are the pseudoautosomal regions, in the coordinates of X. GWAS-SSF's 25 is the mitochondrion.
 _PLINK_CODES = {"23": "X", "24": "Y", "25": "X", "26": "MT", "xy": "X", "par1": "X", "par2": "X"}
 _GWAS_SSF_CODES = {"23": "X", "24": "Y", "25": "MT"}
@@ -68,7 +68,7 @@ def _intervals(table: pd.DataFrame) -> pd.DataFrame:
     intervals = named_by_place(bed_from_table(table)[_PLACE])
     used = [find_column(table, *SPELLINGS[key]) for key in _PLACE]
     own = table.drop(columns=[name for name in used if name] if all(used[:3]) else table.columns[:4])
-    own = own.rename(columns=_BED_NAMES | (_NARROWPEAK_NAMES if table.shape[1] == 10 else {}))
+    own = own.rename(columns=_NARROWPEAK_NAMES if table.shape[1] == 10 else _BED_NAMES)
     # A last row of totals is in the table, but not among the intervals.
     return pd.concat([intervals, own.iloc[: len(intervals)].reset_index(drop=True).rename(columns=own_name)], axis=1)
 

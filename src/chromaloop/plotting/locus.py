@@ -140,7 +140,8 @@ def _grid(content: _Content, width: float) -> Grid:
 
 
 def _left_margin(content: _Content) -> float:
-    names = [wrapped(each.name, NAME_LETTERS) for each in (*content.arcs, *content.tracks)]
+    given = [marks.name for marks in content.arcs] + [track.name for track in content.tracks]
+    names = [wrapped(name, NAME_LETTERS) for name in given]
     return max([_LEFT, *(0.12 + _LETTER * len(line) for name in names for line in name.splitlines())])
 
 
@@ -188,7 +189,7 @@ def _draw(content: _Content, sheet: _Sheet, add_panel: Callable[[Box], Axes]) ->
 
 def _draw_within(content: _Content, ax: Axes) -> None:
     """Draw the widest sheet that fits in `ax`. Its panels are insets, so they follow `ax` if a layout moves it."""
-    across, down = ax.bbox.size / ax.figure.dpi
+    across, down = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
     grid = _grid(content, across)
     widths = [each for each in np.linspace(across, 0, 50) if grid.side(each - _left_margin(content)) >= _SMALLEST_MAP]
     sheet = next((each for width in widths if (each := _sheet(content, grid, width)).height <= down), None)
