@@ -30,8 +30,8 @@ CONTACTS = LinearSegmentedColormap.from_list(
 RATIOS = LinearSegmentedColormap.from_list(
     "ratios", ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#a50f26"]
 ).with_extremes(bad=UNOBSERVED)
-SHADE: dict[str, Any] = {"facecolor": "#56B4E938", "edgecolor": "#56B4E980", "linewidth": 0.3}
-"""The look of a shaded region. Its outline keeps a narrow one visible."""
+SHADE: dict[str, Any] = {"facecolor": "#009E7328", "edgecolor": "#009E73a0", "linewidth": 0.3}
+"""The look of a shaded region. It is green, since red and blue stand for more and fewer contacts."""
 
 ColourMap = str | Colormap | None
 """One of matplotlib's colour maps or its name, or None for the usual colours."""
@@ -152,7 +152,8 @@ def draw_triangle(
     _draw_over(panel, view, [each._replace(above=True) for each in marks], shade, turn, shown[1:], (0, max_distance))
     is_rectangle = max_distance < shown.end - shown.start
     panel.spines[:].set(visible=is_rectangle, linewidth=0.6)
-    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, max_distance) if is_rectangle else []
+    most = 3 if panel.bbox.height / panel.figure.dpi > 0.4 else 2
+    ticks = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(0, max_distance) if is_rectangle else []
     distances = [int(tick) for tick in ticks if 0 < tick <= max_distance]
     panel.set_yticks(distances, map(format_length, distances))
     small_ticks(panel)
