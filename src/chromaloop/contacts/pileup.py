@@ -96,7 +96,8 @@ def flank_bins(flank: Length, resolution: int) -> int:
 def snippets(band: Band, rows: np.ndarray, columns: np.ndarray, flank: int) -> tuple[np.ndarray, np.ndarray]:
     """Balanced contacts and observed over expected around these bins. Each is (n, size, size), NaN where unobserved."""
     size = 2 * flank + 1
-    over_expected = ratio(*band.around(rows, columns, flank))
+    # Spikes stay lowered here, because one of them would dominate the mean of thousands of windows.
+    over_expected = ratio(*band.windows(rows - flank, columns - flank, size))
     # The decay with distance is constant along each diagonal of a window, so every row is a slice of one vector.
     decay = band.decay.take((columns - rows)[:, None] + np.arange(1 - size, size), mode="clip")
     return over_expected * sliding_window_view(decay, size, axis=1)[:, ::-1], over_expected
