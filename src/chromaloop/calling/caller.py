@@ -7,7 +7,7 @@ import numpy as np
 
 from chromaloop.calling.candidates import BandCandidates, find_candidates
 from chromaloop.calling.cluster import Scored, highest_near, join, local_maxima
-from chromaloop.calling.dots import DotTests, dot_tests
+from chromaloop.calling.dots import DotTests, dot_tests, summits_near
 from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_stripe
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import Plan, Search
@@ -151,8 +151,8 @@ class BandCaller:
         precedence = calls["score"] + (calls["qvalue"] < fdr) + (calls["qvalue"] < DOT_FDR)
         order = np.argsort(-precedence, kind="stable")
         order = order[calls["observed"][order] > 0]
-        # Calls that rest on one dot are neighbours, even if they lie on opposite sides of it.
-        is_dot = calls["qvalue"] < DOT_FDR
-        rows, columns = np.where(is_dot, [tests.rows, tests.columns], [calls["row"], calls["column"]])
+        # Calls that rest on one dot are neighbours, even if they lie on opposite flanks of it.
+        rows, columns, dots = calls["row"].copy(), calls["column"].copy(), calls["qvalue"] < DOT_FDR
+        rows[dots], columns[dots] = summits_near(self.band, tests.rows[dots], tests.columns[dots])
         kept = order[local_maxima(Scored(rows, columns, precedence).where(order), self._radius)]
         return calls[kept[~repeats_along_stripes(tests.where(kept), calls["score"][kept])]]

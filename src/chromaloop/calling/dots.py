@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from chromaloop.calling.local_decay import local_decay
 from chromaloop.contacts.band import Band
@@ -97,6 +98,13 @@ def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
         (each[:, :3, -3:].sum((1, 2)), each[:, 3:, :-3].sum((1, 2))) for each in band.windows(rows - 1, columns - 7, 9)
     )
     return 2 * (np.sqrt(counts) - np.sqrt(expected * (inside + 1) / (usual + 1))) > 1.5
+
+
+def summits_near(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and column within two bins of each pixel at which the 3 × 3 pixels are highest over their expected."""
+    windows = (sliding_window_view(each, (3, 3), (1, 2)).sum((3, 4)) + 1 for each in band.around(rows, columns, 3, 3))
+    down, across = np.divmod(np.divide(*windows).reshape(-1, 25).argmax(1), 5)
+    return rows + down - 2, columns + across - 2
 
 
 def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> DotTests:
