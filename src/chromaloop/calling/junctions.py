@@ -115,8 +115,9 @@ def _junctions_near(
     # An inversion whose other end is elsewhere lights one quadrant, which must then be strong enough alone.
     opposite = zscore(1 - down, 1 - across).clip(1)
     strengths = zscore(down, across) * np.where(kinds == "inversion", opposite, coverage)
+    lefts, rights = (ends * band.resolution).tolist()
     return [
-        (strengths[each], Junction(band.chrom, *(ends[:, each] * band.resolution).tolist(), str(kinds[each])))
+        (strengths[each], Junction(band.chrom, lefts[each], rights[each], str(kinds[each])))
         for each in np.flatnonzero(strengths > LEAST_STRENGTH)
     ]
 

@@ -19,7 +19,7 @@ LINE_BINS, FLANK_BINS = 1.5, (3.5, 9)
 """Distances from the middle of the line."""
 QUICK_REACH_BINS, RIDGE_REACH_BINS = 7, 21
 """How far the line is followed along the rows and the columns: first for all calls, then for those that look likely."""
-RIDGE_ZSCORE = 3.25
+RIDGE_ZSCORE = 3.5
 CLEARLY_HIGHER = 2.5
 """A z-score. A call this far above the line is a dot on a ridge, and is kept. No segment counts for more than this, so
 that one or two other dots on the line do not make a ridge."""

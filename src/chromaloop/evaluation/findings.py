@@ -68,7 +68,9 @@ class Findings:
     @property
     def listed_artefacts(self) -> str:
         """The calls that the first list holds although it labels them as artefacts, in words."""
-        return artefacts_in_words(self.lists.iloc[0].reindex(ARTEFACTS).dropna().to_dict())
+        return artefacts_in_words(
+            {label: self.lists[label].fillna(0).iloc[0] for label in ARTEFACTS if label in self.lists}
+        )
 
     @property
     def called_with(self) -> dict[str, str]:
