@@ -138,10 +138,10 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     # Where the best window could be significant, test it again without its highest pixel and without its highest two.
     high = np.flatnonzero(zscore > SIGNIFICANT_ZSCORE)
     inside, hardest = np.flatnonzero(masks[:, : len(widths)].any(1)), (hardest[0][high], high, window[high])
-    highest, *sums = _without_highest(
+    highest, sums = _without_highest(
         counts[np.ix_(high, inside)], expected[np.ix_(high, inside)], masks[np.ix_(inside, window[high])].T, level[high]
     )
-    left, usual_left = _as_poisson(*sums, band.noise.at(level[high] * usual_in_box[hardest[1:]].mean(1)))
+    left, usual_left = _as_poisson(sums[0], sums[1], sums[2], band.noise.at(level[high] * usual_in_box[hardest[1:]].mean(1)))
     without = _binomial_zscores(left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest])
     down, across = np.array(np.divmod(inside[highest], size)) - reach
     spike = np.zeros(len(rows), bool)
@@ -172,16 +172,16 @@ def _as_poisson(
 
 def _without_highest(
     counts: np.ndarray, expected: np.ndarray, weights: np.ndarray, level: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Take from each of n windows the pixel with the largest weighted excess over `level`, and then the next one too.
 
-    The arguments are (n, pixels). Returns the first pixel's index, and then the (2, n) weighted sums that are left: of
+    The arguments are (n, pixels). Returns the first pixel's index, and the (3, 2, n) weighted sums that are left: of
     the contacts, of the expected contacts, and of their variance.
     """
     terms = np.stack([counts, expected, expected * weights]).astype(np.float64) * weights
     highest = np.argpartition(level[:, None] * terms[1] - terms[0], (0, 1), axis=1)[:, :2]
     left = terms.sum(2, keepdims=True) - np.take_along_axis(terms, highest[None], axis=2).cumsum(2)
-    return highest[:, 0], *left.clip(0).swapaxes(1, 2)
+    return highest[:, 0], left.clip(0).swapaxes(1, 2)
 
 
 def _crossing(contacts: np.ndarray, usual: np.ndarray, level: np.ndarray) -> np.ndarray:

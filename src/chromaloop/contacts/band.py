@@ -94,7 +94,8 @@ class Band:
         high[row[sampled], offset[sampled]] = True
         rows, offsets = np.nonzero(high)
         rows = self.first + step * rows
-        return float(max(self.are_lone(rows, rows + offsets).sum() - 1, 0) / max(np.count_nonzero(expected), 1))
+        lone, observed = int(self.are_lone(rows, rows + offsets).sum()), int(np.count_nonzero(expected))
+        return max(lone - 1, 0) / max(observed, 1)
 
     def are_lone(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) bool: whether the pixels at these bins are high and have no shoulders."""
