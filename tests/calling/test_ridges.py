@@ -24,9 +24,10 @@ def jet(depth, spread=1.0, tilt=0.0):
     return plain(depth) * (1 + 2 * ridge), rows, rows + offsets
 
 
-def labelled(mean, rows, columns):
+def labelled(mean, rows, columns, dots=False):
     counts = np.random.default_rng(0).poisson(mean).astype(np.float32)
-    return on_ridge(make_band("chr1", 10_000, 0, counts), np.asarray(rows), np.asarray(columns))
+    band = make_band("chr1", 10_000, 0, counts)
+    return on_ridge(band, np.asarray(rows), np.asarray(columns), np.full(len(rows), dots))
 
 
 @pytest.mark.parametrize("tilt", [0, 10, -18])
@@ -35,6 +36,14 @@ def test_the_pixels_of_a_ridge_are_labelled_and_those_beside_it_are_not(depth, s
     mean, rows, columns = jet(depth, spread, tilt)
     assert labelled(mean, rows, columns).mean() > 0.8
     assert not labelled(mean, rows + 60, columns + 60).any()
+
+
+def test_a_faint_ridge_counts_only_where_other_dots_lie_on_clear_ones():
+    clear, rows, columns = jet(10)
+    mean = clear + 0.15 * np.roll(clear - plain(10), 100, axis=0)
+    alone = labelled(mean, rows + 100, columns + 100, dots=True)
+    together = labelled(mean, np.append(rows, rows + 100), np.append(columns, columns + 100), dots=True)[len(rows) :]
+    assert alone.mean() < 0.2 < 0.4 < together.mean()
 
 
 def test_a_dot_on_a_ridge_is_kept():

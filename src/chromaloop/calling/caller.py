@@ -51,7 +51,8 @@ class BandCaller:
             return np.zeros(0, CALL), []
         calls, tests = self._anywhere() if self._plan.sites is None else self._between_sites()
         calls = self._distinct(calls, tests)
-        calls["artefact"][on_ridge(band, calls["row"], calls["column"])] = Artefact.RIDGE
+        is_dot = (calls["qvalue"] < DOT_FDR) & (calls["artefact"] == Artefact.NONE)
+        calls["artefact"][on_ridge(band, calls["row"], calls["column"], is_dot)] = Artefact.RIDGE
         junctions, at_junction = find_junctions(band, calls["row"], calls["column"])
         calls["artefact"][at_junction] = Artefact.JUNCTION
         rows, columns = (calls[name][self._plan.selects(calls)] for name in ("row", "column"))

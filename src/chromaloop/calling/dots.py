@@ -141,7 +141,9 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     highest, sums = _without_highest(
         counts[np.ix_(high, inside)], expected[np.ix_(high, inside)], masks[np.ix_(inside, window[high])].T, level[high]
     )
-    left, usual_left = _as_poisson(sums[0], sums[1], sums[2], band.noise.at(level[high] * usual_in_box[hardest[1:]].mean(1)))
+    left, usual_left = _as_poisson(
+        sums[0], sums[1], sums[2], band.noise.at(level[high] * usual_in_box[hardest[1:]].mean(1))
+    )
     without = _binomial_zscores(left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest])
     down, across = np.array(np.divmod(inside[highest], size)) - reach
     spike = np.zeros(len(rows), bool)

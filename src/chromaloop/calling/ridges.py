@@ -23,20 +23,36 @@ RIDGE_ZSCORE = 3.5
 CLEARLY_HIGHER = 2.5
 """A z-score. A call this far above the line is a dot on a ridge, and is kept. No segment counts for more than this, so
 that one or two other dots on the line do not make a ridge."""
+COMMON_RIDGES, COMMON_SHARE = 3, 0.05
+"""Ridges are common in a map if at least this many of its dots, and this share of them, lie on one."""
+RIDGE_ZSCORE_IF_COMMON, CLEARLY_HIGHER_IF_COMMON = 1.0, 4.0
 CALLS_AT_ONCE = 256
 
 
-def on_ridge(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(n,) bool: whether a ridge explains the excess of contacts at each of these pixels."""
-    found = np.zeros(len(rows), bool)
-    for start in range(0, len(rows), CALLS_AT_ONCE):
-        part = np.arange(len(rows))[start : start + CALLS_AT_ONCE]
-        part = part[_ridge_zscores(band, rows[part], columns[part], QUICK_REACH_BINS) > RIDGE_ZSCORE / 3]
-        found[part] = _ridge_zscores(band, rows[part], columns[part], RIDGE_REACH_BINS) > RIDGE_ZSCORE
+def on_ridge(band: Band, rows: np.ndarray, columns: np.ndarray, is_dot: np.ndarray) -> np.ndarray:
+    """(n,) bool: whether a ridge explains the excess of contacts at each of these calls.
+
+    Most maps have no ridges, so a call is set aside only on strong evidence. In a map where ridges are common, a faint
+    line is more likely to be one, and less evidence is asked of it before a dot on it is doubted.
+    """
+    found = _on_ridge(band, rows, columns, RIDGE_ZSCORE, CLEARLY_HIGHER)
+    if found[is_dot].sum() >= max(COMMON_RIDGES, COMMON_SHARE * is_dot.sum()):
+        found[is_dot] |= _on_ridge(
+            band, rows[is_dot], columns[is_dot], RIDGE_ZSCORE_IF_COMMON, CLEARLY_HIGHER_IF_COMMON
+        )
     return found
 
 
-def _ridge_zscores(band: Band, rows: np.ndarray, columns: np.ndarray, reach: int) -> np.ndarray:
+def _on_ridge(band: Band, rows: np.ndarray, columns: np.ndarray, least: float, higher: float) -> np.ndarray:
+    found = np.zeros(len(rows), bool)
+    for start in range(0, len(rows), CALLS_AT_ONCE):
+        part = np.arange(len(rows))[start : start + CALLS_AT_ONCE]
+        part = part[_ridge_zscores(band, rows[part], columns[part], QUICK_REACH_BINS, higher) > least / 3]
+        found[part] = _ridge_zscores(band, rows[part], columns[part], RIDGE_REACH_BINS, higher) > least
+    return found
+
+
+def _ridge_zscores(band: Band, rows: np.ndarray, columns: np.ndarray, reach: int, higher: float) -> np.ndarray:
     """(n,) the z-score of the line over its flanks, at the best angle at which the call does not stand above it."""
     masks = _masks(reach)
     counts, expected = (
@@ -45,10 +61,10 @@ def _ridge_zscores(band: Band, rows: np.ndarray, columns: np.ndarray, reach: int
     )
     # Each is now (segments, line and two flanks, angles, n). The first segment is the call's own 3 × 3 pixels.
     call, line = (counts[0, 0], expected[0, 0]), (counts[1:3, 0], expected[1:3, 0])
-    is_dot = excess_zscores(*call, *line, band.dispersion).min(axis=0) > CLEARLY_HIGHER
+    is_dot = excess_zscores(*call, *line, band.dispersion).min(axis=0) > higher
     over_flanks = excess_zscores(counts[1:, :1], expected[1:, :1], counts[1:, 1:], expected[1:, 1:], band.dispersion)
     observed = expected[1:, 0] > 0
-    total = (over_flanks.min(axis=1).clip(max=CLEARLY_HIGHER) * observed).sum(axis=0)
+    total = (over_flanks.min(axis=1).clip(max=higher) * observed).sum(axis=0)
     return np.where(is_dot, 0, total / np.sqrt(observed.sum(axis=0).clip(1))).max(axis=0)
 
 
