@@ -92,8 +92,9 @@ def test_loops_between_peaks_are_proven_and_pairs_of_peaks_are_not(genome, hichi
     assert len(call_loops(genome.write(tmp_path / "none.cool", folds=1), fdr=0.1)) <= 1
 
 
-def test_a_strong_pull_down_is_not_refused_as_viewpoint_capture(tmp_path):
-    genome = PulledDown(height=40, density=0.02, depth=2)
+@pytest.mark.parametrize("density", [0.02, 0.12])
+def test_a_strong_pull_down_is_not_refused_as_viewpoint_capture(tmp_path, density):
+    genome = PulledDown(height=40, density=density, depth=2)
     assert found(genome.loops, call_loops(genome.write(tmp_path / "map.cool"))).mean() > 0.8
 
 

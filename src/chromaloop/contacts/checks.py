@@ -10,8 +10,8 @@ from chromaloop.errors import ChromaloopError
 SCALED = 1.6
 """Whole numbers with a dispersion above this were multiplied by something."""
 VIEWPOINT_FOLD = 8
-LEAST_BACKGROUND = 0.2
-"""Even a strong pull-down has this share of its contacts between ordinary bins. Viewpoint capture does not."""
+MOST_VIEWPOINTS, LEAST_BACKGROUND = 0.04, 0.2
+"""Even a strong pull-down has peaks in this share of its bins, or this share of its contacts between ordinary bins."""
 _TRANSFORMS = {"log(1 + count)": np.e, "log2(1 + count)": 2.0, "log10(1 + count)": 10.0}
 
 
@@ -48,7 +48,8 @@ def check_not_viewpoints(counts: np.ndarray, source: str) -> None:
     coverage = sums.coverage(np.ones(len(near)))
     usual = np.sort(sliding_window_view(np.pad(coverage.astype(np.float32), 10, "reflect"), 21), axis=1)[:, 10]
     viewpoints = coverage > VIEWPOINT_FOLD * (usual + 2)
-    if viewpoints.any() and sums.coverage(~viewpoints)[~viewpoints].sum() < LEAST_BACKGROUND * coverage.sum():
+    few = 0 < viewpoints.sum() < MOST_VIEWPOINTS * len(counts)
+    if few and sums.coverage(~viewpoints)[~viewpoints].sum() < LEAST_BACKGROUND * coverage.sum():
         raise ChromaloopError(
             f"{source} is viewpoint capture: most contacts touch {viewpoints.sum():,} of its {len(counts):,} bins; "
             "loops need an all-against-all or tiled map, so use a caller for viewpoints, such as CHiCAGO"
