@@ -10,7 +10,7 @@ import numpy as np
 from common import ROOT, SHARED, run_parts, show, supported
 from panel_rows import FITHICHIP, GM_CHR21_HG38, HICHIP
 
-from chromaloop import call_loops, compare_maps, write_loops
+from chromaloop import call_loops, compare_maps, score_loops, write_loops
 
 sys.path += [str(ROOT / "tests"), str(SHARED / "tools")]
 import held_out
@@ -65,7 +65,13 @@ def enhancers(folder: Path) -> None:
         for kind, table in {"calls": half, "dots": half[half.qvalue < 0.1]}.items():
             write_loops(table, folder / "half.bedpe")
             confirmed = held_out.confirmed(support.read(str(folder / "half.bedpe"), ranked=True), unseen)
-            row[f"Half's {kind} confirmed"] = f"{sum(confirmed)} of {len(confirmed)}"
+            own = score_loops(table, {"unseen": unseen}, independent=True)
+            row[f"Half's {kind}: confirmed; by the dot test"] = (
+                f"{len(table)}: {sum(confirmed)}; {(own.unseen_pvalue < 0.05).sum()}"
+            )
+        row["Those dots' fold in the other half"] = round(
+            (own.unseen_window_observed / own.unseen_window_expected).median(), 2
+        )
         rows.append(row)
     show("H3K27ac HiChIP", rows)
 
