@@ -57,16 +57,16 @@ def _anchor_figure(name: str, anchor: pd.Series, result: Comparison, maps: MapsB
             loops={"changes": changed} if len(changed) else None,
             viewpoint=int(anchor.position),
             resolution=result.resolution,
-            balance="fresh",
+            # Like the test, the figure ignores stored weights. For a pull-down, that is what `auto` does.
+            balance="auto" if result.experiment.counts.coverage.any() else "fresh",
             threads=1,
         )
     except ChromaloopError as error:
         # The test can use an anchor that has too little coverage for a virtual 4C. That must not cost the results.
         return Note(f"{text} It could not be drawn: {error}.")
     rings = " Rings mark loops that were gained or lost relative to their surroundings." * bool(len(changed))
-    return Figure(
-        name, figure, f"{text} The pooled maps are at one depth, and the tracks are virtual 4C from the anchor.{rings}"
-    )
+    caption = f"{text} The pooled maps are at one depth, and the tracks are virtual 4C from the anchor.{rings}"
+    return Figure(name, figure, caption, zoom=1.2)
 
 
 def _changed_features(anchor: pd.Series, fdr: float) -> list[str]:

@@ -155,7 +155,7 @@ def compare_maps(
         if table.empty:
             log.warning("no loops to compare: %s", shallowness_advice(depth, plan.resolution) or "lower `min_score`")
     else:
-        settings = {name: settings[name] for name in ("resolution", "assay", "searches", "max_distance", "fdr")}
+        settings = {name: settings[name] for name in ("resolution", "searches", "assay", "max_distance", "fdr")}
 
     progress("testing", 0.9)
     samples = pd.DataFrame({"sample": list(maps), "condition": [pair[side] for side in in_b]})

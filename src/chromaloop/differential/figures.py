@@ -131,7 +131,7 @@ def _grid(count: int, columns: int, width: float, height: float) -> tuple[Figure
 
 def _titles(panel: Axes, title: str, x: str, y: str) -> None:
     # Fixed positions spare matplotlib from measuring every tick label.
-    width, height = panel.bbox.size / panel.figure.dpi
+    width, height = panel.bbox.width / panel.figure.dpi, panel.bbox.height / panel.figure.dpi
     panel.set_title(title, fontsize=min(SMALL + 1, 120 * (width + 0.4) / max(len(title), 1)), y=1, pad=4)
     panel.set(xlabel=x, ylabel=y)
     panel.xaxis.set_label_coords(0.5, -0.27 / height)

@@ -12,7 +12,13 @@ from chromaloop.differential.changes import STABLE_WITHIN, Comparison
 from chromaloop.differential.contrast import SYSTEMATIC_ERROR
 from chromaloop.differential.counts import stripe_bins
 from chromaloop.differential.experiment import Experiment
-from chromaloop.evaluation.methods import assay_in_words, network_in_words, thresholds_in_words, tracks_in_words
+from chromaloop.evaluation.methods import (
+    assay_in_words,
+    dot_test_in_words,
+    network_in_words,
+    thresholds_in_words,
+    tracks_in_words,
+)
 from chromaloop.genome import format_length
 from chromaloop.loops.evidence import ARTEFACTS, artefacts_in_words
 
@@ -62,6 +68,7 @@ def _maps_and_loops(settings: Settings, experiment: Experiment) -> Iterator[str]
             kind = f"Dots (q < {DOT_FDR:g})" if each.get("dots_only") else "Loops"
             yield f"{kind} spanning {_spans(each)} were also sought at {format_length(each['resolution'])}."
         yield from tracks_in_words(settings)
+        yield dot_test_in_words(settings)
         alone = f" that at least {count} of the samples called alone" if (count := settings.get("min_samples")) else ""
         yield (
             f"Calls with {thresholds_in_words({**settings, 'fdr': None})} were kept, and those within "
@@ -103,6 +110,8 @@ def _loop_test(settings: Settings, experiment: Experiment, results: Sequence[Com
         single := [name for name, size in zip(experiment.conditions, sizes, strict=True) if size == 1]
     ):
         yield f"As {joined(single)} had no replicate, the variance there was taken to be that of the other samples."
+    if experiment.counts.loop_noise.max(initial=1) > 1:
+        yield "Counts were given less weight where a map was noisier than Poisson, or one pixel alone set it apart."
     if not all(each.replicated for each in results):
         yield "Tests between conditions without replicates cover counting noise only."
     if "model" in settings:

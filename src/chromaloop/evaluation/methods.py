@@ -41,12 +41,7 @@ def _calling(findings: Findings) -> Iterator[str]:
         f"Loops spanning {format_length(used['min_distance'])} to {format_length(used['max_distance'])} were called "
         f"with chromaloop {__version__} and {network} in {_map(findings, sizes)}."
     )
-    family = "all pairs of the given sites" if used["anchors"] else "all pixels"
-    yield (
-        "Each candidate was tested for a dot by one-sided binomial tests against six local backgrounds, of which the "
-        f"least favourable counted, and q-values were computed over {family} by the weighted Benjamini–Hochberg "
-        "procedure (Genovese et al., Biometrika 2006)."
-    )
+    yield dot_test_in_words(used)
     yield from assay_in_words(used)
     yield from tracks_in_words(used)
     yield f"Calls with {thresholds_in_words(used)} were kept."
@@ -58,6 +53,15 @@ def _calling(findings: Findings) -> Iterator[str]:
         )
     if findings.set_aside:
         yield f"Further calls were set aside as artefacts: {findings.set_aside}."
+
+
+def dot_test_in_words(used: Mapping[str, Any]) -> str:
+    family = "all pairs of the given sites" if used["anchors"] else "all pixels"
+    return (
+        "Each candidate was tested for a dot by one-sided binomial tests against six local backgrounds, allowing for "
+        f"the map's measured noise. The least favourable background counted, and q-values were computed over {family} "
+        "by the weighted Benjamini–Hochberg procedure (Genovese et al., Biometrika 2006)."
+    )
 
 
 def network_in_words(model: str) -> str:

@@ -31,6 +31,8 @@ class Figure:
     name: str
     figure: matplotlib.figure.Figure
     caption: str
+    zoom: float = 1
+    """How much larger the page shows it than other figures, for one whose small type is meant for print."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ def _save_figure(block: Figure, folder: Path) -> dict[str, Any]:
     block.figure.set_layout_engine(None)
     render(block.figure, folder / f"{block.name}.pdf", "pdf")
     image = base64.b64encode(svg.getvalue()).decode()
-    width = round(block.figure.get_figwidth() * 112)
+    width = round(block.figure.get_figwidth() * 112 * block.zoom)
     return {"kind": "figure", "name": block.name, "caption": block.caption, "image": image, "width": width}
 
 
