@@ -161,6 +161,18 @@ def test_an_anchor_shows_its_loops_together_and_its_stripe():
     assert stripe.direction_log2 < stripe.downstream_log2 < -0.2
 
 
+def test_an_anchors_stripes_do_not_depend_on_which_of_its_bins_has_most_loop_ends(shared):
+    wt, *clones = (shared / OTHER / f"mouse_runx1_2kb_{name}.cool" for name in ("wt", "ctcf_ko_a", "ctcf_ko_b"))
+    partners, found = np.array([93_450_000, 93_546_000, 93_576_000]), []
+    for starts in ([92_694_000, 92_694_000, 92_700_000], [92_694_000, 92_700_000, 92_700_000]):
+        ends = {"start1": starts, "end1": np.add(starts, 6_000), "start2": partners, "end2": partners + 6_000}
+        loops = pd.DataFrame({"chrom1": "chr16", "chrom2": "chr16", **ends})
+        found.append(compare_maps(wt, clones, loops=loops, resolution="6kb").anchors.iloc[0])
+    assert [each.position for each in found] == [92_697_000, 92_703_000]
+    assert found[0].direction_log2 == pytest.approx(found[1].direction_log2, abs=0.03)
+    assert max(each.direction_qvalue for each in found) < 0.01
+
+
 def test_yeast_gains_loops_in_mitosis_and_runx1_changes_at_the_deleted_site(shared):
     tally = compare_maps(shared / OTHER / "yeast_g1_2kb.cool", shared / OTHER / "yeast_mitotic_2kb.cool").tally
     assert tally["gained"] >= max(20, 3 * tally["lost"])

@@ -24,10 +24,12 @@ class AnchorTests:
         # the anchor's strongest loop would seem to have a stronger anchor.
         seen = counts.loops / counts.loop_noise[:, :, None, None] * (counts.predicted > 0)[:, :, None, None]
         seen[..., 1] *= (seen[..., 0].sum(1, keepdims=True) + 0.5) / (seen[..., 1].sum(1, keepdims=True) + 1e-30)
-        # An anchor's stripes are those of the first loop end that lies exactly at its position.
-        loop, side = np.nonzero(anchors.position.to_numpy()[self._ends] == np.array(midpoints(loops)).T)
-        first = np.unique(self._ends[loop, side], return_index=True)[1]
-        stripes = counts.stripes[loop[first], side[first]] / counts.noise[loop[first], None, :, None, None]
+        # The ends of an anchor's loops can lie in neighbouring bins. The stripes are tested once at each such bin, so
+        # that the result does not hang on which of them is the anchor's `position`.
+        bins = np.array(midpoints(loops)).T // experiment.resolution
+        places, first = np.unique([self._ends.ravel(), bins.ravel()], axis=1, return_index=True)
+        self._anchor_of_stripe, (loop, side) = places[0], np.divmod(first, 2)
+        stripes = counts.stripes[loop, side] / counts.noise[loop, None, :, None, None]
         features = self._by_anchor(seen), stripes[:, 0], stripes[:, 1], _one_against_other(stripes)
         self._tests = [AgainstBackground(each, design) for each in features]
 
@@ -36,18 +38,23 @@ class AnchorTests:
 
         `chance_of_call` is (loops,). The p-value of an anchor's loops is divided by the product of their chances.
         """
-        changes = [each.test(rows) for each in self._tests]
-        pvalues = np.array([each.pvalue for each in changes])
+        loops, *stripes = (each.test(rows) for each in self._tests)
         chance = np.exp(self._by_anchor(np.log(chance_of_call[self._used])).clip(-690))
-        pvalues[0] = np.minimum(pvalues[0] / chance, 1)
+        pvalues = [
+            np.minimum(loops.pvalue / chance, 1),
+            *(_simes(each.pvalue, self._anchor_of_stripe) for each in stripes),
+        ]
+        sizes = [
+            loops.log2,
+            *(pd.Series(each.log2).groupby(self._anchor_of_stripe).mean().to_numpy() for each in stripes),
+        ]
         table = self._anchors.copy()
-        for name, change, own in zip(FEATURES, changes, pvalues, strict=True):
+        for name, log2, own in zip(FEATURES, sizes, pvalues, strict=True):
             if len(rows) == 1:
-                table[f"{name}_log2"] = change.log2.round(4) + 0.0
+                table[f"{name}_log2"] = log2.round(4) + 0.0
             table[f"{name}_qvalue"] = rounded(qvalues_of(own))
-        ranks = np.arange(1, len(FEATURES) + 1)[:, None]
-        simes = np.fmin.reduce(np.sort(pvalues, axis=0) * (~np.isnan(pvalues)).sum(0) / ranks)
-        return table.assign(pvalue=rounded(simes), qvalue=rounded(qvalues_of(simes)))
+        combined = _simes(np.concatenate(pvalues), np.tile(np.arange(len(table)), len(FEATURES)))
+        return table.assign(pvalue=rounded(combined), qvalue=rounded(qvalues_of(combined)))
 
     def _by_anchor(self, values: np.ndarray | int) -> np.ndarray:
         """Sum the `values` of each anchor's loops. A short loop with both ends in one anchor counts once."""
@@ -59,8 +66,14 @@ class AnchorTests:
         return sums
 
 
+def _simes(pvalues: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Combine the p-values of each group by Simes's method, in the order of the groups. NaN is not a test."""
+    grouped = pd.Series(pvalues).groupby(groups)
+    return (pvalues * grouped.transform("count") / grouped.rank(method="first")).groupby(groups).min().to_numpy()
+
+
 def _one_against_other(stripes: np.ndarray) -> np.ndarray:
-    """(anchors, samples, 3, 2) counts in which the upstream stripe is the only background of the downstream one.
+    """(n, samples, 3, 2) counts in which the upstream stripe is the only background of the downstream one.
 
     Balancing mistakes a change in one stripe for a change in the anchor's bias, and so spreads it over both stripes.
     That bias cancels in their ratio. Each stripe's expected contacts are scaled to the level of its flanks, and its

@@ -143,8 +143,9 @@ def _anchor_test(experiment: Experiment) -> Iterator[str]:
     yield (
         f"Loop ends within {format_length(experiment.tolerance)} were grouped into anchors. The same model tested four "
         "features of each anchor: its loops together against their rings, its upstream and its downstream stripe "
-        f"({length} long, without the loops) against their flanks, and the ratio of the two stripes. The four p-values "
-        "were combined by the method of Simes (Biometrika 1986), and anchors were considered changed at the same "
+        f"({length} long, without the loops) against their flanks, and the ratio of the two stripes. Stripes were "
+        "tested at each bin that held an end of the anchor's loops. P-values were combined over those bins, and then "
+        "over the features, by the method of Simes (Biometrika 1986), and anchors were considered changed at the same "
         "false discovery rate."
     )
 
