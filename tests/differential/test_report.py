@@ -30,7 +30,7 @@ def page(monkeypatch):
     """Receives a report in place of its folder, which saves rendering the figures."""
     received = Page()
 
-    def receive(folder, title, sections, metrics, inputs=()):
+    def receive(folder, title, sections, metrics, **_):
         received.update({section.title: section.blocks for section in sections})
 
     for module in ("differential", "study"):
