@@ -75,7 +75,8 @@ class Findings:
     @property
     def called_with(self) -> dict[str, str]:
         """For each list that was called with tracks as evidence: "motifs", "peaks" or "motifs and peaks"."""
-        return self.lists.called_with.dropna().to_dict() if "called_with" in self.lists else {}
+        tracks = self.lists.reindex(columns=["called_with"]).called_with.dropna()
+        return dict(zip(tracks.index, tracks, strict=True))
 
     @cached_property
     def scopes(self) -> dict[str, str]:
