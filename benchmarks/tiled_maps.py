@@ -51,7 +51,8 @@ class Tiling:
         table = pd.read_csv(DATA / source, sep="\t", header=None, comment="#")
         names, positions = ([0, 3], [1, 2, 4, 5]) if ".bedpe" in source else ([0], [1, 2])
         chrom, start, end = self.stretch
-        table = table[(table[names] == chrom).all(axis=1) & table[positions].isin(range(start, end)).all(axis=1)]
+        inside = (table[positions] >= start) & (table[positions] < end)
+        table = table[(table[names] == chrom).all(axis=1) & inside.all(axis=1)]
         tiled = pd.concat([table] * len(self._shifts), ignore_index=True)
         shifted = tiled[positions].to_numpy() + np.repeat(self._shifts, len(table))[:, None]
         number, tiled[positions] = np.divmod(shifted, self.length)
