@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
+from chromaloop.calling.junctions import restored_junctions
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
 from chromaloop.calling.region import RegionCaller, RegionCalls
 from chromaloop.calling.table import by_position, loop_table
@@ -133,21 +134,23 @@ def call_map(
         for each in (exclude, anchors)
     )
     plan = make_plan([opened], pooled=True, sites=sites, **options)
+    joined, jobs = plan.scaffolds.joined(opened), plan.scaffolds.covering(regions)
 
     def work(place: Region, threads: int) -> tuple[RegionCalls, set[str]]:
-        reader = BandReader(opened, plan.balance, threads, pull_down=plan.pull_down)
+        reader = BandReader(joined, plan.balance, threads, pull_down=plan.pull_down)
         return RegionCaller(reader, plan, place).call(), reader.estimated
 
-    cells = [plan.cells(opened, place) for place in regions]
-    results = list(run(work, regions, cells, threads, progress, device=plan.scorer.device))
+    cells = [plan.cells(joined, place) for place in jobs]
+    results = list(run(work, jobs, cells, threads, progress, device=plan.scorer.device))
     mention_estimated(path for _, (_, paths) in results for path in paths)
     found = [(place, calls) for place, (calls, _) in results]
-    junctions = sorted({each for _, calls in found for each in calls.junctions})
+    junctions = restored_junctions((each for _, calls in found for each in calls.junctions), plan.scaffolds, regions)
     if junctions:
         log.warning("junctions of rearrangements: %s", "; ".join(map(str, junctions)))
     mention_misfits(plan.tracks, (calls.calls for _, calls in found))
 
-    table = _outside(loop_table(_by_chromosome(found).items(), opened[0].chromsizes), excluded)
+    table = plan.scaffolds.restored(loop_table(_by_chromosome(found).items(), joined[0].chromsizes), regions)
+    table = _outside(table.reset_index(drop=True), excluded)
     table = with_anchor_sites(table, plan.tracks)
     selected, set_aside = plan.selects(table), table.evidence.isin(ARTEFACTS).to_numpy()
     table.attrs = {

@@ -8,6 +8,7 @@ import pandas as pd
 
 from chromaloop.calling.plan import Plan
 from chromaloop.calling.region import GivenLoops
+from chromaloop.contacts.scaffolds import POSITIONS
 from chromaloop.genome import Region, format_length
 from chromaloop.io.coordinates import match_chromosomes
 from chromaloop.loops.matching import midpoints, spans
@@ -20,8 +21,9 @@ log = logging.getLogger(__name__)
 def given_by_region(
     loops: pd.DataFrame, chromsizes: Mapping[str, int], plan: Plan
 ) -> dict[Region, tuple[np.ndarray, GivenLoops]]:
-    """For each whole chromosome that has loops: their positions in the table, and the loops themselves."""
-    given = GivenLoops(np.column_stack(midpoints(loops)), plan.bin_sizes_for(loops))
+    """For each chromosome or group of scaffolds that has loops: their rows in the table, and the loops themselves."""
+    bin_sizes, loops = plan.bin_sizes_for(loops), plan.scaffolds.placed(loops, "chrom1", POSITIONS)
+    given = GivenLoops(np.column_stack(midpoints(loops)), bin_sizes)
     indices = {chrom: np.asarray(which) for chrom, which in loops.groupby("chrom1").indices.items()}
     return {
         Region(chrom, 0, size): (indices[chrom], given.where(indices[chrom]))

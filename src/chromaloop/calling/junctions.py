@@ -9,6 +9,7 @@ A junction must also leave a second trace, which the blocks do not measure. A de
 breakpoints, a duplication raises it, and an inversion lights the opposite quadrant too.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from chromaloop.contacts.balance import LOWEST_COVERAGE, Sums
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import UNEVENNESS, excess_zscores
+from chromaloop.contacts.scaffolds import Scaffolds
 from chromaloop.genome import Region
 
 KINDS = np.array([["inversion", "deletion"], ["duplication", "inversion"]])
@@ -54,6 +56,15 @@ class Junction(NamedTuple):
         from_corner = np.column_stack([rows - self.left / resolution, columns - self.right / resolution]) + 0.5
         into_quadrants = (2 * np.argwhere(self.kind == KINDS) - 1)[:, None] * from_corner
         return ((into_quadrants > -SLACK_BINS) & (into_quadrants < JUNCTION_REACH_BINS)).all(axis=2).any(axis=0)
+
+
+def restored_junctions(found: Iterable[Junction], scaffolds: Scaffolds, regions: Iterable[Region]) -> list[Junction]:
+    """The distinct junctions on the regions' chromosomes, with those in groups of scaffolds put back on their own."""
+    junctions, wanted = set(), {each.chrom for each in regions}
+    for each in found:
+        chrom, start = scaffolds.origin(each.chrom, (each.left + each.right) // 2)
+        junctions.add(Junction(chrom, max(each.left - start, 0), each.right - start, each.kind))
+    return sorted(each for each in junctions if each.chrom in wanted)
 
 
 def find_junctions(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[list[Junction], np.ndarray]:

@@ -24,6 +24,7 @@ from chromaloop.contacts.resolution import (
     resolution_by_depth,
     resolution_of_peaks,
 )
+from chromaloop.contacts.scaffolds import NO_SCAFFOLDS, Scaffolds
 from chromaloop.contacts.scan import Piece, offsets_between, pieces_of
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import check_fdr
@@ -67,6 +68,7 @@ class Plan:
     sites: by chromosome, the positions in bp whose pairs alone are tested; None to search every pixel.
     pull_down: whether the maps get the expected counts and the weights of a pull-down, such as HiChIP.
     tracks: the motifs and peaks that count as evidence for an anchor.
+    scaffolds: the groups in which the short scaffolds of a fragmented assembly are called.
     at_any_depth: whether even a band that is too shallow for any bin size is called, as a saturation curve needs.
     """
 
@@ -79,6 +81,7 @@ class Plan:
     sites: Mapping[str, np.ndarray] | None = None
     pull_down: bool = False
     tracks: Tracks = NO_TRACKS
+    scaffolds: Scaffolds = NO_SCAFFOLDS
     at_any_depth: bool = False
 
     @property
@@ -186,9 +189,11 @@ def make_plan(
         if each.offsets and loops is None and (each.dots_only or not usual):
             kind = "proven dots" if each.dots_only else "loops"
             log.info("at %s: %s of %s to %s", format_length(each.resolution), kind, *map(format_length, each[1:3]))
+    scaffolds = Scaffolds(conditions[0][0].chromsizes, [each.resolution for each in searches])
+    sites = None if sites is None else scaffolds.placed(sites, "chrom", ["summit"])
     summits = None if sites is None else {str(chrom): rows.summit.to_numpy() for chrom, rows in sites.groupby("chrom")}
-    tracks = read_tracks(motifs, peaks, conditions[0][0].bounds)
-    return Plan(tuple(searches), scorer, balance, min_score, fdr, exhaustive, summits, pull_down, tracks)
+    tracks = read_tracks(motifs, peaks, conditions[0][0].bounds).with_groups(scaffolds)
+    return Plan(tuple(searches), scorer, balance, min_score, fdr, exhaustive, summits, pull_down, tracks, scaffolds)
 
 
 def check_min_score(min_score: float | None) -> None:

@@ -11,6 +11,7 @@ from chromaloop.calling.coverage_prior import CoveragePrior
 from chromaloop.calling.dots import SHORTEST
 from chromaloop.calling.track_prior import TrackPrior
 from chromaloop.calling.tracks import NO_TRACKS, Tracks
+from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import Band
 
 USUAL_SPAN_BP, USUAL_SPAN_BINS = 200_000, 40
@@ -70,7 +71,7 @@ class DotPrior:
         band = self._band
         offsets = np.arange(SHORTEST, min(longest + 1, band.width))
         left, right = self.tracks.weights * self._coverage.weights * (band.bias > 0)
-        by_offset = np.correlate(np.concatenate([right, np.zeros(band.width - 1)]), left) * (band.decay > 0)
+        by_offset = Sums(band.counts, band.reach).pairs_by_offset(left, right) * (band.decay > 0)
         by_distance = np.cumsum(by_offset[offsets] * distance_prior(offsets, band.resolution))
         if not by_distance.any():
             return 1.0

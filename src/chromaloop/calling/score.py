@@ -95,16 +95,17 @@ def score_loops(
         balance=balance,
         device=device,
     )
-    given = given_by_region(table, opened[0].chromsizes, plan)
+    joined = plan.scaffolds.joined(opened)
+    given = given_by_region(table, joined[0].chromsizes, plan)
 
     def work(job: _Job, threads: int) -> tuple[np.ndarray, set[str]]:
-        reader = BandReader([opened[job.sample]], balance, threads, pull_down=plan.pull_down)
+        reader = BandReader([joined[job.sample]], balance, threads, pull_down=plan.pull_down)
         found = RegionCaller(reader, plan, job.region).call(given=given[job.region][1], independent=independent)
         return found.measured, reader.estimated
 
     jobs = [_Job(region, sample) for sample in range(len(opened)) for region in given]
     measured, estimated = [unmeasured(len(table)) for _ in opened], set()
-    cells = [plan.cells([opened[job.sample]], job.region) for job in jobs]
+    cells = [plan.cells([joined[job.sample]], job.region) for job in jobs]
     for job, (calls, paths) in run(work, jobs, cells, threads, progress, device=device):
         measured[job.sample][given[job.region][0]] = calls
         estimated |= paths

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from chromaloop.contacts.scaffolds import Group, Scaffolds
 from chromaloop.io.coordinates import MAX_POSITION
 from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import TrackSource, read_bed
@@ -36,6 +37,15 @@ class Track(NamedTuple):
     def on(self, chrom: str) -> np.ndarray:
         return self.by_chromosome.get(chrom, np.zeros(0, SITE))
 
+    def on_group(self, group: Group) -> np.ndarray:
+        """The sites of the group's scaffolds, at their positions in the group."""
+        parts = [self.on(chrom) for chrom in group.names]
+        sites, shifts = np.concatenate(parts), group.starts.repeat([len(each) for each in parts])
+        inside = sites["position"] < group.sizes.repeat([len(each) for each in parts])
+        for field in ("start", "end", "position"):
+            sites[field] += shifts
+        return sites[inside]
+
 
 @dataclass(frozen=True)
 class Tracks:
@@ -47,6 +57,14 @@ class Tracks:
     @property
     def given(self) -> dict[str, Track]:
         return {kind: track for kind, track in vars(self).items() if track is not None}
+
+    def with_groups(self, scaffolds: Scaffolds) -> "Tracks":
+        """The tracks with each group of scaffolds as one more chromosome."""
+        extended = {}
+        for kind, track in self.given.items():
+            on_groups = {name: track.on_group(group) for name, group in scaffolds.groups.items()}
+            extended[kind] = track._replace(by_chromosome={**track.by_chromosome, **on_groups})
+        return Tracks(**extended)
 
     @property
     def content(self) -> list[tuple[str, str, bytes]]:

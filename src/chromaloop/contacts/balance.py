@@ -46,7 +46,8 @@ class Sums:
     def even_coverage(self, good: np.ndarray, decay: np.ndarray) -> np.ndarray:
         """(bins,): the coverage without any bias. It falls near gaps and ends, where a bin has fewer partners."""
         if self.reach is not None:
-            return Sums(self._pairs(good.astype(np.float32)) * decay).coverage(good)
+            ones = good.astype(np.float32)
+            return Sums(self._pairs(ones, ones) * decay).coverage(good)
         kernel = np.concatenate([decay[:0:-1], decay]).astype(np.float64)
         return np.convolve(good.astype(np.float64), kernel)[self.width - 1 :][: self.bins]
 
@@ -60,11 +61,7 @@ class Sums:
             return (good[rows] @ (self.counts[rows] * partners[rows])).astype(np.float64)
 
         contacts = sum(in_order(strip, self._starts, self._threads)) * self._used
-        if self.reach is None:
-            exact = bias.astype(np.float64)
-            pairs = np.correlate(np.concatenate([exact, np.zeros(self.width - 1)]), exact)
-        else:
-            pairs = self._pairs(bias).sum(0, dtype=np.float64)
+        pairs = self.pairs_by_offset(bias, bias)
         # Diagonals that the file left out, at either edge of the band, are missing and not empty.
         filled = np.flatnonzero(contacts)
         if not len(filled):
@@ -74,9 +71,15 @@ class Sums:
         contacts, pairs = _pooled(contacts), _pooled(pairs * present)
         return np.divide(contacts + 0.5, pairs, out=np.zeros(self.width), where=present).astype(np.float32)
 
-    def _pairs(self, bias: np.ndarray) -> np.ndarray:
+    def pairs_by_offset(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """(width,): the sum over each diagonal's cells of the row's value in `left` times the column's in `right`."""
+        if self.reach is not None:
+            return self._pairs(left, right).sum(0, dtype=np.float64)
+        return np.correlate(np.concatenate([right, np.zeros(self.width - 1)]), left.astype(np.float64))
+
+    def _pairs(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         assert self.reach is not None
-        return ahead(bias, self.width) * bias[:, None] * (np.arange(self.width) < self.reach[:, None])
+        return ahead(right, self.width) * left[:, None] * (np.arange(self.width) < self.reach[:, None])
 
 
 def find_bias(sums: Sums, stored: Iterable[tuple[str, np.ndarray]], balance: str) -> tuple[np.ndarray, str]:

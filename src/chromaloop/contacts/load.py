@@ -97,6 +97,8 @@ def band_of(
 ) -> Band:
     """Balance the contacts that were read from `maps`. The band takes their array over."""
     first, counts, raw = contacts
+    if (within_scaffolds := maps[0].reach(chrom, resolution)) is not None:
+        reach = within_scaffolds[first : first + len(counts)]
     names = weight_choices(maps, resolution, balance)
     stored = ((name, maps[0].weights(chrom, resolution, name)[first : first + len(counts)]) for name in names)
     return make_band(chrom, resolution, first, counts, balance, stored, reach, threads, raw, pull_down)
@@ -153,7 +155,7 @@ def make_band(
     counts[cells] = outliers.kept * observed
     rows, lowered = first + outliers.rows, observed & (outliers.kept < as_read)
     spikes = Spikes(rows[lowered], (rows + outliers.offsets)[lowered], (as_read - outliers.kept)[lowered])
-    factors = fit_pull_down(counts, bias, decay, levels) if levels is not None and decay.any() else None
+    factors = fit_pull_down(counts, bias, decay, levels, reach) if levels is not None and decay.any() else None
     return Band(chrom, resolution, first, counts, bias, decay, reach, weights, raw, spikes, factors)
 
 

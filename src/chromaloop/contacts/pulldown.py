@@ -60,13 +60,15 @@ def height_levels(bias: np.ndarray, resolution: int) -> np.ndarray:
     return np.rint(np.log2(heights) * LEVELS_PER_DOUBLING).clip(max=LEVELS - 1).astype(np.int32)
 
 
-def fit_pull_down(counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, levels: np.ndarray) -> PullDown:
+def fit_pull_down(
+    counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, levels: np.ndarray, reach: np.ndarray | None = None
+) -> PullDown:
     """Fit the factors to a (bins, width) band. Pixels that look like loops are left out, from the second round on."""
     width = counts.shape[1]
     rows = _sample_rows(levels, bias > 0)[:, None]
     columns = rows + np.arange(width)
     product = bias[rows] * np.append(bias, np.float32(0)).take(columns, mode="clip") * decay
-    row, offset = np.nonzero(product)
+    row, offset = np.nonzero(product if reach is None else product * (np.arange(width) < reach[rows]))
     observed, product = counts[rows[row, 0], offset], product[row, offset]
     # Pixels with the same two levels and about the same distance share their terms, and are summed.
     distances = np.log2(np.arange(width).clip(1))

@@ -86,6 +86,8 @@ def pieces_of(maps: Sequence[ContactMap], region: Region, resolution: int, offse
         return []
     first, end, flank = region.start // resolution, -(-region.end // resolution), -(-FLANK_BP // resolution)
     width = max(min(offsets.stop, end - first) + MARGIN_BINS, NARROWEST_BAND)
+    if (reach := maps[0].reach(region.chrom, resolution)) is not None:
+        width = min(width, int(reach.max()))
     check_band_size(bins, min(width, bins), resolution)
     count = -(-(end - first) // max(CELLS_PER_PIECE // width, width))
     step = -(-(end - first) // count)

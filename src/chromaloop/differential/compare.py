@@ -19,7 +19,7 @@ from chromaloop.contacts.scan import BandReader, mention_estimated
 from chromaloop.differential.changes import Comparison, comparisons
 from chromaloop.differential.contrast import Contrast
 from chromaloop.differential.experiment import check_sample_names, experiment_of
-from chromaloop.differential.measure import RegionCounts, call_and_count, count_given
+from chromaloop.differential.measure import RegionCounts, call_and_count, count_given, mention_junctions
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
 from chromaloop.genome import Length, Region, comma_list, parse_regions
@@ -134,23 +134,25 @@ def compare_maps(
         device=device,
     )
     depth = sum(require_depth(each, plan.resolution, wanted) for each in opened)
-    given = {} if table is None else given_by_region(table, opened[0].chromsizes, plan)
+    joined = plan.scaffolds.joined(opened)
+    given = {} if table is None else given_by_region(table, joined[0].chromsizes, plan)
 
     def work(region: Region, threads: int) -> tuple[RegionCounts, set[str]]:
         caller = RegionCaller(
-            BandReader(opened, plan.balance, threads, hold=True, pull_down=plan.pull_down), plan, region
+            BandReader(joined, plan.balance, threads, hold=True, pull_down=plan.pull_down), plan, region
         )
         counts = count_given(caller, in_b, given[region][1]) if given else call_and_count(caller, in_b, plan.tolerance)
         return counts, caller.reader.estimated
 
-    jobs = regions if table is None else list(given)
-    cells = [plan.cells(opened, each) for each in jobs]
+    jobs = plan.scaffolds.covering(regions) if table is None else list(given)
+    cells = [plan.cells(joined, each) for each in jobs]
     results = dict(run(work, jobs, cells, threads, part_of(progress, "counting", 0, 0.9), device=device))
     mention_estimated(path for _, paths in results.values() for path in paths)
     counted = {region.chrom: counts for region, (counts, _) in results.items()}
+    mention_junctions(counted.values(), plan, regions)
     settings = report_settings(plan, fdr)
     if table is None:
-        table = loop_table(((chrom, each.loops) for chrom, each in counted.items()), opened[0].chromsizes)
+        table = loop_table(((chrom, each.loops) for chrom, each in counted.items()), joined[0].chromsizes)
         mention_misfits(plan.tracks, (each.loops for each in counted.values()))
         if table.empty:
             log.warning("no loops to compare: %s", shallowness_advice(depth, plan.resolution) or "lower `min_score`")
@@ -161,6 +163,9 @@ def compare_maps(
     samples = pd.DataFrame({"sample": list(maps), "condition": [pair[side] for side in in_b]})
     rows = [which for which, _ in given.values()] if loops is not None else None
     experiment = experiment_of(table, counted, samples, plan.resolution, plan.tolerance, rows)
+    if loops is None:
+        experiment = experiment.with_loops(plan.scaffolds.restored(table, regions))
+        table = experiment.loops
     design = np.column_stack([np.ones(len(maps)), in_b])
     contrast = Contrast("changes", f"{pair[1]} against {pair[0]}", design, np.array([[0.0, 1.0]]), pair)
     [result] = comparisons(experiment, [contrast], fdr)

@@ -182,7 +182,7 @@ def _balanced_without(band: Band, rows: np.ndarray, columns: np.ndarray) -> Band
     added = np.bincount(np.append(i, j), np.tile(excess / (band.bias[i] * band.bias[j]), 2), len(band.bias))
     # Do one more round of balancing, for the loops' bins alone. Their coverage is summed again, because the first
     # balancing ignored outliers, and the summit of a strong loop can be one.
-    sums, good = Sums(band.counts), band.bias > 0
+    sums, good = Sums(band.counts, band.reach), band.bias > 0
     weights = np.divide(1, band.bias, out=np.zeros(len(good)), where=good)
     coverage, even = sums.coverage(weights) * weights, np.maximum(sums.even_coverage(good, band.decay), 1e-30)
     step = (coverage - added) / even / max(np.median((coverage / even)[good]), 1e-30)

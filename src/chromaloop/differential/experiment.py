@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from chromaloop.calling.table import Artefact
 from chromaloop.contacts.pileup import WindowSums, ratio
 from chromaloop.differential.counts import Counts
-from chromaloop.differential.measure import RegionCounts, mention_junctions
+from chromaloop.differential.measure import RegionCounts
 from chromaloop.errors import ChromaloopError
 from chromaloop.loops.evidence import ALL_LABELS, artefacts_in_words
 from chromaloop.loops.table import ANCHOR_COLUMNS
@@ -80,6 +80,10 @@ class Experiment:
         tables = {"counts": counts, "expected": expected}
         return {name: pd.concat([self.positions, table], axis=1) for name, table in tables.items()}
 
+    def with_loops(self, loops: pd.DataFrame) -> "Experiment":
+        """The experiment on some of its loops, whose index has their rows in the present table."""
+        return replace(self, loops=loops.reset_index(drop=True), counts=self.counts.where(loops.index.to_numpy()))
+
     def pile_up(self, which: np.ndarray) -> WindowSums:
         """(conditions, size, size) sums of observed over expected around these loops."""
         return WindowSums.of(self.counts.pictures[which])
@@ -106,7 +110,6 @@ def experiment_of(
     for which, each in zip(rows, counted.values(), strict=True):
         counts.fill(which, each.counts)
     contacts = np.rint(sum((each.contacts for each in counted.values()), np.zeros(len(samples)))).astype(np.int64)
-    mention_junctions([junction for each in counted.values() for junction in each.junctions], resolution)
     labels = np.concatenate([np.zeros(0, np.int8), *(each.loops["artefact"] for each in counted.values())])
     if set_aside := artefacts_in_words({each.name.lower(): int((labels == each).sum()) for each in Artefact}):
         log.warning("calls that are set aside as artefacts are not tested: %s", set_aside)

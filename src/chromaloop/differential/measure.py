@@ -1,19 +1,21 @@
 """The work on one chromosome of all samples: call the loops in pools of the maps, and count them in each map."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from chromaloop.calling.caller import BandCaller
-from chromaloop.calling.junctions import Junction, find_junctions
+from chromaloop.calling.junctions import Junction, find_junctions, restored_junctions
+from chromaloop.calling.plan import Plan
 from chromaloop.calling.region import NO_LOOPS, GivenLoops, RegionCaller
 from chromaloop.calling.table import CALL, Artefact, by_position, evidence_labels, points_of, positions_of
 from chromaloop.contacts.band import IGNORED_DIAGONALS
 from chromaloop.contacts.pileup import snippets
 from chromaloop.contacts.scan import Piece
 from chromaloop.differential.counts import FLANK, Counts, count_loops
+from chromaloop.genome import Region
 from chromaloop.loops.consensus import group_calls
 from chromaloop.loops.evidence import ALL_LABELS
 
@@ -81,12 +83,12 @@ def count_given(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoo
     return RegionCounts(np.zeros(0, CALL), counts, contacts, junctions)
 
 
-def mention_junctions(junctions: Sequence[Junction], resolution: int) -> None:
+def mention_junctions(counted: Iterable[RegionCounts], plan: Plan, regions: Sequence[Region]) -> None:
     """Name each junction once, although several pools may have shown it a bin apart."""
     distinct: list[Junction] = []
-    for each in sorted(junctions):
+    for each in restored_junctions((each for part in counted for each in part.junctions), plan.scaffolds, regions):
         here = [other for other in distinct if other.chrom == each.chrom]
-        if not _at_junctions(here, GivenLoops(np.array([[each.left, each.right]]), np.array([resolution])))[0]:
+        if not _at_junctions(here, GivenLoops(np.array([[each.left, each.right]]), np.array([plan.resolution])))[0]:
             distinct.append(each)
     if distinct:
         log.warning("nothing is tested at junctions of rearrangements: %s", "; ".join(map(str, distinct)))

@@ -110,7 +110,8 @@ def _call_thinned(
     maps: Sequence[ContactMap], plan: Plan, chromosomes: list[str], seed: int, threads: int, progress: Progress
 ) -> dict[float, pd.DataFrame]:
     """The candidates on these chromosomes, without artefacts, for each fraction of the reads."""
-    plan, sizes = replace(plan, at_any_depth=True), maps[0].chromsizes
+    plan, maps = replace(plan, at_any_depth=True), plan.scaffolds.joined(maps)
+    sizes = maps[0].chromsizes
 
     def work(region: Region, threads: int) -> list[np.ndarray]:
         readers = (_ThinnedReader(maps, plan, threads, 1 / factor, seed) for factor in FACTORS)
@@ -118,9 +119,12 @@ def _call_thinned(
         return [calls[calls["artefact"] == Artefact.NONE] for calls in found]
 
     regions = [Region(chrom, 0, sizes[chrom]) for chrom in chromosomes]
-    results = list(run(work, regions, [plan.cells(maps, region) for region in regions], threads, progress))
+    jobs = plan.scaffolds.covering(regions)
+    results = list(run(work, jobs, [plan.cells(maps, job) for job in jobs], threads, progress))
     return {
-        1 / factor: loop_table(((region.chrom, calls[number]) for region, calls in results), sizes)
+        1 / factor: plan.scaffolds.restored(
+            loop_table(((job.chrom, calls[number]) for job, calls in results), sizes), regions
+        )
         for number, factor in enumerate(FACTORS)
     }
 

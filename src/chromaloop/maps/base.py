@@ -58,6 +58,10 @@ class ContactMap(ABC):
         """A range of rows that contains all of the chromosome's pixels. It may contain empty rows too."""
         return range(self.bins(chrom, resolution))
 
+    def reach(self, chrom: str, resolution: int) -> np.ndarray | None:
+        """(bins,) how many diagonals of each row can hold contacts, if the chromosome is made of several scaffolds."""
+        return None
+
     def totals(self) -> Totals:
         """The contacts in the whole map. A reader that can find those between chromosomes, or sample, replaces this."""
         size, bins = self.resolutions[-1], {chrom: self.bins(chrom, self.resolutions[-1]) for chrom in self.chromsizes}

@@ -1,7 +1,6 @@
 """A study's tables and report, put together from the results of its tasks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
+from chromaloop.calling.plan import Plan
 from chromaloop.calling.table import CALL, loop_table, score_table
-from chromaloop.calling.tracks import Tracks
 from chromaloop.contacts.scan import mention_estimated
 from chromaloop.differential.changes import comparisons
 from chromaloop.differential.contrast import Contrast
 from chromaloop.differential.experiment import experiment_of
+from chromaloop.differential.measure import mention_junctions
+from chromaloop.genome import Region
 from chromaloop.io.tables import write_table
 from chromaloop.loops.matching import Neighbours, as_points
 from chromaloop.loops.table import ANCHOR_COLUMNS, write_loops
@@ -33,10 +34,11 @@ class Results:
         used: Sequence[Sample],
         done: Mapping[str, Arrays],
         chromsizes: Mapping[str, int],
+        regions: Sequence[Region],
         settings: Mapping[str, Any],
-        tracks: Tracks,
+        plan: Plan,
     ) -> None:
-        self._samples, self._used, self._settings, self._tracks = samples, used, settings, tracks
+        self._samples, self._used, self._settings, self._tracks = samples, used, settings, plan.tracks
         self._calls = {
             sample.name: loop_table(
                 ((chrom, each["calls"][each["called_by"] == number]) for chrom, each in done.items()), chromsizes
@@ -47,13 +49,15 @@ class Results:
         counted = {chrom: region_counts(chrom, arrays) for chrom, arrays in done.items()}
         names = pd.DataFrame({"sample": list(self._calls), "condition": [each.condition for each in used]})
         whole = experiment_of(loops, counted, names, settings["resolution"], settings["tolerance"])
-        kept = (loops.n_samples >= settings["min_samples"]).to_numpy()
-        self.consensus = with_anchor_sites(loops[kept].reset_index(drop=True), tracks)
-        self._experiment = replace(whole, loops=self.consensus, counts=whole.counts.where(kept))
-        self._scores = np.concatenate([np.zeros((0, len(used)), CALL), *(each["scores"] for each in done.values())])[
-            kept
-        ]
-        mention_misfits(tracks, (each["loops"] for each in done.values()))
+        self._calls = {name: plan.scaffolds.restored(calls, regions) for name, calls in self._calls.items()}
+        kept = plan.scaffolds.restored(loops, regions)
+        kept = kept[kept.n_samples >= settings["min_samples"]]
+        self._experiment = whole.with_loops(with_anchor_sites(kept, plan.tracks))
+        self.consensus = self._experiment.loops
+        scores = np.concatenate([np.zeros((0, len(used)), CALL), *(each["scores"] for each in done.values())])
+        self._scores = scores[kept.index]
+        mention_junctions(counted.values(), plan, regions)
+        mention_misfits(plan.tracks, (each["loops"] for each in done.values()))
         mention_estimated(path for each in done.values() for path in each["estimated"].tolist())
 
     def write(

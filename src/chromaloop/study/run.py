@@ -156,7 +156,7 @@ def run_study(
     origin = describe_inputs(sheet, samples)
     with claim(folder, origin), connect(scheduler) as cluster:
         work = _Work(Checkpoints(folder / "work"), usable, threads, cluster)
-        tasks = work.finish(regions, plan, within, part_of(progress, "calling", 0, 0.9))
+        tasks = work.finish(plan.scaffolds.covering(regions), plan, within, part_of(progress, "calling", 0, 0.9))
         progress("comparing", 0.9)
         if min_samples:
             check_min_samples(min_samples, len(usable.maps))
@@ -167,9 +167,9 @@ def run_study(
         if failed:
             planned = _still_possible(planned, samples, usable.used, design, contrasts, problems)
         keys = [task.key for task in tasks]
-        key = digest(origin, samples, shown, problems, keys, [each[:2] for each in planned])
+        key = digest(origin, samples, shown, problems, regions, keys, [each[:2] for each in planned])
         done = {task.chrom: work.store.load(task.key) for task in tasks}
-        results = Results(samples, usable.used, done, chromsizes, shown, plan.tracks)
+        results = Results(samples, usable.used, done, chromsizes | plan.scaffolds.lengths, regions, shown, plan)
         write = partial(results.write, maps=usable.conditions, contrasts=planned, problems=problems)
         comparisons = _publish(write, work.store, key, folder, inputs, origin)
         # A sample that failed may be back next time, and then so is the use of the work that it was part of.
@@ -187,7 +187,7 @@ class _Work:
 
     def finish(self, regions: list[Region], plan: Plan, tolerance: int, progress: Progress) -> list[Task]:
         """Return a finished task for each chromosome with contacts. A sample that fails on one is left out of all."""
-        used, maps = self._usable.used, list(self._usable.maps.values())
+        used, maps = self._usable.used, plan.scaffolds.joined(list(self._usable.maps.values()))
         conditions = list(dict.fromkeys(sample.condition for sample in used))
         files = self._usable.files
         inputs = tuple(

@@ -73,7 +73,7 @@ def with_pooled_cells(task: Task, files: Mapping[str, ContactMap], maps: Sequenc
     pieces = [piece for search in task.plan.searches for piece in search.pieces(maps, region)]
     span = max(piece.width * piece.resolution for piece in pieces)
     sent = {
-        each.map: pooled.only(match_names([task.chrom], pooled.chromsizes).values(), span)
+        each.map: pooled.only(match_names(task.plan.scaffolds.members(task.chrom), pooled.chromsizes).values(), span)
         for each in task.inputs
         if isinstance(pooled := files[each.map], PooledCells)
     }
@@ -96,7 +96,7 @@ def run_task(task: Task, threads: int, opened: Mapping[str, ContactMap] | None =
     for sample, each in enumerate(task.inputs):
         with unusable_if_failing(sample):
             files.append((opened or task.sent).get(each.map) or as_map(each.map))
-    maps, plan = as_maps(files), task.plan
+    maps, plan = task.plan.scaffolds.joined(as_maps(files)), task.plan
     chrom = find_chromosome(task.chrom, maps[0].chromsizes)
     reader = BandReader(maps, plan.balance, threads, hold=True, pull_down=plan.pull_down)
     caller = RegionCaller(reader, plan, Region(chrom, 0, maps[0].chromsizes[chrom]))
