@@ -11,6 +11,10 @@ from planted import as_table, rearranged_counts
 from chromaloop import call_loops, compare_maps, run_study, score_loops, write_loops
 from chromaloop.contacts.scaffolds import Scaffolds
 from chromaloop.contacts.simulate import simulate_counts
+from chromaloop.evaluation.held_out import held_out_tables
+from chromaloop.genome import Region
+from chromaloop.maps import as_maps
+from chromaloop.parallel import no_progress
 
 ANCHORS = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
 
@@ -107,6 +111,16 @@ def test_anchors_and_peaks_count_on_their_own_scaffolds(called):
     with_peaks = matches(loops, call_loops(path, peaks=sites))
     assert (with_peaks.peak1_summit == with_peaks.start1_planted + 5_000).all()
     assert with_peaks.qvalue.median() < matches(loops, calls).qvalue.median() / 2
+
+
+def test_held_out_reads_confirm_the_loops_of_the_chosen_scaffolds(called):
+    path, _, loops, _ = called
+    chosen = loops[:10]
+    regions = [Region(chrom, 0, 700_000) for chrom in chosen.chrom1]
+    tables = held_out_tables(as_maps([path]), regions, 10_000, (30_000, 3_000_000), "fresh", 0, 1, no_progress)
+    calls = tables["held_out_calls"]
+    assert set(calls.chrom1) == set(chosen.chrom1)
+    assert len(matches(chosen, calls[calls.confirmed])) >= 9
 
 
 def test_only_a_genome_of_over_a_hundred_short_chromosomes_has_groups():

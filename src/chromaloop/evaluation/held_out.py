@@ -46,7 +46,8 @@ def held_out_tables(
     """`held_out_calls` has every candidate of one half, best first; `held_out` and `held_out_by_rank` count them."""
     plan = make_plan([maps], resolution=resolution, min_distance=distances[0], max_distance=distances[1])
     [search] = plan.searches
-    pieces = [piece for region in regions for piece in search.pieces(maps, region)]
+    maps = plan.scaffolds.joined(maps)
+    pieces = [piece for region in plan.scaffolds.covering(regions) for piece in search.pieces(maps, region)]
     parts = []
     # Stored weights know both halves, and differ between formats, so each half is balanced on its own.
     for piece, band in scan(maps, pieces, "none", threads, progress):
@@ -58,7 +59,8 @@ def held_out_tables(
         table = _as_table({band.chrom: calls[by_position(calls)]}, maps[0])
         rows, columns = (table[start].to_numpy() // resolution for start in ("start1", "start2"))
         parts.append(table.assign(**_tested(unseen, rows, columns, threads)))
-    table = best_first(pd.concat(parts or [_as_table({}, maps[0]).assign(held_out_pvalue=1.0, chance=0.0)]))
+    parts = parts or [_as_table({}, maps[0]).assign(held_out_pvalue=1.0, chance=0.0)]
+    table = best_first(plan.scaffolds.restored(pd.concat(parts, ignore_index=True), regions))
     # A second call on one dot is a miss, in the control too.
     fresh = ~repeats(as_points(table)[0], SAME_DOT_BINS * resolution)
     table = table.assign(
@@ -86,7 +88,9 @@ def split_band(
     first = thin(band.counts, 0.5, rng)
     second = np.rint(band.counts) - first
     seen, unseen = (
-        make_band(band.chrom, band.resolution, band.first, counts, balance, threads=threads, pull_down=pull_down)
+        make_band(
+            band.chrom, band.resolution, band.first, counts, balance, None, band.reach, threads, pull_down=pull_down
+        )
         for counts in (first, second)
     )
     return seen, unseen
