@@ -42,8 +42,10 @@ def matches(loops, calls):
 
 @pytest.fixture(scope="module")
 def called(tmp_path_factory):
+    """One scaffold has a deletion, and another is a thousand times as deep as the rest."""
     bands, loops = assembly(0)
     bands["scaffold_1"] = rearranged_counts(np.random.default_rng(0), "deletion", 40, 30, bins=110, width=110)
+    bands["organelle"] = simulate_counts(np.random.default_rng(0), 30, 30, depth=20_000, slope=-0.2)
     path = tmp_path_factory.mktemp("scaffolds") / "map.cool"
     write_cool(from_bands(bands), path)
     return path, bands, loops, call_loops(path)

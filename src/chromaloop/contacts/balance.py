@@ -11,6 +11,7 @@ ROWS = 256
 LOWEST_COVERAGE = 0.1
 """A bin with less than this share of the median coverage is treated as unobserved."""
 ICE_ROUNDS = 12
+DEEPEST_SCAFFOLD = 10
 SMOOTHING = 0.06
 """The decay at each distance is averaged over this share of that distance on either side."""
 EVEN, UNEVEN = 0.1, 0.25
@@ -53,6 +54,8 @@ class Sums:
 
     def decay(self, bias: np.ndarray) -> np.ndarray:
         """(width,): the expected count at each offset for a bias of 1. Distant, sparse offsets are pooled."""
+        if self.reach is not None:
+            bias = bias * self._of_usual_depth()
         good = (bias > 0).astype(np.float32)
         partners = ahead(good, self.width)
 
@@ -76,6 +79,13 @@ class Sums:
         if self.reach is not None:
             return self._pairs(left, right).sum(0, dtype=np.float64)
         return np.correlate(np.concatenate([right, np.zeros(self.width - 1)]), left.astype(np.float64))
+
+    def _of_usual_depth(self) -> np.ndarray:
+        """(bins,) bool: False in a scaffold so deep, like an organelle's, that it alone would set the decay."""
+        scaffold = np.arange(self.bins) + self.reach
+        contacts = self.counts[:, IGNORED_DIAGONALS:].sum(1)
+        depth = np.bincount(scaffold, contacts)[scaffold] / np.bincount(scaffold)[scaffold]
+        return depth <= DEEPEST_SCAFFOLD * np.median(depth[depth > 0] if depth.any() else 0)
 
     def _pairs(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         assert self.reach is not None
