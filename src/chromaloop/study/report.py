@@ -60,9 +60,10 @@ def write_study(
 def _headlines(samples: pd.DataFrame, experiment: Experiment, results: Sequence[Comparison]) -> Iterator[Headline]:
     if results:
         where = f"In at least one test, at q\u00a0<\u00a0{results[0].fdr:g}"
-        yield Headline(f"{changed_in_any(results).sum():,}", "changed loops", f"{where}, relative to the surroundings.")
-        anchors = set().union(*(each.changed_anchors.index for each in results))
-        yield Headline(f"{len(anchors):,}", "changed anchors", f"{where}, by their loops and stripes.")
+        loops = int(changed_in_any(results).sum())
+        anchors = len(set().union(*(each.changed_anchors.index for each in results)))
+        yield Headline(f"{loops:,}", f"changed loop{'s' * (loops != 1)}", f"{where}, relative to the surroundings.")
+        yield Headline(f"{anchors:,}", f"changed anchor{'s' * (anchors != 1)}", f"{where}, by their loops and stripes.")
     meaning = "In consensus.bedpe, with their contacts in counts.tsv."
     yield Headline(f"{len(experiment.loops):,}", "consensus loops", meaning)
     yield Headline(f"{samples.loops.count()} of {len(samples)}", "samples used", "Each one's own calls are in calls/.")
