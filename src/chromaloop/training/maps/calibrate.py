@@ -24,8 +24,8 @@ CALLS_PER_MB = 20
 """Only so many of the best candidates are fitted. The many weaker ones would pull the fit towards very low scores."""
 RANKED_PER_MB = 6
 MIN_SCORE = 0.5
-GATE_SCORE = 0.07
-"""The gate turns away a block if it expects the block's best pixel to score less than this."""
+GATE_SCORE = 0.12
+"""In a deep map, the gate turns away a block if it expects the block's best pixel to score less than this."""
 GATE_KEEPS, GATE_STEPS = 0.9, 12
 SCORE_RANGES = ((0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1.0), (0.85, 0.95), (MIN_SCORE, 1.0))
 FEWEST_OF_A_KIND = 3

@@ -45,7 +45,7 @@ class BlockLearner(Learner):
         self.settings = {
             "screen_zscore": 1.1,
             "screen_by_depth": [0.3, 0.3],
-            "gate_lenience": 0.0,
+            "gate_lenience": 0.6,
             "limits": TRAINING_LIMITS._asdict(),
         }
 
