@@ -11,7 +11,7 @@ from chromaloop.calling.dots import DotTests, dot_tests, summits_near
 from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_stripe
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import Plan, Search
-from chromaloop.calling.ranking import final_scores, repeats_along_stripes
+from chromaloop.calling.ranking import final_scores
 from chromaloop.calling.ridges import on_ridge
 from chromaloop.calling.table import CALL, SCORE_DIGITS, Artefact
 from chromaloop.contacts.band import NO_SPIKES, Band
@@ -144,7 +144,7 @@ class BandCaller:
         return calls
 
     def _distinct(self, calls: np.ndarray, tests: DotTests) -> np.ndarray:
-        """Keep one call for each dot and each stripe, and none without a contact in its 3 × 3 pixels.
+        """Keep one call for each loop, and none without a contact in its 3 × 3 pixels.
 
         Among neighbours a proven dot wins, so that a looser `fdr` loses none.
         """
@@ -155,5 +155,4 @@ class BandCaller:
         # Calls that rest on one dot are neighbours, even if they lie on opposite flanks of it.
         rows, columns, dots = calls["row"].copy(), calls["column"].copy(), calls["qvalue"] < DOT_FDR
         rows[dots], columns[dots] = summits_near(self.band, tests.rows[dots], tests.columns[dots])
-        kept = order[local_maxima(Scored(rows, columns, precedence).where(order), self._radius)]
-        return calls[kept[~repeats_along_stripes(tests.where(kept), calls["score"][kept])]]
+        return calls[order[local_maxima(Scored(rows, columns, precedence).where(order), self._radius)]]

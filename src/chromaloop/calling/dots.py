@@ -41,7 +41,6 @@ class DotTests(NamedTuple):
 
     zscore: against the least favourable background; -inf where no dot can be shown.
     over_ring, over_stripes: z-scores against the worse of the ring and the corner, and the worst of the four arms.
-    along_column: whether that arm is in the column, and not in the row.
     observed, expected: contacts in the 3 × 3 pixels, and what the least favourable background predicts.
     spike: whether one pixel holds all of the excess. `zscore` then says how high that pixel is, and proves no dot.
     """
@@ -51,7 +50,6 @@ class DotTests(NamedTuple):
     zscore: np.ndarray
     over_ring: np.ndarray
     over_stripes: np.ndarray
-    along_column: np.ndarray
     observed: np.ndarray
     expected: np.ndarray
     spike: np.ndarray
@@ -157,7 +155,6 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
         zscore,
         zscores[: ROW - 1].min(0),
         zscores[ROW - 1 :].min(0),
-        zscores[ROW - 1 :].argmin(0) % 2 == 1,
         in_box[each, window].sum(1, dtype=np.float64),
         usual_in_box[each, window].sum(1) * level,
         spike,

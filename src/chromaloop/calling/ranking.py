@@ -6,13 +6,8 @@ from typing import Any
 import numpy as np
 
 from chromaloop.calling.cluster import Scored
-from chromaloop.calling.dots import DotTests
-from chromaloop.calling.evidence import on_stripe
 from chromaloop.calling.prior import DotPrior
 from chromaloop.contacts.band import Band
-
-PLAINLY_VISIBLE = 100
-"""Contacts in 3 × 3 pixels, among which a twofold dot would not go unseen."""
 
 
 def final_scores(settings: Mapping[str, Any], band: Band, pixels: Scored, prior: DotPrior) -> np.ndarray:
@@ -33,17 +28,3 @@ def as_logits(scores: np.ndarray) -> np.ndarray:
     """The log odds of scores from 0 to 1, kept finite."""
     scores = scores.astype(np.float64).clip(1e-7, 1 - 1e-7)
     return np.log(scores / (1 - scores))
-
-
-def repeats_along_stripes(tests: DotTests, scores: np.ndarray) -> np.ndarray:
-    """(n,) bool: calls that a stripe explains, and that are not the best such call on either of their anchors."""
-    repeats = np.zeros(len(scores), bool)
-    taken: set[tuple[int, int]] = set()
-    suspects = np.flatnonzero(on_stripe(tests) | ((tests.over_stripes < 0) & (tests.expected > PLAINLY_VISIBLE)))
-    for call in suspects[np.argsort(-scores[suspects], kind="stable")].tolist():
-        side = int(tests.along_column[call])
-        anchor = int((tests.rows, tests.columns)[side][call])
-        repeats[call] = (side, anchor) in taken
-        if not repeats[call]:
-            taken.update((side, anchor + step) for step in (-1, 0, 1))
-    return repeats
