@@ -57,8 +57,9 @@ CREDIT = (
 LIMITS = [
     "The only whole chromosome in training is GM12878 chr10, at 10 kb and a sixteenth of the full depth.",
     "Most labels are CTCF loops, so enhancer and promoter contacts without CTCF tend to score lower.",
-    "Checked against reference loops only on human Hi-C at 5 and 10 kb. Not checked against any: finer or coarser "
-    "bins, Micro-C, capture, HiChIP and ChIA-PET maps, mouse and other species.",
+    "No real map with bins under 5 kb, and no real pull-down map, was in training.",
+    "Checked against reference loops only on human Hi-C and HiChIP at 5 and 10 kb. Not checked against any: finer or "
+    "coarser bins, Micro-C, capture maps, mouse and other species.",
 ]
 
 

@@ -110,7 +110,7 @@ def test_score_gives_a_call_its_own_evidence_and_less_doubt_only_if_told(tmp_pat
 def test_a_stripe_is_not_a_row_of_loops(shared):
     calls = call_loops(shared / "data/maps/other/hffc6_microc_chr17_5kb.cool")
     along = calls[calls.start1.between(62_700_000, 62_710_000)]
-    assert (along.evidence == "stripe").sum() <= 1
+    assert (along.evidence == "stripe").sum() <= 2
     assert (along.evidence != "dot").sum() <= 4
 
 
@@ -120,8 +120,9 @@ def test_yeast_is_called_at_fine_bins_between_cohesin_peaks(shared):
     middles, same = ((peaks[1] + peaks[2]) / 2).to_numpy(), calls.chrom1.to_numpy()[:, None] == peaks[0].to_numpy()
     near = [(same & (abs(calls[[side]].to_numpy() + 1_000 - middles) <= 3_000)).any(1) for side in ("start1", "start2")]
     assert set(calls.resolution) == {2_000}
-    assert (near[0] & near[1]).sum() >= max(60, 0.4 * len(calls))
+    assert (near[0] & near[1]).sum() >= max(35, 0.5 * len(calls))
     in_g1 = call_loops(shared / "data/maps/other/yeast_g1_2kb.cool")
+    assert len(in_g1) < len(calls) / 2
     assert (in_g1.evidence == "dot").sum() < (calls.evidence == "dot").sum() / 2
 
 

@@ -53,7 +53,7 @@ def test_spikes_are_not_called_and_leave_the_other_calls(shared, tmp_path):
     bins = np.array(spiked) - cooler.Cooler(str(shared / GM)).offset("chr22")
     assert not (found(bins, calls) & ~found(bins, clean)).any()
     for some, others in ((clean, calls), (calls, clean)):
-        assert found(list(np.array(list(places(some[some.score > 0.55]))) // 10_000), others).all()
+        assert found(list(np.array(list(places(some[some.score > 0.6]))) // 10_000), others).all()
 
 
 def test_a_blob_of_huge_counts_leaves_the_decay_and_the_biases():

@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import pytest
 from planted import as_table, found, planted_map
@@ -38,6 +39,14 @@ def test_a_held_out_chromosome_leaves_no_trace_in_the_model(maps, tmp_path, shor
     )
     assert alone.graphs == beside.graphs != load_model("default").graphs
     assert alone.card.settings == beside.card.settings
+
+
+@pytest.mark.parametrize("name", ["released", "format2"])
+def test_a_released_model_can_be_fine_tuned(maps, tmp_path, short_epochs, name):
+    released = Path(__file__).parents[1] / f"released/{name}.model"
+    train_model(maps[:1], tmp_path / "m.model", start_from=released, epochs=1, threads=1)
+    loops = maps[1].loops[0][["start1", "start2"]] // 10_000
+    assert found(loops, call_loops(maps[1].map, model=tmp_path / "m.model")).mean() > 0.7
 
 
 def test_a_resumed_run_gives_the_same_bytes(maps, tmp_path, short_epochs):
