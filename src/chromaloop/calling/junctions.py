@@ -31,6 +31,8 @@ SHARES = (0.1, 1.5)
 """The range of the share of the molecules. It passes 1 because the diagonal is brighter in some places than others."""
 AGREEMENT = (0.2, 2.0)
 """The range of each block's share over that of the block at the corner. A dot gives less, and a domain gives more."""
+DOMAIN_RISE = 1.25
+"""The furthest block's share over that of the blocks beside it is 1 for a junction, and 1.5 for a flat domain."""
 LEAST_STRENGTH = 17.0
 """The least product of the z-scores of the lit quadrant and of the second trace."""
 EMPTY_BY_CHANCE = 5.0
@@ -106,6 +108,9 @@ def _junctions_near(
     shares = (counts - expected * np.maximum(levels[:, ::-1], levels[:, :, ::-1])) / np.maximum(if_all, 1e-30)
     least, most, at_corner = shares.min(axis=0), shares.max(axis=0), shares[0]
     fits = (at_corner > SHARES[0]) & (least > AGREEMENT[0] * at_corner) & (most < AGREEMENT[1] * at_corner)
+    # A loop at a domain's corner raises the first block, but the domain still gives most in the block furthest away.
+    noise = 2 * np.sqrt(counts[-1] * band.dispersion) / np.maximum(if_all[-1], 1e-30)
+    fits &= shares[-1] - noise < DOMAIN_RISE * shares[1:-1].max(axis=0)
     down, across, corner = np.nonzero(fits)
 
     def zscore(down: np.ndarray, across: np.ndarray) -> np.ndarray:
