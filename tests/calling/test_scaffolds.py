@@ -65,7 +65,7 @@ def test_a_junction_is_named_on_its_own_scaffold(called):
     assert [left, right] == pytest.approx([400_000, 700_000], abs=10_000)
 
 
-def test_scaffolds_without_loops_share_one_error_rate(tmp_path):
+def test_scaffolds_without_loops_have_next_to_no_dots(tmp_path):
     write_cool(from_bands(assembly(1, with_loops=False)[0]), tmp_path / "map.cool")
     assert len(call_loops(tmp_path / "map.cool", fdr=0.1)) <= 1
 

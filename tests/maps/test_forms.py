@@ -23,8 +23,8 @@ from maps.map_files import (
 from chromaloop.calling.call import call_loops
 
 
-def call(source, **options):
-    return call_loops(source, min_score=0, threads=1, **options)
+def call(source, balance="auto", **options):
+    return call_loops(source, min_score=0, threads=1, balance=balance, **options)
 
 
 def real(shared):

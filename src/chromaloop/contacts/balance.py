@@ -55,7 +55,7 @@ class Sums:
     def decay(self, bias: np.ndarray) -> np.ndarray:
         """(width,): the expected count at each offset for a bias of 1. Distant, sparse offsets are pooled."""
         if self.reach is not None:
-            bias = bias * self._of_usual_depth()
+            bias = bias * self._of_usual_depth(self.reach)
         good = (bias > 0).astype(np.float32)
         partners = ahead(good, self.width)
 
@@ -80,9 +80,9 @@ class Sums:
             return self._pairs(left, right).sum(0, dtype=np.float64)
         return np.correlate(np.concatenate([right, np.zeros(self.width - 1)]), left.astype(np.float64))
 
-    def _of_usual_depth(self) -> np.ndarray:
+    def _of_usual_depth(self, reach: np.ndarray) -> np.ndarray:
         """(bins,) bool: False in a scaffold so deep, like an organelle's, that it alone would set the decay."""
-        scaffold = np.arange(self.bins) + self.reach
+        scaffold = np.arange(self.bins) + reach
         contacts = self.counts[:, IGNORED_DIAGONALS:].sum(1)
         depth = np.bincount(scaffold, contacts)[scaffold] / np.bincount(scaffold)[scaffold]
         return depth <= DEEPEST_SCAFFOLD * np.median(depth[depth > 0] if depth.any() else 0)
