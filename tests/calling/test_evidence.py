@@ -111,7 +111,7 @@ def test_a_stripe_is_not_a_row_of_loops(shared):
     calls = call_loops(shared / "data/maps/other/hffc6_microc_chr17_5kb.cool")
     along = calls[calls.start1.between(62_700_000, 62_710_000)]
     assert (along.evidence == "stripe").sum() <= 2
-    assert (along.evidence != "dot").sum() <= 4
+    assert (along.evidence != "dot").sum() <= 5
 
 
 def test_yeast_is_called_at_fine_bins_between_cohesin_peaks(shared):

@@ -98,7 +98,7 @@ class BlockNet(nn.Module):
         # A product with a matrix of zeros and ones is several times faster than a sum that broadcasts.
         side, one = BLOCK + 2, torch.eye(BLOCK + 2, device=anchors.device)
         spread = torch.cat([one.repeat_interleave(side, 1), one.repeat(1, side)])
-        return (sides @ spread).reshape(-1, self.anchor[-1].out_channels, side, side)
+        return (sides @ spread).reshape(-1, self.detail.half_of_it.out_channels * 2, side, side)
 
 
 class Gate(nn.Module):
