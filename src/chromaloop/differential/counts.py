@@ -137,11 +137,13 @@ def _count_windows(counts: Counts, middles: np.ndarray, lone_shares: np.ndarray)
     counts.loops[:, :, 0] = np.stack([total(0, window), total(1, window * (pooled / usual + 0.01))], axis=2)
     counts.predicted[:], counts.pixels[:] = total(1, window) * level, window.sum((1, 2))
 
-    # One pixel may count for no more than the chance that the window holds a lone pixel, given the map's share of them.
+    # One pixel of one sample may count for no more than the chance that the window holds a lone pixel, given how many
+    # that map has. The loop's noise is raised until this holds, in all samples alike.
     usable = (observes[:, :, None, None] * seen[:, None])[..., None]
-    highest = (_excess_zscores(middles * usable, level) * window[:, None]).max((2, 3))
-    allowed = normal_zscore((counts.pixels.clip(1)[:, None] * lone_shares).clip(max=0.25))
-    counts.loop_noise[:] = np.maximum(counts.noise, (highest / allowed) ** 2)
+    share_of_window = pooled * window / np.maximum((pooled * window).sum((1, 2), keepdims=True), 1e-30)
+    from_one_pixel = (_excess_zscores(middles * usable, level) ** 2 * share_of_window[:, None]).max((2, 3))
+    allowed = normal_zscore((counts.pixels.clip(1)[:, None] * lone_shares).clip(max=0.25)) ** 2
+    counts.loop_noise[:] = np.maximum(counts.noise, (from_one_pixel / allowed).max(1, keepdims=True))
 
 
 def _excess_zscores(middles: np.ndarray, level: np.ndarray) -> np.ndarray:
