@@ -22,9 +22,12 @@ from chromaloop.parallel import no_progress
 MAPS = {
     "K562 chr22": "maps/test/k562_chr22_5kb.cool",
     "GM12878 chr22": "maps/test/gm12878_chr22_10kb.cool",
+    "GM12878 chr22, .hic": "maps/test/gm12878_chr22_10kb_shallow.hic",
     "GM12878 chr21": "maps/test/gm12878_chr21_10kb.cool",
     "GM12878 chr10": "maps/train/gm12878_chr10_10kb.cool",
     "HAP1 cells": "maps/test/hap1_single_cells_chr16_17_10kb.cool",
+    "Mouse cells a": "maps/other/mouse_single_cells_chr1_10kb_a.cool",
+    "Mouse cells b": "maps/other/mouse_single_cells_chr1_10kb_b.cool",
     "Fly 2L": "maps/other/fly_s2_2L_10kb.cool",
     "Yeast in mitosis": "maps/other/yeast_mitotic_2kb.cool",
     "CTCF HiChIP": "hichip/gm12878_ctcf.mcool",
