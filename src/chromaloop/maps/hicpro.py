@@ -54,7 +54,7 @@ def read_matrix(path: str, bins_path: Path, first_number: int | None) -> Contact
         check_count(path, count)
     chromsizes = dict(zip(names, sizes.tolist(), strict=True))
     # If the two triangles hold the same, one is the other's mirror image.
-    between = float(trans[0] if np.isclose(*trans, rtol=1e-6) else trans.sum())
+    between = float(trans[0] if np.isclose(trans[0], trans[1], rtol=1e-6) else trans.sum())
     return MemoryMap(
         path, "HiC-Pro matrix", resolution, chromsizes, parts, sizes_known=True, sum_repeats=True, trans=between
     )
