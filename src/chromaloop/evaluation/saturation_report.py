@@ -25,7 +25,8 @@ def saturation_blocks(table: pd.DataFrame) -> Iterator[Block]:
         "saturation",
         _figure(table),
         "Filled points were called on a random part of the contacts, or on all of them. Open points are forecasts, "
-        f"shaded with their {COVERAGE:.0%} interval. A curve that still climbs means that more reads would find more.",
+        f"shaded with their {COVERAGE:.0%} interval. A curve that still climbs means that more reads would find more. "
+        "On real maps, the forecast of dots at four times the reads has tended to be too low.",
     )
     yield Table(
         "saturation",
