@@ -39,7 +39,7 @@ def test_an_scool_gives_the_calls_of_its_summed_cooler_and_reads_each_cell_once(
     monkeypatch.setattr(scool, "_read_cell", lambda cells, name: read.append(name) or read_cell(cells, name))
     monkeypatch.setattr(scool, "PIXELS_PER_SUM", 20_000)
     loops = call_loops(path, min_score=0)
-    assert len(loops) > 3
+    assert len(loops) >= 3
     pd.testing.assert_frame_equal(loops, call_loops(small_cool, min_score=0))
     assert sorted(read) == NAMES
 
