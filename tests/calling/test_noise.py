@@ -31,6 +31,13 @@ def test_two_high_pixels_are_a_dot_only_in_a_library_with_few_lone_ones(tmp_path
     assert score_loops(as_table([(900, 940)]), {"m": tmp_path / "map.cool"}).m_evidence[0] == evidence
 
 
+def test_no_hot_pixel_is_a_dot_whatever_chance_puts_beside_it():
+    rng = np.random.default_rng(0)
+    counts, rows = simulate_counts(rng, 3_000, 100, depth=10), np.arange(20, 2_900, 20)
+    counts[rows, 30] += 5_000
+    assert dot_tests(make_band("chr1", 10_000, 0, counts), rows, rows + 30).spike.all()
+
+
 def test_sharp_loops_are_called_if_they_have_shoulders_and_are_measured_whole(shared):
     path, planted = shared / HARD / "sharp_loops.cool", read_loops(shared / HARD / "sharp_loops.bedpe", ranked=False)
     bins, calls = np.array(midpoints(planted)).T // 10_000, call_loops(path, artefacts=True)

@@ -26,6 +26,8 @@ BACKGROUND_ERROR = 0.06
 """How far a background may be off where domains meet, as a natural log. However deep the map, a dot must beat it."""
 WHOLE_DOT_BP = 20_000
 """A pixel this wide can hold a whole dot, so a lone one is not labelled as a spike."""
+DOT_WITHOUT_SPIKE_ZSCORE = 3.0
+"""A window that is still this high without its lone pixel is not labelled as a spike."""
 PLACES_FOR_ARTEFACT = 5
 """About how many pixels of a window weigh enough for an artefact in one of them to pass for a dot."""
 SIGNIFICANT_ZSCORE = 2.0
@@ -146,7 +148,7 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     down, across = np.array(np.divmod(inside[highest], size)) - reach
     spike = np.zeros(len(rows), bool)
     if band.resolution < WHOLE_DOT_BP:
-        alone = without[0] < SIGNIFICANT_ZSCORE
+        alone = without[0] < DOT_WITHOUT_SPIKE_ZSCORE
         spike[high[alone]] = band.are_lone((rows[high] + down)[alone], (columns[high] + across)[alone])
     zscore[high] = np.where(spike[high], zscore[high], _allowing_for_artefacts(zscore[high], without, band.lone_share))
     return DotTests(

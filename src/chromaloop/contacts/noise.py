@@ -19,6 +19,8 @@ EXTRA_FROM_STRUCTURE = 0.01
 """Dots and the corners of domains make even a map with only counting noise seem to have this much extra noise."""
 LONE_ZSCORE, SHOULDER_ZSCORE = 4.5, 1.5
 """A lone pixel is this far above its four neighbours, which are no more than this far above their surroundings."""
+SHOULDER_SHARE = 0.1
+"""Neighbours that together hold less than this share of a pixel's excess are no shoulders, however significant."""
 LONE_REACH = 4
 
 
@@ -128,7 +130,9 @@ def are_lone(counts: np.ndarray, expected: np.ndarray, noise: Noise) -> np.ndarr
     windows = np.stack([counts, expected]).reshape(2, len(counts), len(parts))
     own, sides, around = np.moveaxis(windows @ parts, 2, 0).astype(np.float64)
     spread = np.sqrt(1 + noise.extra * sides[0] / 4)
-    return (zscore_above(own, sides) > LONE_ZSCORE * spread) & (zscore_above(sides, around) < SHOULDER_ZSCORE * spread)
+    in_own, in_sides = (each[0] - each[1] * around[0] / np.maximum(around[1], 1e-30) for each in (own, sides))
+    shoulders = (zscore_above(sides, around) > SHOULDER_ZSCORE * spread) & (in_sides > SHOULDER_SHARE * in_own)
+    return (zscore_above(own, sides) > LONE_ZSCORE * spread) & ~shoulders
 
 
 def zscore_above(own: np.ndarray, others: np.ndarray) -> np.ndarray:
