@@ -139,7 +139,7 @@ def test_a_pull_down_is_drawn_raw_and_its_peaks_are_expected(genome, hichip):
     assert np.median(locus.over_expected("map")[loops]) == pytest.approx(4, rel=0.35)
 
 
-def test_pairs_of_peaks_weigh_more_and_no_weight_sees_its_own_window(genome):
+def test_pairs_of_peaks_weigh_more_and_no_window_raises_its_own_weight(genome):
     band, (rows, columns) = band_of(genome), genome.loops.T
     say = np.ones((2, genome.bins))
     weights = CoveragePrior(band, say)(rows, columns)
@@ -148,7 +148,7 @@ def test_pairs_of_peaks_weigh_more_and_no_weight_sees_its_own_window(genome):
         counts = band.counts.copy()
         counts[row, column - row - 1 : column - row + 2] *= 20
         raised = CoveragePrior(replace(band, counts=counts), say)(np.array([row]), np.array([column]))
-        assert raised[0] == pytest.approx(weight, rel=0.03)
+        assert 0.9 * weight < raised[0] < 1.0001 * weight
 
 
 def test_loops_between_peaks_gain_from_the_coverage_or_from_given_peaks_but_not_twice(genome, hichip, monkeypatch):

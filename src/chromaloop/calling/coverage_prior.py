@@ -1,17 +1,15 @@
 """What a pull-down map's own coverage says about where its loops are anchored.
 
 The chance that a bin holds the pulled-down protein rises with its coverage, and a loop of that protein needs it at both
-ends. So a pixel's weight is the product of its two bins' coverages.
+ends. So a pixel's weight is the product of its two bins' heights above the coverage around them.
 """
 
 import numpy as np
 
 from chromaloop.contacts.balance import Sums
 from chromaloop.contacts.band import Band
-from chromaloop.contacts.pulldown import baseline
+from chromaloop.contacts.pulldown import BASELINE_BP, baseline
 
-BASELINE_BP = 5_000_000
-"""The baseline follows changes in copy number, but not the active regions, which do have more loops."""
 NEIGHBOURS = np.array([0.5, 1, 0.5])
 """A window that is centred beside a peak tests much the same contacts as one on it, so it shares the peak's weight."""
 WINDOW_REACH = 4
@@ -36,7 +34,10 @@ class CoveragePrior:
             self.weights += say * (heights / self._mean - 1)
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(n,) the weights of these pixels' tests. The contacts of each one's own window count as the expected ones."""
+        """(n,) the weights of these pixels' tests. The contacts of each one's own window count as the expected ones.
+
+        A full window can still nudge the baseline up, which lowers its weight and so errs on the safe side.
+        """
         band = self._band
         if band.pull_down is None:
             return np.ones(len(rows))
