@@ -88,8 +88,8 @@ def fit_pull_down(
         weights = 1 / (1 + PIXEL_SCATTER * expected)
         if done:
             weights *= observed < LOOP_FOLD * expected + 3 * np.sqrt(LOOP_FOLD * expected) + 3
-        sums = (np.bincount(cell, weights * each, len(design)) for each in (observed, product))
-        coefficients = _poisson_regression(design, *sums, coefficients)
+        contacts, exposure = (np.bincount(cell, weights * each, len(design)) for each in (observed, product))
+        coefficients = _poisson_regression(design, contacts, exposure, coefficients)
 
     pair, fading = np.split(coefficients, [len(PEAK_FROM)])
     logs = (both_ends @ pair)[:, :, None] + either_end @ (fading.reshape(-1, knots) @ _hats(distances, knots).T)
