@@ -16,6 +16,7 @@ from chromaloop.contacts.assay import AUTO, HI_C, PULL_DOWN, is_pull_down
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import (
     LONGEST_BP,
+    PEAK_REACH_BINS,
     Samples,
     can_call_at,
     choose_resolution,
@@ -209,19 +210,22 @@ def _default_searches(
     max_distance: Length | None,
     pull_down: bool,
 ) -> list[Search]:
-    """Search at the bin size that suits the conditions, and also for dots at finer bins if the `samples` are deep."""
+    """Search at the bin size that suits the conditions, and also for dots at finer bins if the `samples` are deep.
+
+    A pull-down that is not deep is searched at the bin size of its peaks, and for dots at twice that.
+    """
     size, reason = resolution_by_depth(conditions)
-    finer = finer_resolution(samples, size) if samples else None
-    if pull_down and samples and not finer and (finer := resolution_of_peaks(samples)):
-        if size == finer[0]:
-            size, reason = 2 * size, "the weaker loops of a pull-down need these bins"
-        finer = finer if size > finer[0] else None
     searches = [Search(size, *distance_range(size, min_distance, max_distance))]
-    if finer:
+    if samples and (finer := finer_resolution(samples, size)):
         fine, reach = finer
         shortest, longest = distance_range(fine, min_distance, max_distance)
         if shortest < (longest := min(longest, reach)):
             searches.insert(0, Search(fine, shortest, longest, dots_only=True))
+    elif samples and pull_down and (at_peaks := resolution_of_peaks(samples)) and at_peaks <= size:
+        shortest, longest = distance_range(at_peaks, min_distance, max_distance)
+        if shortest < (reach := min(longest, PEAK_REACH_BINS * at_peaks)):
+            size, reason = at_peaks, "the peaks of this pull-down have enough contacts for it"
+            searches = [Search(size, shortest, reach), Search(2 * size, shortest, longest, dots_only=True)]
     called_at = None if loops is None else bin_size(loops)
     if called_at and called_at not in [each.resolution for each in searches] and can_call_at(conditions, called_at):
         size, reason = called_at, "that of the loops"

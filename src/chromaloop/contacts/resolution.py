@@ -21,6 +21,8 @@ FINE_DEPTH_AT = 20
 DEPTH_FOR_FINER_TOO = 5.0
 PEAK_GAIN = 5
 """A pixel between two peaks of a pull-down has about this many times the contacts of an average one."""
+PEAK_REACH_BINS = 200
+"""Further out, the peaks of a pull-down that is not deep share too few contacts for the finer of its two bin sizes."""
 SMALL_CHROMOSOME = 10_000_000
 STEEP_DECAY = 13
 """Contacts at 20 kb over those at 200 kb: 5 to 9 in mammals, and 19 to 45 in budding yeast."""
@@ -101,16 +103,16 @@ def finer_resolution(samples: Samples, resolution: int) -> tuple[int, int] | Non
     return size, size * int(FINE_DEPTH_AT * depth / depth_needed(size))
 
 
-def resolution_of_peaks(samples: Samples) -> tuple[int, int] | None:
-    """For a pull-down that is not deep: bins of about 5 kb, and their reach in bp as in `finer_resolution`.
+def resolution_of_peaks(samples: Samples) -> int | None:
+    """For a pull-down: bins of about 5 kb, if its peaks have enough contacts for them and the map is not deep.
 
-    Such a map needs two bin sizes. Its peaks have enough contacts for these bins, which keep neighbouring peaks apart,
-    but loops between broad or weak peaks show only in bins twice as wide.
+    Such a map needs two bin sizes. These keep neighbouring peaks apart, but loops between broad or weak peaks show
+    only in bins twice as wide.
     """
     size = usable_resolutions([each for sample in samples for each in sample])[0]
-    if size >= 1.5 * USUAL[0] or (depth := _median_depth(samples, size)) >= DEPTH_FOR_FINER_TOO:
+    if size >= 1.5 * USUAL[0]:
         return None
-    return size, size * int(FINE_DEPTH_AT * PEAK_GAIN * depth / depth_needed(size))
+    return size if depth_needed(size) / PEAK_GAIN <= _median_depth(samples, size) < DEPTH_FOR_FINER_TOO else None
 
 
 def distance_range(resolution: int, min_distance: Length | None, max_distance: Length | None) -> tuple[int, int]:

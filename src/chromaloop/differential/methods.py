@@ -60,11 +60,12 @@ def _maps_and_loops(settings: Settings, experiment: Experiment) -> Iterator[str]
         where = "the pooled maps"
         if len(experiment.conditions) > 1:
             where = "the pooled maps of each condition and in the sum of all maps"
+        main, *others = sorted([coarsest, *finer], key=lambda each: each["dots_only"])
         yield (
-            f"Loops spanning {_spans(coarsest)} were called at {format_length(coarsest['resolution'])} with chromaloop "
+            f"Loops spanning {_spans(main)} were called at {format_length(main['resolution'])} with chromaloop "
             f"and {network_in_words(settings['model'])}, in {where}."
         )
-        for each in finer:
+        for each in others:
             kind = f"Dots (q < {DOT_FDR:g})" if each.get("dots_only") else "Loops"
             yield f"{kind} spanning {_spans(each)} were also sought at {format_length(each['resolution'])}."
         yield from tracks_in_words(settings)
