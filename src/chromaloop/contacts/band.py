@@ -114,8 +114,8 @@ class Band:
         expected = _runs(self.decay, j - i, width)
         expected *= _runs(self.bias, j, width)
         expected *= _runs(self.bias, i[:, 0], height)[:, :, None]
-        if self.pull_down is not None:
-            expected *= self.pull_down.at(i[:, :, None], (j + np.arange(width))[:, None])
+        if (peaks := self.pull_down) is not None:
+            expected *= peaks.at(_runs(peaks.as_row, i[:, 0], height)[:, :, None], _runs(peaks.as_column, j, width))
         if self.reach is not None:
             expected *= (j - i)[:, :, None] + np.arange(width) < _runs(self.reach, i[:, 0], height)[:, :, None]
         # Cells outside the band run into the neighbouring rows; nothing is expected of those.
@@ -145,9 +145,8 @@ class Band:
         """Expected counts laid out like `counts[:, :width]`."""
         decay = self.decay[:width]
         expected = ahead(self.bias, len(decay)) * self.bias[:, None] * decay
-        if self.pull_down is not None:
-            bins = np.arange(len(self.bias))[:, None]
-            expected *= self.pull_down.at(bins, bins + np.arange(len(decay)))
+        if (peaks := self.pull_down) is not None:
+            expected *= peaks.at(peaks.as_row[:, None], ahead(peaks.as_column, len(decay)))
         if self.reach is not None:
             expected *= np.arange(len(decay)) < self.reach[:, None]
         return expected

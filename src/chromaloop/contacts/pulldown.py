@@ -28,19 +28,22 @@ ROUNDS, NEWTON_STEPS = 3, 4
 class PullDown(NamedTuple):
     """What multiplies the product of two biases and the decay.
 
-    levels: (bins,) int32, each bin's rounded height above the coverage around it.
-    factors: (LEVELS, LEVELS, width) float32, by the levels of the two bins and their offset.
+    factors: (LEVELS, LEVELS, width) float32, by the height levels of the two bins and their offset.
+    as_row, as_column: (bins,) each bin's part of a pixel's position in the flattened `factors`.
     """
 
-    levels: np.ndarray
     factors: np.ndarray
+    as_row: np.ndarray
+    as_column: np.ndarray
 
-    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The factors of the pixels at these bins of the band, which broadcast. Outside the band they mean nothing."""
-        width = self.factors.shape[2]
-        by_row = self.levels.take(rows, mode="clip") * (LEVELS * width) - rows
-        by_column = self.levels.take(columns, mode="clip") * width + columns
-        return self.factors.take(by_row + by_column, mode="clip")
+    @classmethod
+    def of(cls, factors: np.ndarray, levels: np.ndarray) -> "PullDown":
+        bins, width = np.arange(len(levels)), factors.shape[2]
+        return cls(factors, levels * (LEVELS * width) - bins, levels * width + bins)
+
+    def at(self, as_row: np.ndarray, as_column: np.ndarray) -> np.ndarray:
+        """The factors of the pixels with these parts, which broadcast. Outside the band they mean nothing."""
+        return self.factors.take(as_row + as_column, mode="clip")
 
 
 def baseline(coverage: np.ndarray, size: int) -> np.ndarray:
@@ -93,7 +96,7 @@ def fit_pull_down(
 
     pair, fading = np.split(coefficients, [len(PEAK_FROM)])
     logs = (both_ends @ pair)[:, :, None] + either_end @ (fading.reshape(-1, knots) @ _hats(distances, knots).T)
-    return PullDown(levels, np.exp(logs, dtype=np.float32))
+    return PullDown.of(np.exp(logs, dtype=np.float32), levels)
 
 
 def _sample_rows(levels: np.ndarray, good: np.ndarray) -> np.ndarray:
