@@ -96,7 +96,7 @@ def thinned_candidates(chromosome: Chromosome, band: Band, rng: np.random.Genera
         seen, unseen = (rebalance(coarsen(each, factor)) for each in (seen, unseen))
         megabases = np.count_nonzero(seen.bias) * seen.resolution / 1e6
         calls = calls_in(seen)[: round(CANDIDATES_PER_MB * megabases)]
-        confirmed = dot_tests(unseen, calls["row"], calls["column"], slack=0).pvalue < 0.05
+        confirmed = dot_tests(unseen, calls["row"], calls["column"], max_shift=0).pvalue < 0.05
         listed = np.any([supported(positions_of(calls), each.centres) for each in chromosome.lists], axis=0)
         yield Candidates(seen, calls, (1.0 * confirmed + listed) / 2)
         share /= 3

@@ -36,7 +36,7 @@ def test_p_values_are_no_smaller_than_uniform_where_there_is_nothing(depth, nois
     mean = depth * 10 / np.arange(1, 161) * np.ones((1_500, 1))
     counts = rng.poisson(mean * (rng.gamma(noise**-2, noise**2, mean.shape) if noise else 1)).astype(np.float32)
     rows = rng.integers(20, 1_300, 10_000)
-    tests = dot_tests(make_band("chr1", 10_000, 0, counts), rows, rows + rng.integers(5, 100, len(rows)), slack=0)
+    tests = dot_tests(make_band("chr1", 10_000, 0, counts), rows, rows + rng.integers(5, 100, len(rows)), max_shift=0)
     for level in (0.05, 0.005):
         assert (tests.pvalue < level).mean() <= level
 
@@ -61,7 +61,7 @@ def test_q_values_among_given_pairs_are_benjamini_hochbergs():
     rng = np.random.default_rng(0)
     rows = np.arange(20, 1_900, 20)
     counts = simulate_counts(rng, 2_000, 100, depth=5, loops=[(row, row + 30) for row in rows[::3]], strength=3)
-    tests = dot_tests(make_band("chr1", 10_000, 0, counts), rows, rows + 30, slack=0)
+    tests = dot_tests(make_band("chr1", 10_000, 0, counts), rows, rows + 30, max_shift=0)
     expected = stats.false_discovery_control(tests.pvalue)
     assert (expected < 0.1).sum() > 5
     np.testing.assert_allclose(

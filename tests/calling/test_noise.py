@@ -55,7 +55,7 @@ def test_a_faint_broad_dot_is_significant():
         mean[row + down, 60 + across - down] *= 1 + 2 * np.exp(-(down**2 + across**2) / (2 * 2.2**2))
     band = make_band("chr1", 10_000, 0, np.random.default_rng(0).poisson(mean).astype(np.float32))
     # The narrow window alone gives about 2.
-    assert np.median(dot_tests(band, rows, rows + 60, slack=0).zscore) > 2.6
+    assert np.median(dot_tests(band, rows, rows + 60, max_shift=0).zscore) > 2.6
 
 
 def test_a_map_without_its_low_counts_is_not_taken_for_a_noisy_one(shared):

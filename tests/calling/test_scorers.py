@@ -3,7 +3,7 @@ import onnxruntime
 import pytest
 
 from chromaloop import ChromaloopError, load_model
-from chromaloop.calling.anchors import PADDING, SHELLS, anchor_profiles
+from chromaloop.calling.anchor_profiles import PADDING, SHELLS, anchor_profiles
 from chromaloop.calling.candidates import find_candidates
 from chromaloop.calling.scorers import scorer_for
 from chromaloop.contacts.band import unsheared
@@ -23,7 +23,7 @@ def band():
 @pytest.mark.parametrize("name", ["default", "cgloop"])
 def test_a_score_depends_on_neither_order_nor_batch(band, name):
     scorer = scorer_for(load_model(name))
-    peaks = find_candidates(band, scorer, range(3, 100)).peaks
+    peaks = find_candidates(band, scorer, range(3, 100)).maxima
     some = np.random.default_rng(0).permutation(len(peaks.rows))[:7]
     assert len(some) == 7
     np.testing.assert_allclose(scorer.score(band, peaks.rows[some], peaks.columns[some]), peaks.scores[some], atol=1e-5)
@@ -33,7 +33,7 @@ def test_the_default_scores_a_chromosome_alike_from_either_end(band):
     matrix = unsheared(band.counts)[:, :BINS][::-1, ::-1].T
     counts = np.stack([np.pad(np.diagonal(matrix, offset), (0, offset)) for offset in range(WIDTH)], axis=1)
     scorer = scorer_for(load_model("default"))
-    peaks = find_candidates(band, scorer, range(3, 100)).peaks
+    peaks = find_candidates(band, scorer, range(3, 100)).maxima
     mirrored = scorer.score(make_band("chr1", 10_000, 0, counts), BINS - 1 - peaks.columns, BINS - 1 - peaks.rows)
     assert peaks.scores.max() > 0.5
     np.testing.assert_allclose(mirrored, peaks.scores, atol=1e-3)
@@ -58,7 +58,7 @@ def test_cuda_gives_the_processors_scores_or_says_why_it_cannot_run(band):
         with pytest.raises(ChromaloopError, match="onnxruntime-gpu"):
             scorer_for(model, "cuda")
         return
-    peaks = find_candidates(band, scorer_for(model), range(3, 100)).peaks
+    peaks = find_candidates(band, scorer_for(model), range(3, 100)).maxima
     np.testing.assert_allclose(
         scorer_for(model, "cuda").score(band, peaks.rows, peaks.columns), peaks.scores, atol=0.01
     )

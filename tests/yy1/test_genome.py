@@ -56,7 +56,7 @@ def test_more_weak_matches_do_not_change_a_loops_score(genome):
     assert annotate_yy1(loops((5_000, 20_000)), genome, EVERYWHERE).yy1_score.equals(before)
 
 
-def test_anchors_over_a_kilobase_get_no_score_without_peaks(genome):
+def test_anchors_over_a_kilobase_get_no_score_coverage_share(genome):
     wide, narrow = loops((5_000, 21_500), width=1_001), loops((4_900, 21_400), width=1_000)
     for table in (wide, wide.assign(end1=5_500)):
         with pytest.raises(ChromaloopError, match=r"over 1 kb.*`peaks`"):

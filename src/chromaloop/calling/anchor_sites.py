@@ -57,7 +57,7 @@ def _best_sites(loops: pd.DataFrame, side: int, name: str, track: Track) -> np.n
     return best
 
 
-def mention_misfits(tracks: Tracks, calls: Iterable[np.ndarray]) -> None:
+def warn_if_tracks_do_not_fit(tracks: Tracks, calls: Iterable[np.ndarray]) -> None:
     """Warn once for each track that the maps do not bear out, as judged at these arrays of CALL."""
     scored = [each[~np.isnan(each["score"])] for each in calls]
     for name, track in tracks.given.items():

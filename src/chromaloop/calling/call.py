@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
+from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.junctions import restored_junctions
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
 from chromaloop.calling.region import RegionCaller, RegionCalls
@@ -64,7 +64,7 @@ def call_loops(
     exclude : path or DataFrame, optional
         Leave out loops with an anchor in these intervals.
     anchors : path or DataFrame, optional
-        Test only the pairs of these sites, such as CTCF peaks, with q-values over that smaller family.
+        Test only the pairs of these sites, such as CTCF peaks, and correct the q-values for those pairs only.
     motifs, peaks : path or DataFrame, optional
         CTCF motifs with strands, and peaks such as CTCF's or cohesin's. Loops at these sites score higher and are
         proven more easily, and each anchor's best site is added as columns. Loops elsewhere are still called.
@@ -127,6 +127,7 @@ def call_map(
     """Do the work of `call_loops`. The `options` are those of `make_plan`."""
     threads = thread_count(threads)
     named = region_texts(region) if region is not None else comma_list(chromosomes or [])
+    # A map in text may not name its chromosome. If one chromosome was asked for, that is taken to be the one.
     opened = as_maps(maps, (named[0].rpartition(":")[0] or named[0]) if len(named) == 1 else None)
     regions = parse_regions(opened[0].chromsizes, region, chromosomes)
     excluded, sites = (
@@ -144,10 +145,12 @@ def call_map(
     results = list(run(work, jobs, cells, threads, progress, device=plan.scorer.device))
     mention_estimated(path for _, (_, paths) in results for path in paths)
     found = [(place, calls) for place, (calls, _) in results]
-    junctions = restored_junctions((each for _, calls in found for each in calls.junctions), plan.scaffolds, regions)
+    junctions = restored_junctions(
+        (each for _, calls in found for each in calls.junctions), plan.scaffolds, regions, plan.resolution
+    )
     if junctions:
         log.warning("junctions of rearrangements: %s", "; ".join(map(str, junctions)))
-    mention_misfits(plan.tracks, (calls.calls for _, calls in found))
+    warn_if_tracks_do_not_fit(plan.tracks, (calls.calls for _, calls in found))
 
     table = plan.scaffolds.restored(loop_table(_by_chromosome(found).items(), joined[0].chromsizes), regions)
     table = _outside(table.reset_index(drop=True), excluded)
@@ -201,8 +204,8 @@ def _why_none(candidates: pd.DataFrame, plan: Plan, maps: Sequence[ContactMap], 
     if advice := shallowness_advice(depth, size):
         return advice
     if candidates.empty:
-        return "no pixel stands out from its surroundings"
+        return "no pixel that was searched stands out from its surroundings, apart from any that were excluded"
     if plan.fdr is not None and candidates.qvalue.min() >= plan.fdr:
         return f"the lowest q-value is {candidates.qvalue.min():.2g}, which is not under {plan.fdr:g}"
     best = candidates.score.max()
-    return f"the best candidate scores {best:.2f}, under {plan.least_score:g}; `min_score=0` lists them all"
+    return f"the best candidate scores {best:.2f}, under {plan.least_score:g}; lower `min_score` to list it"

@@ -7,11 +7,11 @@ import numpy as np
 
 from chromaloop.calling.candidates import BandCandidates, find_candidates
 from chromaloop.calling.cluster import Scored, highest_near, join, local_maxima
-from chromaloop.calling.dots import DotTests, dot_tests, summits_near
+from chromaloop.calling.dots import DotTests, dot_centres, dot_tests
 from chromaloop.calling.evidence import DOT_FDR, WeightedFdr, dot_radius, on_stripe
+from chromaloop.calling.final_score import final_scores
 from chromaloop.calling.junctions import Junction, find_junctions
 from chromaloop.calling.plan import Plan, Search
-from chromaloop.calling.ranking import final_scores
 from chromaloop.calling.ridges import on_ridge
 from chromaloop.calling.table import CALL, SCORE_DIGITS, Artefact
 from chromaloop.contacts.band import NO_SPIKES, Band
@@ -32,24 +32,24 @@ class BandCaller:
     @cached_property
     def _found(self) -> BandCandidates:
         plan, search = self._plan, self._search
-        peaks = not search.dots_only and plan.sites is None
+        run_network = not search.dots_only and plan.sites is None
         return find_candidates(
             self.band,
             plan.scorer,
             search.offsets,
             self._threads,
-            peaks=peaks,
+            run_network=run_network,
             exhaustive=plan.exhaustive,
             tracks=plan.tracks,
         )
 
     @cached_property
     def calls(self) -> tuple[np.ndarray, list[Junction]]:
-        """The candidates at any score, and the junctions that would pass for loops. A band too shallow has neither."""
+        """The candidates at any score, and the junctions that explain a selected call."""
         band = self.band
         if not band.depth or (shortfall(band.depth, band.resolution) > 1 and not self._plan.at_any_depth):
             return np.zeros(0, CALL), []
-        calls, tests = self._anywhere() if self._plan.sites is None else self._between_sites()
+        calls, tests = self._search_all_pixels() if self._plan.sites is None else self._between_sites()
         calls = self._distinct(calls, tests)
         is_dot = (calls["qvalue"] < DOT_FDR) & (calls["artefact"] == Artefact.NONE)
         calls["artefact"][on_ridge(band, calls["row"], calls["column"], is_dot)] = Artefact.RIDGE
@@ -61,8 +61,8 @@ class BandCaller:
     def measure(self, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:
         """The numbers of a call at each of these pixels. The score is NaN where the pixel is not observed.
 
-        The q-values count every pixel in range as a test. If the pixels were chosen `independent`ly of this map, only
-        they count, and each is tested exactly where it lies.
+        The q-values count every pixel in range as a test. If the pixels are `independent`, which means that they were
+        chosen without this map, only they count, and each is tested exactly where it lies.
         """
         return self._measure(self.band, rows, columns, independent)
 
@@ -83,27 +83,28 @@ class BandCaller:
             enough = np.where(self._plan.selects(self._measure(weakened, rows, columns)), share, enough)
         return enough
 
-    def _anywhere(self) -> tuple[np.ndarray, DotTests]:
-        """The network's peaks, and the significant tests that have no peak beside them.
+    def _search_all_pixels(self) -> tuple[np.ndarray, DotTests]:
+        """The maxima of the network's score, and the significant tests that have no such maximum beside them.
 
-        A candidate takes the strongest proven dot nearby as its test, because the network may place a loop a little
-        apart from where its contacts stand out most.
+        A candidate takes the strongest significant dot nearby as its test, because the network may place a loop a
+        little apart from where its contacts stand out most.
         """
-        found, peaks = self._found, self._found.peaks
+        found, maxima = self._found, self._found.maxima
         significant = found.dots.where(self._qvalues(found.fdr, found.dots) < max(self._plan.fdr or 0, DOT_FDR))
         summits = significant.where(np.argsort(-significant.zscore, kind="stable"))
         summits = summits.where(local_maxima(Scored(summits.rows, summits.columns, summits.zscore), self._radius))
-        missed = summits.where(highest_near(summits.rows, summits.columns, peaks, 1) < 0)
+        missed = summits.where(highest_near(summits.rows, summits.columns, maxima, 1) < 0)
         scores = self._plan.scorer.score(found.strips, missed.rows, missed.columns)
-        pixels = join([peaks, Scored(missed.rows, missed.columns, scores)])
+        pixels = join([maxima, Scored(missed.rows, missed.columns, scores)])
 
-        own = DotTests.join([dot_tests(self.band, peaks.rows, peaks.columns, threads=self._threads), missed])
+        own = DotTests.join([dot_tests(self.band, maxima.rows, maxima.columns, threads=self._threads), missed])
         tests = DotTests.join([own, significant])
-        proven = np.flatnonzero((self._qvalues(found.fdr, tests) < DOT_FDR) & ~tests.spike)
-        dots = Scored(tests.rows, tests.columns, tests.zscore).where(proven)
+        significant_dots = np.flatnonzero((self._qvalues(found.fdr, tests) < DOT_FDR) & ~tests.spike)
+        dots = Scored(tests.rows, tests.columns, tests.zscore).where(significant_dots)
         nearby = highest_near(pixels.rows, pixels.columns, dots, self._radius)
-        tests = tests.where(np.where(nearby < 0, np.arange(len(nearby)), np.append(proven, 0)[nearby]))
-        return self._describe(self.band, pixels, tests, found.fdr), tests
+        # The appended 0 only keeps the index -1 valid when there are no dots.
+        tests = tests.where(np.where(nearby < 0, np.arange(len(nearby)), np.append(significant_dots, 0)[nearby]))
+        return self._as_calls(self.band, pixels, tests, found.fdr), tests
 
     def _between_sites(self) -> tuple[np.ndarray, DotTests]:
         """The pairs of the plan's sites that are above their ring, with q-values among all the pairs."""
@@ -111,24 +112,24 @@ class BandCaller:
         sites = np.unique((self._plan.sites or {}).get(band.chrom, np.zeros(0, np.int64)) // band.resolution)
         sites = sites[(sites >= band.first) & (sites < band.last)]
         left, right = expand_ranges(*np.searchsorted(sites, [sites + offsets.start, sites + offsets.stop]))
-        tests = dot_tests(band, sites[left], sites[right], slack=0, threads=self._threads)
+        tests = dot_tests(band, sites[left], sites[right], max_shift=0, threads=self._threads)
         fdr, tests = WeightedFdr.of_pairs(self._found.prior, tests, self._radius), tests.where(tests.over_ring > 0)
         scores = self._plan.scorer.score(self._found.strips, tests.rows, tests.columns, self._threads)
         tests, scores = tests.where(~np.isnan(scores)), scores[~np.isnan(scores)]
-        return self._describe(band, Scored(tests.rows, tests.columns, scores), tests, fdr), tests
+        return self._as_calls(band, Scored(tests.rows, tests.columns, scores), tests, fdr), tests
 
     def _measure(self, band: Band, rows: np.ndarray, columns: np.ndarray, independent: bool = False) -> np.ndarray:
         found = self._found
         scores = self._plan.scorer.score(found.strips.of(band), rows, columns, self._threads)
-        tests = dot_tests(band, rows, columns, slack=0 if independent else 1, threads=self._threads)
+        tests = dot_tests(band, rows, columns, max_shift=0 if independent else 1, threads=self._threads)
         fdr = WeightedFdr.of_pairs(found.prior, tests, self._radius) if independent else found.fdr
-        return self._describe(band, Scored(rows, columns, scores), tests, fdr)
+        return self._as_calls(band, Scored(rows, columns, scores), tests, fdr)
 
     def _qvalues(self, fdr: WeightedFdr, tests: DotTests) -> np.ndarray:
         """Each bin size that the map is searched at gets an equal share of the false discovery rate."""
         return (len(self._plan.searches) * fdr.qvalues(tests)).clip(max=1)
 
-    def _describe(self, band: Band, pixels: Scored, tests: DotTests, fdr: WeightedFdr) -> np.ndarray:
+    def _as_calls(self, band: Band, pixels: Scored, tests: DotTests, fdr: WeightedFdr) -> np.ndarray:
         rows, columns = pixels.rows, pixels.columns
         calls = np.zeros(len(rows), CALL)
         calls["row"], calls["column"], calls["resolution"] = rows, columns, band.resolution
@@ -146,13 +147,14 @@ class BandCaller:
     def _distinct(self, calls: np.ndarray, tests: DotTests) -> np.ndarray:
         """Keep one call for each loop, and none without a contact in its 3 × 3 pixels.
 
-        Among neighbours a proven dot wins, so that a looser `fdr` loses none.
+        Among neighbours a dot wins, then the lowest q-value under the user's `fdr`, and then the highest score. A
+        looser `fdr` therefore loses no call.
         """
-        fdr = max(self._plan.fdr or 0, DOT_FDR)
-        precedence = calls["score"] + (calls["qvalue"] < fdr) + (calls["qvalue"] < DOT_FDR)
+        scores, qvalues = calls["score"], calls["qvalue"]
+        precedence = np.select([qvalues < DOT_FDR, qvalues < (self._plan.fdr or 0)], [2 + scores, 2 - qvalues], scores)
         order = np.argsort(-precedence, kind="stable")
         order = order[calls["observed"][order] > 0]
         # Calls that rest on one dot are neighbours, even if they lie on opposite flanks of it.
         rows, columns, dots = calls["row"].copy(), calls["column"].copy(), calls["qvalue"] < DOT_FDR
-        rows[dots], columns[dots] = summits_near(self.band, tests.rows[dots], tests.columns[dots])
+        rows[dots], columns[dots] = dot_centres(self.band, tests.rows[dots], tests.columns[dots])
         return calls[order[local_maxima(Scored(rows, columns, precedence).where(order), self._radius)]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromaloop.calling.cluster import Scored, density_peaks, join, radius_in_bins
-from chromaloop.calling.dots import SIGNIFICANT_ZSCORE, DotTests, above_corner, dot_tests
+from chromaloop.calling.dots import SIGNIFICANT_ZSCORE, DotTests, above_inner_quadrant, dot_tests
 from chromaloop.calling.evidence import WeightedFdr, dot_radius
 from chromaloop.calling.prior import DotPrior
 from chromaloop.calling.scorers import Scorer
@@ -20,13 +20,13 @@ class BandCandidates(NamedTuple):
     """What one pass over a band finds.
 
     strips: the band as it was cut up for the network, for scoring further pixels.
-    peaks: the pixels at which the network's score has a local maximum, with that score.
+    maxima: the pixels at which the network's score has a local maximum, with that score.
     dots: the tests of all pixels that could be significant, whatever the network says of them.
     fdr, prior: these turn a test's p-value into a q-value.
     """
 
     strips: Strips
-    peaks: Scored
+    maxima: Scored
     dots: DotTests
     fdr: WeightedFdr
     prior: DotPrior
@@ -38,27 +38,27 @@ def find_candidates(
     offsets: range,
     threads: int = 1,
     *,
-    peaks: bool = True,
+    run_network: bool = True,
     exhaustive: bool = False,
     tracks: Tracks = NO_TRACKS,
 ) -> BandCandidates:
-    """Search the pixels at these distances from the diagonal. Without `peaks`, the network is not run."""
+    """Search the pixels at these distances from the diagonal. Without `run_network`, only dots are found."""
     strips = scorer.strips(band, offsets)
-    score = scorer.for_strips(strips, exhaustive) if peaks else lambda screen: join([])
+    score = scorer.for_strips(strips, exhaustive) if run_network else lambda screen: join([])
 
     def in_strip(first: int) -> tuple[Scored, DotTests, Scored]:
         screen = Screen(strips.cut(first))
         possible = screen.possible_dots()
-        possible = possible.where(above_corner(band, possible.rows, possible.columns))
+        possible = possible.where(above_inner_quadrant(band, possible.rows, possible.columns))
         tests = dot_tests(band, possible.rows, possible.columns)
-        return score(screen), tests.where(tests.zscore > SIGNIFICANT_ZSCORE), screen.raised()
+        return score(screen), tests.where(tests.zscore > SIGNIFICANT_ZSCORE), screen.enriched()
 
-    scored, tested, raised = zip(*in_order(in_strip, strips.starts, threads), strict=True)
+    scored, tested, enriched = zip(*in_order(in_strip, strips.starts, threads), strict=True)
     # The screen sees spikes lowered, so they are tested regardless of it.
     in_range = np.isin(band.spikes.columns - band.spikes.rows, offsets)
     at_spikes = dot_tests(band, band.spikes.rows[in_range], band.spikes.columns[in_range], threads=threads)
-    dots, prior = DotTests.join([*tested, at_spikes]), DotPrior(band, join(raised), tracks)
-    fdr = WeightedFdr(prior, prior.total(offsets.stop), dots, dot_radius(band.resolution))
+    dots, prior = DotTests.join([*tested, at_spikes]), DotPrior(band, join(enriched), tracks)
+    fdr = WeightedFdr(prior, prior.total(offsets), dots, dot_radius(band.resolution))
     pixels = join(scored)
     best = density_peaks(pixels, radius_in_bins(band.resolution), prior.tracks.rescored(pixels))
     return BandCandidates(strips, best, dots, fdr, prior)

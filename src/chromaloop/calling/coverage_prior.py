@@ -19,22 +19,22 @@ WINDOW_REACH = 4
 class CoveragePrior:
     """The coverage's weights for one band. They are all 1 unless the band is of a pull-down.
 
-    say: (2, bins) from 0 to 1: how far the coverage counts for each bin as a left anchor and as a right one.
+    influence: (2, bins) from 0 to 1: how much the coverage counts for each bin as a left anchor and as a right one.
     weights: (2, bins), which average about 1.
     """
 
-    def __init__(self, band: Band, say: np.ndarray) -> None:
-        self._band, self._say, self.weights = band, say, np.ones(say.shape)
+    def __init__(self, band: Band, influence: np.ndarray) -> None:
+        self._band, self._influence, self.weights = band, influence, np.ones(influence.shape)
         if band.pull_down is not None:
             coverage = Sums(band.counts).coverage(np.ones(len(band.bias)))
             self._baseline = baseline(coverage, BASELINE_BP // band.resolution)
             self._coverage = np.convolve(coverage, NEIGHBOURS)[1:-1]
             heights = _heights(self._coverage, self._baseline)
             self._mean = heights[band.bias > 0].mean()
-            self.weights += say * (heights / self._mean - 1)
+            self.weights += influence * (heights / self._mean - 1)
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(n,) the weights of these pixels' tests. The contacts of each one's own window count as the expected ones.
+        """(n,) the weights of these pixels' tests. Each window's own excess is taken out of the coverage.
 
         A full window can still nudge the baseline up, which lowers its weight and so errs on the safe side.
         """
@@ -46,9 +46,9 @@ class CoveragePrior:
         own = np.stack([excess[:, middle].sum(2), excess[:, :, middle].sum(1)]) @ NEIGHBOURS
         bins = (np.stack([rows, columns]) - band.first).clip(0, len(band.bias) - 1)
         heights = _heights(self._coverage[bins] - own, self._baseline[bins])
-        return (1 + np.take_along_axis(self._say, bins, axis=1) * (heights / self._mean - 1)).prod(0)
+        return (1 + np.take_along_axis(self._influence, bins, axis=1) * (heights / self._mean - 1)).prod(0)
 
 
-def _heights(with_neighbours: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _heights(with_neighbours: np.ndarray, base: np.ndarray) -> np.ndarray:
     """1, plus the excess coverage of a bin and its neighbours in units of the baseline."""
-    return 1 + (with_neighbours / usual - NEIGHBOURS.sum()).clip(0)
+    return 1 + (with_neighbours / base - NEIGHBOURS.sum()).clip(0)

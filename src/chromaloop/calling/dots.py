@@ -27,22 +27,23 @@ BACKGROUND_ERROR = 0.06
 WHOLE_DOT_BP = 20_000
 """A pixel this wide can hold a whole dot, so a lone one is not labelled as a spike."""
 DOT_WITHOUT_SPIKE_ZSCORE = 3.0
-"""A window that is still this high without its lone pixel is not labelled as a spike."""
+"""A lone pixel is high and has no raised neighbours. It is no spike if the z-score without it is still this high."""
 PLACES_FOR_ARTEFACT = 5
-"""About how many pixels of a window weigh enough for an artefact in one of them to pass for a dot."""
+"""About how many of a window's pixels could fake a dot if one of them held a family of duplicates."""
 SIGNIFICANT_ZSCORE = 2.0
 """A lower z-score is not significant at any useful false discovery rate."""
-WINDOW, RING, CORNER, ROW, COLUMN, INNER_ROW, INNER_COLUMN = range(7)
+WINDOW, RING, INNER_QUADRANT, ROW, COLUMN, INNER_ROW, INNER_COLUMN = range(7)
 PIXELS_AT_ONCE = 256
 
 
 class DotTests(NamedTuple):
     """(n,) each, for the pixel that was tested, at `rows` and `columns`.
 
+    The ring is wider than that of a loop's enrichment. The inner quadrant is the part of it between the anchors.
     The four arms are the pixel's row, its column, and the half of each that runs towards the diagonal.
 
     zscore: against the least favourable background; -inf where no dot can be shown.
-    over_ring, over_stripes: z-scores against the worse of the ring and the corner, and the worst of the four arms.
+    over_ring, over_stripes: z-scores against the worse of the ring and the quadrant, and the worst of the arms.
     observed, expected: contacts in the 3 × 3 pixels, and what the least favourable background predicts.
     spike: whether one pixel holds all of the excess. `zscore` then says how high that pixel is, and proves no dot.
     """
@@ -82,35 +83,38 @@ class _Windows(NamedTuple):
     boxes: np.ndarray
 
 
-def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int = 1, threads: int = 1) -> DotTests:
-    """Test a wide window at each of these pixels and narrow ones within `slack` bins, and return the best result."""
+def dot_tests(band: Band, rows: np.ndarray, columns: np.ndarray, max_shift: int = 1, threads: int = 1) -> DotTests:
+    """Test a wide window at each of these pixels and narrow ones within `max_shift` bins. The best one counts."""
     starts = range(0, max(len(rows), 1), PIXELS_AT_ONCE)
 
     def part(start: int) -> DotTests:
-        return _tests(band, rows[start:][:PIXELS_AT_ONCE], columns[start:][:PIXELS_AT_ONCE], slack)
+        return _tests(band, rows[start:][:PIXELS_AT_ONCE], columns[start:][:PIXELS_AT_ONCE], max_shift)
 
     return DotTests.join(list(in_order(part, starts, threads)))
 
 
-def above_corner(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(n,) bool: a quick look that rules out most pixels that are only high for being at the edge of a domain."""
+def above_inner_quadrant(band: Band, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) bool: whether the 3 × 3 pixels have z > 1.5 against the 6 × 6 square towards the diagonal.
+
+    This quick look rules out most pixels that are high only because they lie at the edge of a domain.
+    """
     (counts, inside), (expected, usual) = (
         (each[:, :3, -3:].sum((1, 2)), each[:, 3:, :-3].sum((1, 2))) for each in band.windows(rows - 1, columns - 7, 9)
     )
     return 2 * (np.sqrt(counts) - np.sqrt(expected * (inside + 1) / (usual + 1))) > 1.5
 
 
-def summits_near(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def dot_centres(band: Band, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row and column within two bins of each pixel at which the 3 × 3 pixels are highest over their expected."""
     windows = (sliding_window_view(each, (3, 3), (1, 2)).sum((3, 4)) + 1 for each in band.around(rows, columns, 3, 3))
     down, across = np.divmod(np.divide(*windows).reshape(-1, 25).argmax(1), 5)
     return rows + down - 2, columns + across - 2
 
 
-def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> DotTests:
-    steps, widths, masks, boxes = _windows(slack)
-    reach, size = REACH + slack, 2 * (REACH + slack) + 1
-    counts, expected = (each.reshape(-1, size**2) for each in band.around(rows, columns, reach, 1 + slack))
+def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, max_shift: int) -> DotTests:
+    steps, widths, masks, boxes = _windows(max_shift)
+    reach, size = REACH + max_shift, 2 * (REACH + max_shift) + 1
+    counts, expected = (each.reshape(-1, size**2) for each in band.around(rows, columns, reach, 1 + max_shift))
     in_box, usual_in_box = counts[:, boxes], expected[:, boxes]
     expected *= local_decay(band, counts, expected, columns - rows)
     # Each is (7, n, k): the window and its six backgrounds, for every pixel and every window that is tried there.
@@ -123,12 +127,12 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     factors = np.ones_like(usual[RING:])
     factors[INNER_ROW - 1 :] = _crossing(contacts, usual, levels[RING])
     offsets = (columns - rows)[:, None] + steps[1] - steps[0]
-    # Extra noise has a longer tail than counting noise, so a part of it is also allowed for as an error.
+    # Extra noise has a longer tail than counting noise, so a third of its standard deviation adds to the error.
     error = BACKGROUND_ERROR + math.sqrt(band.noise.extra) / 3
     zscores = _binomial_zscores(contacts[WINDOW], contacts[RING:], usual[WINDOW] * factors, usual[RING:], error)
     zscores[usual[RING:] == 0] = np.inf
 
-    testable = (usual_in_box[:, :, 4] > 0) & (usual[RING] > 0) & (usual[CORNER] > 0)
+    testable = (usual_in_box[:, :, 4] > 0) & (usual[RING] > 0) & (usual[INNER_QUADRANT] > 0)
     worst = np.where(testable & (offsets >= SHORTEST * widths / NARROW_BINS), zscores.min(0), -np.inf)
     each, window = np.arange(len(rows)), worst.argmax(1)
     zscores, zscore = zscores[:, each, window], worst[each, window]
@@ -141,10 +145,12 @@ def _tests(band: Band, rows: np.ndarray, columns: np.ndarray, slack: int) -> Dot
     highest, sums = _without_highest(
         counts[np.ix_(high, inside)], expected[np.ix_(high, inside)], masks[np.ix_(inside, window[high])].T, level[high]
     )
-    left, usual_left = _as_poisson(
+    remaining, expected_remaining = _as_poisson(
         sums[0], sums[1], sums[2], band.noise.at(level[high] * usual_in_box[hardest[1:]].mean(1))
     )
-    without = _binomial_zscores(left, contacts[RING:][hardest], usual_left * factors[hardest], usual[RING:][hardest])
+    without = _binomial_zscores(
+        remaining, contacts[RING:][hardest], expected_remaining * factors[hardest], usual[RING:][hardest]
+    )
     down, across = np.array(np.divmod(inside[highest], size)) - reach
     spike = np.zeros(len(rows), bool)
     if band.resolution < WHOLE_DOT_BP:
@@ -181,18 +187,18 @@ def _without_highest(
     """
     terms = np.stack([counts, expected, expected * weights]).astype(np.float64) * weights
     highest = np.argpartition(level[:, None] * terms[1] - terms[0], (0, 1), axis=1)[:, :2]
-    left = terms.sum(2, keepdims=True) - np.take_along_axis(terms, highest[None], axis=2).cumsum(2)
-    return highest[:, 0], left.clip(0).swapaxes(1, 2)
+    remaining = terms.sum(2, keepdims=True) - np.take_along_axis(terms, highest[None], axis=2).cumsum(2)
+    return highest[:, 0], remaining.clip(0).swapaxes(1, 2)
 
 
 def _crossing(contacts: np.ndarray, usual: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """The factor by which a second stripe raises the first where they cross: the weaker inner arm over the corner.
+    """The factor by which a second stripe raises the first where they cross: the weaker inner arm over the quadrant.
 
     It is at least 1. Half a standard error is taken off, so that noise alone seldom raises it.
     """
     logs, variances = np.log((contacts + 0.5) / (usual + 0.5 / np.maximum(level, 0.01))), 1 / (contacts + 0.5)
-    error = np.sqrt(variances[INNER_ROW:].max(0) + variances[CORNER])
-    return np.exp((logs[INNER_ROW:].min(0) - logs[CORNER] - 0.5 * error).clip(0))
+    error = np.sqrt(variances[INNER_ROW:].max(0) + variances[INNER_QUADRANT])
+    return np.exp((logs[INNER_ROW:].min(0) - logs[INNER_QUADRANT] - 0.5 * error).clip(0))
 
 
 def _allowing_for_artefacts(zscore: np.ndarray, without: np.ndarray, lone_share: float) -> np.ndarray:
@@ -228,12 +234,14 @@ def _binomial_zscores(
 
 
 @cache
-def _windows(slack: int) -> _Windows:
-    """A narrow window at every pixel within `slack` bins, nearest first, and a wide one at the centre."""
-    steps = np.mgrid[-slack : slack + 1, -slack : slack + 1].reshape(2, -1)
+def _windows(max_shift: int) -> _Windows:
+    """A narrow window at every pixel within `max_shift` bins, nearest first, and a wide one at the centre."""
+    steps = np.mgrid[-max_shift : max_shift + 1, -max_shift : max_shift + 1].reshape(2, -1)
     steps = np.column_stack([steps[:, np.argsort(abs(steps).sum(0), kind="stable")], [0, 0]])
     widths = np.array([NARROW_BINS] * (steps.shape[1] - 1) + [WIDE_BINS])
-    grid = np.mgrid[-REACH - slack : REACH + slack + 1, -REACH - slack : REACH + slack + 1].reshape(2, -1, 1)
+    grid = np.mgrid[-REACH - max_shift : REACH + max_shift + 1, -REACH - max_shift : REACH + max_shift + 1].reshape(
+        2, -1, 1
+    )
     down, across = grid - steps[:, None]
     distance, radius = np.maximum(abs(down), abs(across)), np.rint(2.5 * widths).clip(2)
     away = (distance > radius) & (distance <= REACH)

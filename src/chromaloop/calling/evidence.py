@@ -1,4 +1,4 @@
-"""From dot tests to q-values and labels, by weighted Benjamini–Hochberg over peaks.
+"""From dot tests to q-values and labels, by weighted Benjamini–Hochberg over dots.
 
 Every pixel that could have been tested counts as a test, so the q-values hold although the network chose its calls
 from the same counts. Every dot counts as one discovery, however many pixels it covers.
@@ -30,8 +30,10 @@ class WeightedFdr:
     def __init__(self, prior: Prior, total: float, found: DotTests, radius: int) -> None:
         self._prior, self._total = prior, total
         found = found.where(~found.spike)
-        by_chance = self._by_chance(found)
-        self._peaks = np.sort(by_chance[local_maxima(Scored(found.rows, found.columns, -by_chance), radius)])
+        false_positives = self._expected_false_positives(found)
+        self._discoveries = np.sort(
+            false_positives[local_maxima(Scored(found.rows, found.columns, -false_positives), radius)]
+        )
 
     @classmethod
     def of_pairs(cls, prior: Prior, tests: DotTests, radius: int) -> "WeightedFdr":
@@ -42,13 +44,13 @@ class WeightedFdr:
 
     def qvalues(self, tests: DotTests) -> np.ndarray:
         """(n,) for each test, the lowest false discovery rate at which it would be a discovery."""
-        by_chance = self._by_chance(tests)
-        rates = np.append(self._peaks / np.arange(1, len(self._peaks) + 1), 1)
-        later = np.minimum.accumulate(rates[::-1])[::-1][np.searchsorted(self._peaks, by_chance)]
-        own = by_chance / np.searchsorted(self._peaks, by_chance, "right").clip(1)
+        false_positives = self._expected_false_positives(tests)
+        rates = np.append(self._discoveries / np.arange(1, len(self._discoveries) + 1), 1)
+        later = np.minimum.accumulate(rates[::-1])[::-1][np.searchsorted(self._discoveries, false_positives)]
+        own = false_positives / np.searchsorted(self._discoveries, false_positives, "right").clip(1)
         return np.where(np.isfinite(tests.zscore), np.maximum(np.minimum(later, own), tests.pvalue), 1)
 
-    def _by_chance(self, tests: DotTests) -> np.ndarray:
+    def _expected_false_positives(self, tests: DotTests) -> np.ndarray:
         """(n,) how many of the family's tests would do as well if there were no dots."""
         return tests.pvalue * self._total / self._prior(tests.rows, tests.columns)
 

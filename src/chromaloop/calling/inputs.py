@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from chromaloop.calling.anchors import PADDING
+from chromaloop.calling.anchor_profiles import PADDING
 from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, TRAINING_LIMITS, InputLimits, Strip
 from chromaloop.contacts.band import Band
 

@@ -40,11 +40,11 @@ log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "default"
 DEFAULT_BALANCE = "fresh"
-"""Stored weights are made in different ways by different tools, which would change the calls and pass for changes."""
+"""Stored weights are made in different ways by different tools, which would alter the calls and their differences."""
 
 
 class Search(NamedTuple):
-    """A bin size, and the spans of the loops sought at it, in bp. With `dots_only`, only proven dots are kept."""
+    """A bin size, and the spans of the loops sought at it, in bp. With `dots_only`, only dots are kept."""
 
     resolution: int
     shortest: int
@@ -87,7 +87,7 @@ class Plan:
 
     @property
     def resolution(self) -> int:
-        """The coarsest bin size in bp. Every distance is searched at this one."""
+        """The coarsest bin size in bp. The longest loops are searched at this one."""
         return self.searches[-1].resolution
 
     @property
@@ -161,8 +161,8 @@ def make_plan(
     """Plan a run on `conditions`, each of which is a list of replicate maps.
 
     The bin size suits the sum of a condition's maps. Finer bins are added only if single maps are deep enough for them,
-    unless the maps are only ever used `pooled`. If the `loops` to measure are given, the plan has their bin size and
-    reaches the longest of them.
+    or with `pooled` if their sum is. If the `loops` to measure are given, the plan has their bin size and
+    reaches the longest of them, up to 3 Mb.
     """
     check_min_score(min_score)
     if fdr is not None:
@@ -172,9 +172,9 @@ def make_plan(
     if pull_down and assay.lower() == AUTO:
         log.info("a pull-down map, such as HiChIP, as its coverage has peaks; `assay='hi-c'` overrides this")
     if resolution is None:
-        alone = conditions if pooled else [[each] for maps in conditions for each in maps]
+        depth_samples = conditions if pooled else [[each] for maps in conditions for each in maps]
         searches = _default_searches(
-            conditions, alone if sites is None else [], loops, min_distance, max_distance, pull_down
+            conditions, depth_samples if sites is None else [], loops, min_distance, max_distance, pull_down
         )
     else:
         sizes = [choose_resolution(conditions, size) for size in parse_lengths(resolution)]
@@ -182,12 +182,13 @@ def make_plan(
     if not searches:
         raise ChromaloopError("`resolution` is empty; write it like 10kb or 5kb,10kb")
     if loops is not None:
-        searches = _reaching(searches, loops, max_distance)
+        searches = _extended_to_loops(searches, loops, max_distance)
     for each in searches:
         for maps in conditions:
             weight_choices(maps, each.resolution, balance)
-        usual = (each.shortest, each.longest) == distance_range(5_000, min_distance, max_distance)
-        if each.offsets and loops is None and (each.dots_only or not usual):
+        is_default_range = (each.shortest, each.longest) == distance_range(5_000, min_distance, max_distance)
+        offsets_between(each.shortest, each.longest, each.resolution)  # This refuses an empty range.
+        if loops is None and (each.dots_only or not is_default_range):
             kind = "proven dots" if each.dots_only else "loops"
             log.info("at %s: %s of %s to %s", format_length(each.resolution), kind, *map(format_length, each[1:3]))
     scaffolds = Scaffolds(conditions[0][0].chromsizes, [each.resolution for each in searches])
@@ -235,7 +236,7 @@ def _default_searches(
     return [each for each in searches if each.shortest <= each.longest - each.longest % each.resolution] or searches
 
 
-def _reaching(searches: list[Search], loops: pd.DataFrame, max_distance: Length | None) -> list[Search]:
+def _extended_to_loops(searches: list[Search], loops: pd.DataFrame, max_distance: Length | None) -> list[Search]:
     """Extend the coarsest search to the longest of the given loops, unless the user has set a limit."""
     *finer, coarsest = searches
     longest = coarsest.longest

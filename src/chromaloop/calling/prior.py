@@ -1,7 +1,7 @@
 """The weights of the dot tests: how likely a pixel is to hold a dot, judged without looking at its own window.
 
 The three powers come from a logistic regression of dots against random pixels in the training maps. If they do not
-suit a map, fewer dots are proven, but the q-values stay valid.
+suit a map, fewer dots are significant, but the q-values stay valid.
 """
 
 import numpy as np
@@ -22,9 +22,10 @@ INSIDE = 6
 """The side, in bins, of the square between the window and the diagonal that shows whether a pixel is in a domain."""
 SAMPLED_PIXELS = 8_000
 _GOLDEN = (5**0.5 - 1) / 2
+"""Steps of the golden ratio give an even sample without random numbers."""
 
 
-def distance_prior(offsets: np.ndarray, resolution: int) -> np.ndarray:
+def _distance_prior(offsets: np.ndarray, resolution: int) -> np.ndarray:
     """How common dots are at these distances in bins, up to a constant."""
     return (1 + offsets.clip(0) / min(USUAL_SPAN_BP / resolution, USUAL_SPAN_BINS)) ** DISTANCE_POWER
 
@@ -33,46 +34,47 @@ class DotPrior:
     """Dots tend to lie near the diagonal, inside domains, at anchors that have other dots, and at motifs and peaks.
 
     In a pull-down map they also lie between bins of high coverage.
-    `raised` are the band's pixels that stand out in the screen, with their z-scores.
+    `enriched` are the band's pixels that stand out in the screen, with their z-scores.
     """
 
-    def __init__(self, band: Band, raised: Scored, tracks: Tracks = NO_TRACKS) -> None:
+    def __init__(self, band: Band, enriched: Scored, tracks: Tracks = NO_TRACKS) -> None:
         self._band, self._stride = band, 2 * band.width
-        offsets = raised.columns - raised.rows
-        strengths = (raised.scores - 1).clip(0, 3).astype(np.float64) ** 2 / (1 + offsets / USUAL_SPAN_BINS)
-        self.tracks = TrackPrior(band, tracks, raised._replace(scores=strengths))
-        # The user's peaks and the coverage are evidence of one thing, so the peaks take its place as far as they fit.
-        self._coverage = CoveragePrior(band, self.tracks.without_peaks)
+        offsets = enriched.columns - enriched.rows
+        strengths = (enriched.scores - 1).clip(0, 3).astype(np.float64) ** 2 / (1 + offsets / USUAL_SPAN_BINS)
+        self.tracks = TrackPrior(band, tracks, enriched._replace(scores=strengths))
+        # The user's peaks and the coverage both measure binding, so the coverage counts less the better the peaks fit.
+        self._coverage = CoveragePrior(band, self.tracks.coverage_share)
         if band.pull_down is not None:
             self.tracks.score_as_peaks(self._coverage.weights)
         # Running totals along each row and each column give the strength of any stretch of it by one subtraction.
         self._by_anchor = []
-        for anchors in (raised.rows, raised.columns):
+        for anchors in (enriched.rows, enriched.columns):
             keys = anchors * self._stride + offsets
             order = np.argsort(keys)
             self._by_anchor.append((keys[order], np.concatenate([[0], np.cumsum(strengths[order])])))
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) weights of these pixels, up to a constant."""
-        by_distance = distance_prior(columns - rows, self._band.resolution)
+        by_distance = _distance_prior(columns - rows, self._band.resolution)
         return (
             by_distance
             * self.tracks(rows, columns)
             * self._coverage(rows, columns)
-            * self.beyond_distance(rows, columns)
+            * self._local_weights(rows, columns)
         )
 
-    def total(self, longest: int) -> float:
-        """The sum of the weights of all observed pixels up to `longest` bins from the diagonal.
+    def total(self, searched: range) -> float:
+        """The sum of the weights of all observed pixels at the `searched` distances from the diagonal, in bins.
 
         The parts that the distance, the tracks and the coverage set are summed exactly. The rest is averaged over a
         lattice of pixels, which is denser where those parts are larger.
         """
         band = self._band
-        offsets = np.arange(SHORTEST, min(longest + 1, band.width))
+        # A window may be tested one bin outside the range.
+        offsets = np.arange(max(SHORTEST, searched.start - 1), min(searched.stop + 1, band.width))
         left, right = self.tracks.weights * self._coverage.weights * (band.bias > 0)
         by_offset = Sums(band.counts, band.reach).pairs_by_offset(left, right) * (band.decay > 0)
-        by_distance = np.cumsum(by_offset[offsets] * distance_prior(offsets, band.resolution))
+        by_distance = np.cumsum(by_offset[offsets] * _distance_prior(offsets, band.resolution))
         if not by_distance.any():
             return 1.0
         steps, by_row = np.arange(SAMPLED_PIXELS), np.cumsum(left)
@@ -82,9 +84,9 @@ class DotPrior:
         rows, columns = rows[observed], columns[observed]
         if not len(rows):
             return float(by_distance[-1])
-        return float(by_distance[-1] * np.average(self.beyond_distance(rows, columns), 0, right[columns - band.first]))
+        return float(by_distance[-1] * np.average(self._local_weights(rows, columns), 0, right[columns - band.first]))
 
-    def beyond_distance(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def _local_weights(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) the part of the weights that the map's own contacts set: the domain, and the anchors' other dots."""
         offsets = columns - rows
         counts, expected = (each.sum((1, 2)) for each in self._band.windows(rows + 3, columns - 2 - INSIDE, INSIDE))

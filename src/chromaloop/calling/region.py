@@ -107,7 +107,7 @@ def merge_bin_sizes(calls: np.ndarray) -> np.ndarray:
     """Give a loop that was found at several bin sizes the finest position, the highest score and the lowest q-value.
 
     It is set aside if every bin size set it aside, since finer bins can show the shape of what is a spike in coarse
-    ones. A junction at any bin size is enough.
+    ones. A junction at any bin size is enough. A loop that is kept never takes the q-value of an artefact.
     """
     sizes, size_of = np.unique(calls["resolution"], return_inverse=True)
     if len(sizes) < 2:
@@ -115,7 +115,7 @@ def merge_bin_sizes(calls: np.ndarray) -> np.ndarray:
     points, tolerance = points_of(positions_of(calls)), int(SAME_LOOP_BINS * sizes[-1])
     leader = group_calls(points, size_of, calls["score"], tolerance, precedence=size_of)
     kept, loop = np.unique(leader, return_inverse=True)
-    merged, by_qvalue = calls[kept], np.lexsort([size_of, calls["qvalue"]])
+    merged, by_qvalue = calls[kept], np.lexsort([size_of, calls["qvalue"], calls["artefact"] != Artefact.NONE])
     merged[EVIDENCE] = calls[EVIDENCE][by_qvalue[np.unique(loop[by_qvalue], return_index=True)[1]]]
     np.maximum.at(merged["score"], loop, calls["score"])
     np.minimum.at(merged["artefact"], loop, calls["artefact"])

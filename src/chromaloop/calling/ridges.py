@@ -13,7 +13,7 @@ from chromaloop.contacts.band import Band
 from chromaloop.contacts.enrichment import excess_zscores
 
 ANGLES = (27, 36, 45, 54, 63)
-"""In degrees from the rows. A line at 45 is square to the diagonal. Nearer to a row or a column, it is a stripe."""
+"""In degrees from the rows. A line at 45 is perpendicular to the diagonal. Near 0 or 90 it would be a stripe."""
 SEGMENT_BINS = 6
 LINE_BINS, FLANK_BINS = 1.5, (3.5, 9)
 """Distances from the middle of the line."""
@@ -33,7 +33,7 @@ def on_ridge(band: Band, rows: np.ndarray, columns: np.ndarray, is_dot: np.ndarr
     """(n,) bool: whether a ridge explains the excess of contacts at each of these calls.
 
     Most maps have no ridges, so a call is set aside only on strong evidence. In a map where ridges are common, a faint
-    line is more likely to be one, and less evidence is asked of it before a dot on it is doubted.
+    line is more likely to be one, so a lower z-score is enough to set a dot aside.
     """
     found = _on_ridge(band, rows, columns, RIDGE_ZSCORE, CLEARLY_HIGHER)
     if found[is_dot].sum() >= max(COMMON_RIDGES, COMMON_SHARE * is_dot.sum()):
@@ -61,11 +61,11 @@ def _ridge_zscores(band: Band, rows: np.ndarray, columns: np.ndarray, reach: int
     )
     # Each is now (segments, line and two flanks, angles, n). The first segment is the call's own 3 × 3 pixels.
     call, line = (counts[0, 0], expected[0, 0]), (counts[1:3, 0], expected[1:3, 0])
-    is_dot = excess_zscores(*call, *line, band.dispersion).min(axis=0) > higher
+    above_line = excess_zscores(*call, *line, band.dispersion).min(axis=0) > higher
     over_flanks = excess_zscores(counts[1:, :1], expected[1:, :1], counts[1:, 1:], expected[1:, 1:], band.dispersion)
     observed = expected[1:, 0] > 0
     total = (over_flanks.min(axis=1).clip(max=higher) * observed).sum(axis=0)
-    return np.where(is_dot, 0, total / np.sqrt(observed.sum(axis=0).clip(1))).max(axis=0)
+    return np.where(above_line, 0, total / np.sqrt(observed.sum(axis=0).clip(1))).max(axis=0)
 
 
 @cache

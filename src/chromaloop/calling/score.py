@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
+from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.given import explain_missing, given_by_region, loops_on
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, make_plan
 from chromaloop.calling.region import RegionCaller
@@ -60,7 +60,7 @@ def score_loops(
     motifs, peaks : path or DataFrame, optional
         As in `call_loops`.
     independent : bool
-        The loops were chosen without these maps, so q-values may be over the loops alone, and not over all pixels.
+        The loops were chosen without these maps, so the q-values are corrected for these loops only.
     resolution, assay, model, max_distance, balance, drop_out_of_bounds, threads, device
         As in `chromaloop score`.
     progress : callable, optional
@@ -68,9 +68,9 @@ def score_loops(
     Returns
     -------
     DataFrame
-        The loops in their own order, with `NAME_score`, `_observed`, `_expected` and `_enrichment` for each map, of
-        one window that is the same in every map, and the five evidence columns of `call_loops`. All are missing where
-        the map does not observe the loop.
+        The loops in their own order, with `NAME_score`, `_observed`, `_expected` and `_enrichment` for each map,
+        measured in the same 3 × 3 pixels in every map, and the five evidence columns of `call_loops`. All are missing
+        where the map does not observe the loop.
 
     Examples
     --------
@@ -114,7 +114,7 @@ def score_loops(
     explain_missing(table, missing, plan.settings["max_distance"], "lack a score")
     scores = pd.concat([table.filter([*ANCHOR_COLUMNS, "name"]), *map(score_table, named, measured)], axis=1)
     scores = with_anchor_sites(scores, plan.tracks)
-    mention_misfits(plan.tracks, measured)
+    warn_if_tracks_do_not_fit(plan.tracks, measured)
     if output is not None:
         write_table(scores, output)
     return scores

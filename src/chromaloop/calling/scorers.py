@@ -101,7 +101,7 @@ class BlockScorer(Scorer):
     def for_strips(self, strips: Strips, exhaustive: bool = False) -> Callable[[Screen], Scored]:
         least, (as_left, as_right) = self._screen_zscore(strips.band, exhaustive), self._anchor_logits(strips)
         usual = as_left.mean() + as_right.mean()
-        # The best calls of a shallow map have lower scores, so its gate is opened along with its screen.
+        # The best calls of a shallow map have lower scores, so its gate's threshold is lowered with the screen's.
         lenience = self.settings["gate_lenience"] * (self.settings["screen_zscore"] - least)
         gated = not exhaustive and self.settings["gate_logit"] > -np.inf
 

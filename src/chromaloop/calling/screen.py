@@ -8,8 +8,8 @@ from chromaloop.calling.strip import BLOCK, CONTEXT, MARGIN, Strip, by_block
 
 NEAR_BP, NEAR_BINS = 150_000, 30
 """Beyond the shorter of these two distances, a pixel needs one more standard deviation for every factor of e."""
-RAISED_ZSCORE, DOT_ZSCORE = 1.3, 3.0
-"""A pixel above the first counts towards its anchors' weights. A pixel above the second gets the dot test."""
+ENRICHED_ZSCORE, DOT_ZSCORE = 1.3, 3.0
+"""A pixel above the first counts towards its anchors' weights. The second is for the dot test."""
 NO_SCREEN = -1e9
 """A threshold that every pixel passes."""
 
@@ -32,11 +32,11 @@ class Screen:
         rows, columns = np.nonzero(self._zscores > (least + self._penalty).repeat(BLOCK, 0).repeat(BLOCK, 1))
         return rows + self.strip.first, columns + self.strip.first
 
-    def raised(self) -> Scored:
+    def enriched(self) -> Scored:
         """The pixels in range that stand out a little, with their z-scores."""
-        rows, columns = self.blocks(RAISED_ZSCORE)
+        rows, columns = self.blocks(ENRICHED_ZSCORE)
         zscores = self._of_blocks(rows, columns)
-        block, pixel = np.nonzero(zscores > RAISED_ZSCORE + self._penalty[rows, columns, None])
+        block, pixel = np.nonzero(zscores > ENRICHED_ZSCORE + self._penalty[rows, columns, None])
         return self._eligible(rows[block], columns[block], pixel, zscores[block, pixel])
 
     def possible_dots(self) -> Scored:

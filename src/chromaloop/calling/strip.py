@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chromaloop.calling.anchors import anchor_profiles
+from chromaloop.calling.anchor_profiles import anchor_profiles
 from chromaloop.contacts.band import Band
 
 BLOCK = 4

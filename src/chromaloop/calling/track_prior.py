@@ -1,7 +1,8 @@
 """What motifs and peaks say about where a band's loops are anchored.
 
-A bin's weight is how much more often anchors fall in it than in an average bin. Each track counts only as far as the
-band shows that it fits. The numbers in `track_prior.json` are fitted by `recipes/track_prior.py`.
+A bin's weight is how much more often anchors fall in it than in an average bin. Each track is weighted by
+its *trust*, from 0 to 1, which is how clearly the band's enriched pixels are anchored at its sites.
+ The numbers in `track_prior.json` are fitted by `recipes/track_prior.py`.
 """
 
 import json
@@ -28,8 +29,8 @@ models: for `motifs`, `peaks` and `both`, the `shares` of the anchors that each 
     and `centre` that turn the log of an anchor's weight into a term of the score's logit.
 """
 SPREAD_BINS, REACH_SPREADS = 0.35, 3
-BLOCK_BINS = 16
-"""A track's fit is judged in blocks of this many anchors, which is more than a screened pixel sees to either side."""
+STRETCH_BINS = 16
+"""A track's fit is judged in stretches of this many bins, which is further than the screen's background reaches."""
 NO_FIT_ZSCORE, FULL_FIT_ZSCORE = 2.5, 4.0
 """Shuffled sites pass the first z-score in about one band in 150. CTCF reaches 6 or more on a whole chromosome."""
 FACING = np.array([[1], [-1]])
@@ -37,20 +38,20 @@ FACING = np.array([[1], [-1]])
 
 
 class TrackPrior:
-    """The tracks' weights for one band. `raised` are the pixels that stand out in its screen, with their strengths.
+    """The tracks' weights for one band. `enriched` are the pixels that stand out in its screen, with their strengths.
 
     weights: (2, bins) for each bin as a left anchor and as a right one. They average about 1.
-    without_peaks: (2, bins) 1 less the trust in the peaks; 1 if none were given.
+    coverage_share: (2, bins) the weight left for a pull-down's coverage, which is 1 minus the trust in the peaks.
     """
 
-    def __init__(self, band: Band, tracks: Tracks, raised: Scored, fitted: Mapping[str, Any] = FITTED) -> None:
+    def __init__(self, band: Band, tracks: Tracks, enriched: Scored, fitted: Mapping[str, Any] = FITTED) -> None:
         self._band, self._fitted = band, fitted
         densities = site_densities(band, tracks, fitted)
-        self._trust = {kind: _trust(densities[kind], raised, band.first) for kind in tracks.given}
+        self._trust = {kind: _trust(densities[kind], enriched, band.first) for kind in tracks.given}
         motifs, peaks = (self._trust.get(kind, 0.0) for kind in ("motifs", "peaks"))
         chances = {"motifs": motifs * (1 - peaks), "peaks": peaks * (1 - motifs), "both": motifs * peaks}
         self.weights, self._logits = np.ones((2, len(band.bias))), np.zeros((2, len(band.bias)))
-        self.without_peaks = self.weights - peaks
+        self.coverage_share = self.weights - peaks
         for name, model in fitted["models"].items():
             if np.any(chances[name]):
                 weights = anchor_weights(densities, model["shares"])
@@ -59,7 +60,7 @@ class TrackPrior:
 
     def score_as_peaks(self, weights: np.ndarray) -> None:
         """Let the (2, bins) weights from a pull-down's coverage move the scores as those of a track of peaks would."""
-        self._logits += self.without_peaks * self._term(self._fitted["models"]["peaks"], weights)
+        self._logits += self.coverage_share * self._term(self._fitted["models"]["peaks"], weights)
 
     def __call__(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(n,) the weights of these pixels."""
@@ -86,7 +87,7 @@ class TrackPrior:
 
 
 def with_term(scores: np.ndarray, terms: np.ndarray, doubt_power: float) -> np.ndarray:
-    """(n,) scores from 0 to 1, with these terms added to their logits as far as the scores leave doubt."""
+    """(n,) scores from 0 to 1, with these terms times (1 - score) ** doubt_power added to their logits."""
     factors = np.exp(terms * (1 - scores) ** doubt_power)
     return scores * factors / (1 + scores * (factors - 1))
 
@@ -102,7 +103,7 @@ def anchor_weights(densities: Mapping[str, np.ndarray], shares: Mapping[str, flo
 
 
 def site_densities(band: Band, tracks: Tracks, fitted: Mapping[str, Any] = FITTED) -> dict[str, np.ndarray]:
-    """(2, bins) for each kind of site: how many are near each bin as a left and a right anchor, over the average.
+    """(2, bins) for each kind of site: their density near each bin as a left and a right anchor, over its mean.
 
     The more sites a file has, the less each of them therefore says.
     """
@@ -133,23 +134,23 @@ def spread_at(resolution: float | np.ndarray, fitted: Mapping[str, Any] = FITTED
     return np.hypot(fitted["spread_bp"], SPREAD_BINS * resolution)
 
 
-def _trust(density: np.ndarray, raised: Scored, first: int) -> np.ndarray:
-    """(2, bins) from 0 to 1: how clearly the raised pixels have their anchors at these sites.
+def _trust(density: np.ndarray, enriched: Scored, first: int) -> np.ndarray:
+    """(2, bins) from 0 to 1: how clearly the enriched pixels have their anchors at these sites.
 
     Sites are compared with the bins around them, because a track of another assembly is still dense in the right
-    megabases. A bin's trust leaves out its own block and the two beside it, so that the weight of a test never depends
-    on the tested window.
+    megabases. A bin's trust leaves out its own stretch and the two beside it, so that the weight of a test never
+    depends on the tested window.
     """
-    bins, anchors = density.shape[1], np.stack([raised.rows, raised.columns]) - first
-    padded = np.pad(density, ((0, 0), (BLOCK_BINS // 2,) * 2), mode="reflect")
-    contrast = density - sliding_window_view(padded, BLOCK_BINS + 1, axis=1).mean(2)
-    votes = raised.scores * np.take_along_axis(contrast, anchors, axis=1).sum(0)
+    bins, anchors = density.shape[1], np.stack([enriched.rows, enriched.columns]) - first
+    padded = np.pad(density, ((0, 0), (STRETCH_BINS // 2,) * 2), mode="reflect")
+    contrast = density - sliding_window_view(padded, STRETCH_BINS + 1, axis=1).mean(2)
+    votes = enriched.scores * np.take_along_axis(contrast, anchors, axis=1).sum(0)
     trust = np.zeros(density.shape)
     for side in range(2):
-        by_block = np.bincount(anchors[side] // BLOCK_BINS, votes, bins // BLOCK_BINS + 1)
-        total, squares = (_sums_elsewhere(each) for each in (by_block, by_block**2))
+        by_stretch = np.bincount(anchors[side] // STRETCH_BINS, votes, bins // STRETCH_BINS + 1)
+        total, squares = (_sums_elsewhere(each) for each in (by_stretch, by_stretch**2))
         zscores = total / np.sqrt(squares + 1e-9)
-        trust[side] = np.interp(zscores, [NO_FIT_ZSCORE, FULL_FIT_ZSCORE], [0, 1]).repeat(BLOCK_BINS)[:bins]
+        trust[side] = np.interp(zscores, [NO_FIT_ZSCORE, FULL_FIT_ZSCORE], [0, 1]).repeat(STRETCH_BINS)[:bins]
     return trust
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
+from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.given import explain_missing, given_by_region, loops_on
 from chromaloop.calling.plan import DEFAULT_MODEL, Plan, make_plan
 from chromaloop.calling.region import RegionCaller
@@ -153,7 +153,7 @@ def compare_maps(
     settings = report_settings(plan, fdr)
     if table is None:
         table = loop_table(((chrom, each.loops) for chrom, each in counted.items()), joined[0].chromsizes)
-        mention_misfits(plan.tracks, (each.loops for each in counted.values()))
+        warn_if_tracks_do_not_fit(plan.tracks, (each.loops for each in counted.values()))
         if table.empty:
             log.warning("no loops to compare: %s", shallowness_advice(depth, plan.resolution) or "lower `min_score`")
     else:

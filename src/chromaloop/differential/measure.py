@@ -85,12 +85,8 @@ def count_given(caller: RegionCaller, conditions: Sequence[int], loops: GivenLoo
 
 def mention_junctions(counted: Iterable[RegionCounts], plan: Plan, regions: Sequence[Region]) -> None:
     """Name each junction once, although several pools may have shown it a bin apart."""
-    distinct: list[Junction] = []
-    for each in restored_junctions((each for part in counted for each in part.junctions), plan.scaffolds, regions):
-        here = [other for other in distinct if other.chrom == each.chrom]
-        if not _at_junctions(here, GivenLoops(np.array([[each.left, each.right]]), np.array([plan.resolution])))[0]:
-            distinct.append(each)
-    if distinct:
+    found = (each for part in counted for each in part.junctions)
+    if distinct := restored_junctions(found, plan.scaffolds, regions, plan.resolution):
         log.warning("nothing is tested at junctions of rearrangements: %s", "; ".join(map(str, distinct)))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chromaloop.calling.anchor_sites import mention_misfits, with_anchor_sites
+from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.plan import Plan
 from chromaloop.calling.table import CALL, loop_table, score_table
 from chromaloop.contacts.scan import mention_estimated
@@ -57,7 +57,7 @@ class Results:
         scores = np.concatenate([np.zeros((0, len(used)), CALL), *(each["scores"] for each in done.values())])
         self._scores = scores[kept.index]
         mention_junctions(counted.values(), plan, regions)
-        mention_misfits(plan.tracks, (each["loops"] for each in done.values()))
+        warn_if_tracks_do_not_fit(plan.tracks, (each["loops"] for each in done.values()))
         mention_estimated(path for each in done.values() for path in each["estimated"].tolist())
 
     def write(

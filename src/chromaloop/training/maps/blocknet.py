@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chromaloop.calling.anchors import SHELLS
+from chromaloop.calling.anchor_profiles import SHELLS
 from chromaloop.calling.inputs import DETAIL, FLANK, GATE_CONTEXT, GATE_DETAIL
 from chromaloop.calling.strip import BLOCK
 from chromaloop.training.maps.features import FEATURES, contact_features, mirror

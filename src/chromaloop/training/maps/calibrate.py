@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from chromaloop.calling.candidates import find_candidates
 from chromaloop.calling.cluster import local_maxima
 from chromaloop.calling.evidence import dot_radius
-from chromaloop.calling.ranking import as_logits, coarseness
+from chromaloop.calling.final_score import as_logits, coarseness
 from chromaloop.calling.scorers import Scorer, scorer_for
 from chromaloop.errors import ChromaloopError
 from chromaloop.models.file import Model
@@ -89,7 +89,7 @@ def _as_users_have_them(views: Sequence[View], rng: np.random.Generator) -> Iter
 def _candidates(view: View, scorer: Scorer, part: Part) -> Candidates:
     band = view.band
     found = find_candidates(band, scorer, offsets_at(band.resolution))
-    peaks = found.peaks.where(local_maxima(found.peaks, dot_radius(band.resolution)))
+    peaks = found.maxima.where(local_maxima(found.maxima, dot_radius(band.resolution)))
     peaks = peaks.where(part(peaks.rows * band.resolution, peaks.columns * band.resolution))
     bins = np.arange(band.first, band.last)[band.bias > 0] * band.resolution
     megabases = part(bins, bins).sum() * band.resolution / 1e6

@@ -1,4 +1,4 @@
-"""The score that users see: the network's calibrated score, corrected for what the network was not told."""
+"""The score that users see: the network's calibrated score, adjusted for coarse bins, motifs, peaks and coverage."""
 
 from collections.abc import Mapping
 from typing import Any
