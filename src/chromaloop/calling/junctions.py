@@ -23,7 +23,7 @@ from chromaloop.contacts.scaffolds import Scaffolds
 from chromaloop.genome import Region
 
 KINDS = np.array([["inversion", "deletion"], ["duplication", "inversion"]])
-"""The kind for each quadrant: before or after the left breakpoint (down), and before or after the right one (across)."""
+"""The kind for each quadrant: before or after the left breakpoint (down), and the right one (across)."""
 SLACK_BINS = 3
 """How far from a call the breakpoints may lie."""
 BLOCK_BINS = (2, 3, 4, 5)
