@@ -109,7 +109,7 @@ def test_one_list_gets_no_chart_of_one_bar_and_no_table_that_repeats_the_cards(s
 
 
 def test_the_report_of_call_counts_the_calls_that_a_false_discovery_rate_selects(sample, tmp_path, undrawn):
-    calls = call_map(sample.map, fdr=1e-6)
+    calls = call_map(sample.map, fdr=float(call_map(sample.map).loops.qvalue.median()))
     report_calls(calls, [sample.map], tmp_path)
     [row] = json.loads((tmp_path / "metrics.json").read_text())["call_sets"]
     assert 0 < row["calls"] == len(calls.loops) < len(calls.candidates)

@@ -64,7 +64,7 @@ def test_a_file_cut_short_anywhere(small, name, tmp_path):
     whole = Path(WRITERS[name](small, tmp_path / name)).read_bytes()
     for length in (10, 40, len(whole) // 2, len(whole) - 2_800, len(whole) - 1_400, len(whole) - 1):
         (tmp_path / f"{length}.{name}").write_bytes(whole[:length])
-        assert "damaged" in reason(tmp_path / f"{length}.{name}")
+        assert "damaged" in reason(tmp_path / f"{length}.{name}", balance="auto")
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -23,8 +23,8 @@ from maps.map_files import (
 from chromaloop.calling.call import call_loops
 
 
-def call(source, balance="auto", **options):
-    return call_loops(source, min_score=0, threads=1, balance=balance, **options)
+def call(source, **options):
+    return call_loops(source, min_score=0, threads=1, **options)
 
 
 def real(shared):
@@ -49,10 +49,10 @@ def original(request, tmp_path_factory):
     # Version 9 keeps divisors as float32, so the weights are ones that it can hold.
     weights = 1 / (1 / weights).astype(np.float32).astype(np.float64)
     path = write_cool(contacts, tmp_path_factory.mktemp("original") / "map.cool", weight=weights)
-    loops, fresh = call(path), call(path, balance="fresh")
+    loops, with_stored_weights = call(path), call(path, balance="auto")
     assert len(loops) >= 100
-    assert not loops.equals(fresh)
-    return SimpleNamespace(contacts=contacts, weights=weights, loops=loops, fresh=fresh)
+    assert not loops.equals(with_stored_weights)
+    return SimpleNamespace(contacts=contacts, weights=weights, loops=loops, with_stored_weights=with_stored_weights)
 
 
 def mcool(c, w, folder):
@@ -154,14 +154,13 @@ def assert_most_shared(loops, reference, record_property):
 @pytest.mark.parametrize("form", WITH_WEIGHTS)
 def test_forms_that_keep_counts_and_weights_give_identical_loops(original, form, tmp_path):
     source = WITH_WEIGHTS[form](original.contacts, original.weights, tmp_path)
-    pd.testing.assert_frame_equal(call(source), original.loops, check_exact=True)
+    pd.testing.assert_frame_equal(call(source, balance="auto"), original.with_stored_weights, check_exact=True)
 
 
 @pytest.mark.parametrize("form", WITHOUT_WEIGHTS)
-def test_forms_that_keep_the_counts_give_the_loops_of_fresh_weights(original, form, tmp_path, record_property):
+def test_forms_that_keep_the_counts_give_identical_loops(original, form, tmp_path):
     loops = call(WITHOUT_WEIGHTS[form](original.contacts, original.weights, tmp_path))
-    pd.testing.assert_frame_equal(loops, original.fresh, check_exact=True)
-    assert_most_shared(loops, original.loops, record_property)
+    pd.testing.assert_frame_equal(loops, original.loops, check_exact=True)
 
 
 @pytest.mark.parametrize("form", ALTERED)

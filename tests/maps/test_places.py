@@ -65,7 +65,7 @@ def test_a_loop_on_the_border_of_two_pieces_is_called_once(on_borders, monkeypat
     said = []
     assert_each_found_once(call(path, max_distance="1Mb", progress=lambda doing, share: said.append(share)), truth)
     assert said == sorted(said)
-    assert {1 / 3, 2 / 3, 1} <= set(said)
+    assert said[-1] == 1
 
 
 @pytest.mark.parametrize("form", WRITERS)

@@ -10,8 +10,8 @@ from chromaloop import ChromaloopError, run_study
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.simulate import simulate_counts
 from chromaloop.differential.changes import comparisons
-from chromaloop.differential.counts import Counts, count_loops
-from chromaloop.differential.experiment import Experiment
+from chromaloop.differential.counts import count_loops
+from chromaloop.differential.experiment import Experiment, check_sample_names
 from chromaloop.study.design import contrasts_of, variables_of
 from chromaloop.study.sample_sheet import read_sample_sheet
 
@@ -210,10 +210,8 @@ def test_words_and_declared_categories_are_compared_with_their_first_value(cells
 
 
 def test_compare_does_not_put_a_sample_in_place_of_a_column_of_positions():
-    loops = Planted.at_random(np.random.default_rng(0), 3).loops
-    samples = pd.DataFrame({"sample": ["start1", "ko"], "condition": ["a", "b"], "contacts": 1})
     with pytest.raises(ChromaloopError, match="uses 'start1' for a column"):
-        Experiment(loops, Counts.unobserved(3, 2, 2), samples, 10_000, 10_000).count_tables()
+        check_sample_names(["start1", "ko"])
 
 
 @pytest.mark.parametrize("term", ["{open('ran', 'w').write('x') * dose}", "C(open('ran', 'w').name)"])

@@ -49,7 +49,7 @@ class Track(NamedTuple):
 
 @dataclass(frozen=True)
 class Tracks:
-    """The user's `--motifs` and `--peaks`. Either may be absent."""
+    """The user's motifs and peaks. Either may be absent."""
 
     motifs: Track | None = None
     peaks: Track | None = None

@@ -1,4 +1,4 @@
-"""Keeping only the loops with certain labels, as in `--only dot` or `--only gained,lost`."""
+"""Keeping only the loops with certain labels, such as "dot" or "gained,lost"."""
 
 import logging
 from collections.abc import Sequence
