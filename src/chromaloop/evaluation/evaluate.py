@@ -162,7 +162,7 @@ def evaluate(
         progress = part_of(progress, "judging", *((0.7, 0.3) if saturation else (0.3, 0.7)))
         if not sources:
             sources, provenance = _candidates(found), found.provenance
-            resolution, min_score = _coarsest(found), found.settings["min_score"]
+            resolution, min_score = _commonest_bin_size(found), found.settings["min_score"]
     progress("reading the tables", 0)
     other = "the choice of `chromosomes`" if chromosomes else "the map"
     lists = read_calls(sources, bounds, other, not chromosomes, drop_out_of_bounds)
@@ -250,7 +250,7 @@ def report_calls(
         maps,
         output,
         references=references,
-        resolution=_coarsest(loops),
+        resolution=_commonest_bin_size(loops),
         provenance=loops.provenance,
         min_distance=settings["min_distance"],
         max_distance=settings["max_distance"],
@@ -276,5 +276,6 @@ def _candidates(loops: MapCalls) -> dict[str, LoopSource]:
     return {"chromaloop": loops.candidates.assign(**{SELECTED: loops.plan.selects(loops.candidates)})}
 
 
-def _coarsest(loops: MapCalls) -> str:
-    return loops.settings["resolution"].split(",")[-1]
+def _commonest_bin_size(calls: MapCalls) -> int:
+    """In bp. Loops that only fine bins could show would look like noise in a pile-up of coarse ones."""
+    return bin_size(calls.candidates[calls.plan.selects(calls.candidates)]) or calls.plan.resolution

@@ -1,0 +1,16 @@
+"""The report of `call` must show and describe the run that was made."""
+
+import pytest
+
+from chromaloop import evaluate, pile_up_groups
+from chromaloop.calling.call import call_map
+
+
+def test_loops_that_only_fine_bins_show_are_judged_at_those_bins(shared):
+    path = shared / "data/hard/fine_loops_200bp.cool"
+    calls = call_map(path)
+    assert calls.settings["resolution"] == "1kb,5kb"
+    tables = evaluate(path, held_out=True).tables
+    assert tables["held_out"].confirmed.iloc[-1] > 100
+    alone = pile_up_groups(calls.loops, path).table.enrichment[0]
+    assert tables["apa"].enrichment.iloc[-1] == pytest.approx(alone, rel=0.02)
