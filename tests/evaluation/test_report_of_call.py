@@ -14,3 +14,13 @@ def test_loops_that_only_fine_bins_show_are_judged_at_those_bins(shared):
     assert tables["held_out"].confirmed.iloc[-1] > 100
     alone = pile_up_groups(calls.loops, path).table.enrichment[0]
     assert tables["apa"].enrichment.iloc[-1] == pytest.approx(alone, rel=0.02)
+
+
+def test_the_assay_that_the_user_names_holds_in_every_analysis(shared):
+    path = shared / "data/hichip/either_end_a.cool"
+    loops = shared / "data/hichip/either_end_loops.bedpe"
+    as_hic, as_found = (evaluate(loops, path, held_out=True, assay=assay).tables for assay in ("hi-c", "auto"))
+    assert as_hic["held_out"].calls[0] < 10 < as_found["held_out"].calls[0]
+    piled = pile_up_groups(loops, path, assay="hi-c").table.enrichment[0]
+    assert as_hic["apa"].enrichment.iloc[-1] == pytest.approx(piled, rel=0.02)
+    assert as_found["apa"].enrichment.iloc[-1] > 1.1 * piled

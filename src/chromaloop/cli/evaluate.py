@@ -54,6 +54,7 @@ def command(
     chromosomes: Annotated[
         str | None, Option(metavar="NAMES", help="Use only these. Default: those that every caller was run on.")
     ] = None,
+    assay: options.Assay = "auto",
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,
     seed: options.Seed = 0,

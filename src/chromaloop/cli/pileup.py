@@ -47,6 +47,7 @@ def command(
     resolution: Annotated[
         str | None, Option(metavar="SIZE", help="Bin size. Default: that of the loops, or chosen from the depth.")
     ] = None,
+    assay: options.Assay = "auto",
     balance: options.Balance = "auto",
     drop_out_of_bounds: options.DropOutOfBounds = False,
     seed: options.Seed = 0,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from chromaloop.contacts.assay import is_pull_down
+from chromaloop.contacts.assay import AUTO, is_pull_down
 from chromaloop.contacts.band import IGNORED_DIAGONALS, Band
 from chromaloop.contacts.load import (
     Contacts,
@@ -173,10 +173,15 @@ def mention_estimated(paths: Iterable[str]) -> None:
 
 
 def scan(
-    maps: Sequence[ContactMap], pieces: Sequence[Piece], balance: str, threads: int, progress: Progress = no_progress
+    maps: Sequence[ContactMap],
+    pieces: Sequence[Piece],
+    balance: str,
+    threads: int,
+    progress: Progress = no_progress,
+    assay: str = AUTO,
 ) -> Iterator[tuple[Piece, Band]]:
     """Each piece with its band in the sum of `maps`, one after another."""
-    reader = BandReader(maps, balance, threads, pull_down=is_pull_down(maps))
+    reader = BandReader(maps, balance, threads, pull_down=is_pull_down(maps, assay))
     with without_blas_threads():
         for done, piece in enumerate(pieces):
             progress(piece.region.chrom, done / len(pieces))
@@ -192,6 +197,7 @@ def scan_loops(
     balance: str = "auto",
     threads: int = 1,
     progress: Progress = no_progress,
+    assay: str = AUTO,
 ) -> Iterator[LoopsInBand]:
     """`scan`, for the pieces that hold any of the `loops`."""
     offsets, by_chromosome = offsets_between(0, max_distance, resolution), loops.groupby("chrom1").indices
@@ -202,5 +208,5 @@ def scan_loops(
         for piece in pieces_of(maps, Region(chrom, 0, size), resolution, offsets) if len(here) else []:
             if len(own := here[piece.owns(rows[here], columns[here])]):
                 held[piece] = own, rows[own], columns[own]
-    for piece, band in scan(maps, list(held), balance, threads, progress):
+    for piece, band in scan(maps, list(held), balance, threads, progress, assay):
         yield LoopsInBand(band, *held[piece])

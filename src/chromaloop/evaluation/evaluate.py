@@ -10,6 +10,7 @@ import pandas as pd
 from chromaloop import __version__
 from chromaloop.calling.call import MapCalls, call_map
 from chromaloop.calling.plan import DEFAULT_BALANCE
+from chromaloop.contacts.assay import HI_C, PULL_DOWN, is_pull_down
 from chromaloop.contacts.load import weight_choices
 from chromaloop.contacts.resolution import choose_resolution, distance_range
 from chromaloop.errors import ChromaloopError
@@ -66,6 +67,7 @@ def evaluate(
     padding: Length = 0,
     show_region: "Locus | None" = None,
     chromosomes: str | Sequence[str] | None = None,
+    assay: str = "auto",
     balance: str = "auto",
     drop_out_of_bounds: bool = False,
     seed: int = 0,
@@ -94,7 +96,7 @@ def evaluate(
         Lists are compared at this many best calls. Default: about their median length.
     motifs, states, resolution, tolerance, min_distance, max_distance, min_score, padding
         As the options of `chromaloop evaluate`.
-    show_region, chromosomes, balance, drop_out_of_bounds, seed, threads, progress
+    show_region, chromosomes, assay, balance, drop_out_of_bounds, seed, threads, progress
         Likewise.
 
     Returns
@@ -141,6 +143,7 @@ def evaluate(
     regions = parse_regions(maps[0].chromsizes, chromosomes=chromosomes)
     sizes = {region.chrom: region.end for region in regions}
     bounds = sizes if maps[0].sizes_known else list(sizes)
+    assay = PULL_DOWN if is_pull_down(maps, assay) else HI_C
     depth_tables, conclusion = {}, None
     if saturation or (held_out and not sources):
         found = call_map(
@@ -150,6 +153,7 @@ def evaluate(
             min_score=None if sources else min_score,
             min_distance=min_distance,
             max_distance=max_distance,
+            assay=assay,
             balance=DEFAULT_BALANCE if balance == "auto" else balance,
             threads=threads,
             progress=part_of(progress, "calling", 0, 0.3),
@@ -187,6 +191,7 @@ def evaluate(
     settings = Settings(
         resolution=resolution,
         weights=balance,
+        assay=assay,
         top=top,
         tolerance=tolerance_for(inputs.lists.values(), tolerance),
         min_distance=distances[0],
@@ -201,7 +206,7 @@ def evaluate(
     shown = {name: loops.head(top) for name, loops in inputs.lists.items()}
     if shown_region is None and (filled := [loops for loops in shown.values() if len(loops)]):
         shown_region = busiest_region(filled[0], maps[0].chromsizes, resolution)
-    view = map_view(maps, shown_region, resolution, balance, threads) if shown_region and output else None
+    view = map_view(maps, shown_region, settings, threads) if shown_region and output else None
 
     progress("comparing the lists", 0.1)
     tables = table_analyses(inputs, settings) | depth_tables
@@ -209,7 +214,7 @@ def evaluate(
         from chromaloop.evaluation.held_out import held_out_tables
 
         spans, step = distance_range(resolution, min_distance, max_distance), part_of(progress, "held out", 0.2, 0.4)
-        tables |= held_out_tables(maps, regions, resolution, spans, balance, seed, threads, step)
+        tables |= held_out_tables(maps, regions, resolution, spans, balance, seed, threads, step, assay)
     step = part_of(progress, "piling up", *((0.6, 0.2) if held_out else (0.2, 0.6)))
     pile_ups, gallery, weights = map_analyses(inputs, maps, settings, threads, step)
     settings = replace(settings, weights=weights)
@@ -255,6 +260,7 @@ def report_calls(
         min_distance=settings["min_distance"],
         max_distance=settings["max_distance"],
         min_score=settings["min_score"],
+        assay=settings["assay"],
         balance=settings["balance"],
         threads=threads,
         progress=progress,

@@ -17,6 +17,7 @@ class Settings:
 
     resolution: int
     weights: str
+    assay: str
     top: int
     tolerance: int
     min_distance: int

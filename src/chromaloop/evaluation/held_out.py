@@ -13,6 +13,7 @@ from scipy.special import bdtrc
 from chromaloop.calling.caller import BandCaller
 from chromaloop.calling.plan import make_plan
 from chromaloop.calling.table import Artefact, by_position, loop_table
+from chromaloop.contacts.assay import AUTO
 from chromaloop.contacts.band import Band
 from chromaloop.contacts.load import make_band
 from chromaloop.contacts.scan import scan
@@ -42,15 +43,16 @@ def held_out_tables(
     seed: int,
     threads: int,
     progress: Progress,
+    assay: str = AUTO,
 ) -> dict[str, pd.DataFrame]:
     """`held_out_calls` has every candidate of one half, best first; `held_out` and `held_out_by_rank` count them."""
-    plan = make_plan([maps], resolution=resolution, min_distance=distances[0], max_distance=distances[1])
+    plan = make_plan([maps], resolution=resolution, min_distance=distances[0], max_distance=distances[1], assay=assay)
     [search] = plan.searches
     maps = plan.scaffolds.joined(maps)
     pieces = [piece for region in plan.scaffolds.covering(regions) for piece in search.pieces(maps, region)]
     parts = []
     # Stored weights know both halves, and differ between formats, so each half is balanced on its own.
-    for piece, band in scan(maps, pieces, "none", threads, progress):
+    for piece, band in scan(maps, pieces, "none", threads, progress, assay):
         source = f"{' + '.join(each.path for each in maps)} on {band.chrom}"
         check_single_contacts(band.counts, band.raw, source, "held_out")
         seen, unseen = split_band(band, seed, "none" if balance.lower() == "none" else "fresh", threads, plan.pull_down)

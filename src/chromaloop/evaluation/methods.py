@@ -115,8 +115,13 @@ def _judging(findings: Findings) -> Iterator[str]:
             yield f"The call set “{name}” was made with {tracks} as evidence for anchors. {NOT_INDEPENDENT}"
     if findings.scope == "top":
         yield f"Each list was judged at its best {settings.top:,} calls and in full."
+    if not findings.lists.calls.any():
+        return
+    if settings.assay == PULL_DOWN and "assay" not in findings.provenance:
+        yield from assay_in_words({"assay": PULL_DOWN})
     yield (
-        "Windows of 11 × 11 pixels were averaged around the loops, with the diagonal masked. The enrichment of this "
+        f"Windows of 11 × 11 pixels of {format_length(settings.resolution)} were averaged around the loops, with the "
+        "diagonal masked. The enrichment of this "
         "pile-up was the mean observed over expected in its central 3 × 3 pixels. For aggregate peak analysis (APA; "
         f"Rao et al., Cell 2014) of the loops of at least {format_length(settings.pile_up_from)}, the centre was "
         "divided by the mean of the lower-left 3 × 3 pixels, in contacts and in observed over expected."

@@ -43,7 +43,7 @@ def map_analyses(
     parts = [*(piler.loops for piler in pilers.values()), picks]
     starts = np.cumsum([0, *map(len, parts)])
     for band, which, rows, columns in scan_loops(
-        maps, pd.concat(parts), resolution, reach, settings.weights, threads, progress
+        maps, pd.concat(parts), resolution, reach, settings.weights, threads, progress, settings.assay
     ):
         *listed, picked = (
             LoopsInBand(band, which[own] - start, rows[own], columns[own])
@@ -75,10 +75,10 @@ def _pile_up_tables(pile_ups: dict[str, PileUp], top: int) -> Tables:
     return {"apa": apa, "apa_by_rank": by_rank, "pile_ups": stacked(windows, "call_set", "scope")}
 
 
-def map_view(maps: Sequence[ContactMap], region: Region, resolution: int, balance: str, threads: int) -> MapView:
+def map_view(maps: Sequence[ContactMap], region: Region, settings: Settings, threads: int) -> MapView:
     """The sum of `maps` in `region`, which is widened to whole bins. A long region gets larger bins."""
-    size = picture_resolution(maps, region, resolution)
-    band, first, last = region_band(maps, region, size, balance, threads, is_pull_down(maps))
+    size = picture_resolution(maps, region, settings.resolution)
+    band, first, last = region_band(maps, region, size, settings.weights, threads, is_pull_down(maps, settings.assay))
     return MapView(Region(region.chrom, first * size, last * size), drawn_contacts(band, first, last))
 
 

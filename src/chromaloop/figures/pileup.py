@@ -56,6 +56,7 @@ def pile_up_groups(
     cmap: str | None = None,
     width: float | None = None,
     resolution: Length | None = None,
+    assay: str = "auto",
     balance: str = "auto",
     drop_out_of_bounds: bool = False,
     seed: int = 0,
@@ -78,7 +79,7 @@ def pile_up_groups(
         "distance", "orientation", "none", or a column of the loops. Default: "distance" for sites, and else "none".
     only, edges, motifs, padding, control, flank, min_distance, max_distance, vmin, vmax, cmap, width
         As the options of `chromaloop pileup`.
-    resolution, balance, drop_out_of_bounds, seed, threads
+    resolution, assay, balance, drop_out_of_bounds, seed, threads
         Likewise.
     progress : callable, optional
         Called with a description and the share that is done.
@@ -128,7 +129,7 @@ def pile_up_groups(
     for number, (name, replicates) in enumerate(samples.items()):
         share = part_of(progress, name, number / len(samples), 1 / len(samples))
         piler = Piler(groups.codes, len(groups.categories), bins, shifts)
-        for found in scan_loops(replicates, table, size, reach, balance, thread_count(threads), share):
+        for found in scan_loops(replicates, table, size, reach, balance, thread_count(threads), share, assay):
             piler.add(found)
         means, centres = _against_control(piler, control)
         for code, group in enumerate(groups.categories):
