@@ -15,6 +15,7 @@ from chromaloop.calling.region import RegionCaller, RegionCalls
 from chromaloop.calling.table import by_position, loop_table
 from chromaloop.contacts.depth import measure_depth, shallowness_advice, shortfall
 from chromaloop.contacts.scan import BandReader, mention_estimated
+from chromaloop.errors import listing
 from chromaloop.genome import Length, Lengths, Loci, Region, comma_list, format_length, parse_regions, region_texts
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import TrackSource, read_bed
@@ -100,6 +101,10 @@ class MapCalls:
     loops: pd.DataFrame
     candidates: pd.DataFrame
     plan: Plan
+    regions: str | None
+    """The chromosomes or regions that the user chose, in words."""
+    excluded: int | None
+    """How many loops were left out by `exclude`, if it was given."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -107,8 +112,13 @@ class MapCalls:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """The settings and the numbers of calls that were set aside, for a report."""
-        return self.settings | {"artefacts": self.candidates.attrs["artefacts"]}
+        """The settings, what was searched, and the numbers of calls that were left out, for a report."""
+        return self.settings | {
+            "searches": [each._asdict() for each in self.plan.searches],
+            "regions": self.regions,
+            "excluded": self.excluded,
+            "artefacts": self.candidates.attrs["artefacts"],
+        }
 
 
 def call_map(
@@ -153,7 +163,11 @@ def call_map(
     warn_if_tracks_do_not_fit(plan.tracks, (calls.calls for _, calls in found))
 
     table = plan.scaffolds.restored(loop_table(_by_chromosome(found).items(), joined[0].chromsizes), regions)
+    before = _loop_count(table, plan)
     table = _outside(table.reset_index(drop=True), excluded)
+    removed = None if excluded is None else before - _loop_count(table, plan)
+    if removed is not None:
+        log.info("left out %s loops with an anchor in `exclude`", f"{removed:,}")
     table = with_anchor_sites(table, plan.tracks)
     selected, set_aside = plan.selects(table), table.evidence.isin(ARTEFACTS).to_numpy()
     table.attrs = {
@@ -166,7 +180,11 @@ def call_map(
     if not selected.any():
         depth = max((calls.depth for _, calls in found), default=0)
         log.warning("no loops: %s", _why_none(candidates, plan, opened, depth))
-    return MapCalls(loops, candidates, plan)
+    return MapCalls(loops, candidates, plan, listing(named, 25) or None, removed)
+
+
+def _loop_count(candidates: pd.DataFrame, plan: Plan) -> int:
+    return int((plan.selects(candidates) & ~candidates.evidence.isin(ARTEFACTS)).sum())
 
 
 def _by_chromosome(found: Sequence[tuple[Region, RegionCalls]]) -> dict[str, np.ndarray]:

@@ -41,25 +41,39 @@ def _calling(findings: Findings) -> Iterator[str]:
         f"Loops spanning {format_length(used['min_distance'])} to {format_length(used['max_distance'])} were called "
         f"with chromaloop {__version__} and {network} in {_map(findings, sizes)}."
     )
+    if len(searches := used.get("searches", ())) > 1:
+        yield f"The searches were for {' and for '.join(map(_search_in_words, searches))}."
+    if used.get("regions"):
+        yield f"The search was limited to {used['regions']}."
     yield dot_test_in_words(used)
     yield from assay_in_words(used)
     yield from tracks_in_words(used)
     yield f"Calls with {thresholds_in_words(used)} were kept."
-    if findings.evidence:
+    if used.get("excluded") is not None:
+        yield f"Of those, {used['excluded']:,} had an anchor in the excluded intervals, and were removed."
+    if findings.evidence and findings.lists.calls.iloc[0]:
         dots, stripes, inferred = findings.evidence
         yield (
-            f"Of these {findings.lists.calls.iloc[0]:,} loops, {dots:,} were dots (q < {DOT_FDR:g}), {stripes:,} lay "
-            f"on a stripe that explained their excess of contacts, and {inferred:,} were inferred without either."
+            f"Of the resulting {findings.lists.calls.iloc[0]:,} loops, {dots:,} were dots (q < {DOT_FDR:g}), "
+            f"{stripes:,} lay on a stripe that explained their excess of contacts, and {inferred:,} were inferred "
+            "without either."
         )
     if findings.set_aside:
         yield f"Further calls were set aside as artefacts: {findings.set_aside}."
 
 
+def _search_in_words(search: Mapping[str, Any]) -> str:
+    kind = f"dots (q < {DOT_FDR:g})" if search["dots_only"] else "loops"
+    shortest, longest, size = (format_length(search[key]) for key in ("shortest", "longest", "resolution"))
+    return f"{kind} of {shortest} to {longest} in bins of {size}"
+
+
 def dot_test_in_words(used: Mapping[str, Any]) -> str:
     family = "all pairs of the given sites" if used["anchors"] else "all pixels"
     return (
-        "Each candidate was tested for a dot by one-sided binomial tests against six local backgrounds, allowing for "
-        f"the map's measured noise. The least favourable background counted, and q-values were computed over {family} "
+        "Each candidate was tested for a dot, in Gaussian windows of two widths, by one-sided binomial tests against "
+        "six local backgrounds, allowing for the local decay with distance and for the noise measured in the map. The "
+        f"best window and the least favourable background counted, and q-values were computed over {family} "
         "by the weighted Benjamini–Hochberg procedure (Genovese et al., Biometrika 2006)."
     )
 
