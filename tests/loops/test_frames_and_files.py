@@ -108,3 +108,11 @@ def test_an_exact_chromosome_name_wins_and_a_doubtful_one_is_an_error():
     assert match_names(["1", "chr1", "MT", "X"], ["chr1", "1", "chrM"]) == {"1": "1", "chr1": "chr1", "MT": "chrM"}
     with pytest.raises(cl.ChromaloopError, match="could be any of"):
         match_names(["Chr1"], ["chr1", "1"])
+
+
+def test_a_column_of_positions_with_gaps_is_written_as_it_was_read(tmp_path):
+    header = "#chrom1\tstart1\tend1\tchrom2\tstart2\tend2\tname\tscore\tpeak1_summit\n"
+    text = header + "chr1\t0\t10\tchr1\t50\t60\t.\t0.5\t31030580\nchr1\t0\t10\tchr1\t70\t80\t.\t0.5\t.\n"
+    (tmp_path / "in.bedpe").write_text(text)
+    cl.write_loops(cl.read_loops(tmp_path / "in.bedpe"), tmp_path / "out.bedpe")
+    assert (tmp_path / "out.bedpe").read_text() == text

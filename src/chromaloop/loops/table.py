@@ -168,8 +168,10 @@ def as_numbers(cells: pd.Series) -> pd.Series:
     text, (values, bad) = cells.astype("string"), parse_numbers(cells)
     if bad.any() or text.str.match(r"0\d", na=False).any() or np.isnan(values).all():
         return cells
-    whole = text.str.fullmatch(r"-?\d{1,15}", na=False).all()
-    return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
+    column, missing = pd.Series(values, cells.index, name=cells.name), np.isnan(values)
+    if not text[~missing].str.fullmatch(r"-?\d{1,15}").all():
+        return column
+    return column.astype("Int64" if missing.any() else "int64")
 
 
 def _distinct_cis_loops(loops: pd.DataFrame) -> pd.DataFrame:
