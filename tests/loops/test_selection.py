@@ -5,7 +5,7 @@ import pytest
 from evaluation.conftest import sample  # noqa: F401
 from evaluation.made_up import loops_at, marks_in
 
-from chromaloop import ChromaloopError, export_loops, find_links, pile_up_groups, plot
+from chromaloop import ChromaloopError, export_loops, find_hubs, find_links, pile_up_groups, plot
 from chromaloop.loops.selection import only_in_lists, only_loops
 
 LOOPS = loops_at([(10, 50), (20, 60), (30, 70), (40, 80), (45, 90)]).assign(
@@ -47,3 +47,13 @@ def test_every_command_keeps_the_same_loops(sample, tmp_path):  # noqa: F811
     assert sorted(arc[0, 0] for each in arcs for arc in each.get_segments()) == [305_000, 405_000]
     with pytest.raises(ChromaloopError, match="has those labels"):
         pile_up_groups(LOOPS, sample.map, only="untested")
+
+
+def test_artefacts_are_no_loops_to_analyse_unless_they_are_named(sample):  # noqa: F811
+    loops = sample.true.assign(evidence=["spike"] * 4 + ["dot"] * 26, change="untested")
+    for only, count in ((None, 26), ("untested", 26), ("spike", 4), ("dot,spike", 30)):
+        assert pile_up_groups(loops, sample.map, only=only).table.loops.sum() == count
+    assert set(find_links(loops, genes=sample.marks).evidence) == {"dot"}
+    triangle = loops_at([(10, 50), (50, 90), (10, 90)])
+    assert len(find_hubs(triangle.assign(evidence="dot"))) == 1
+    assert find_hubs(triangle.assign(evidence=["dot", "dot", "junction"])).empty

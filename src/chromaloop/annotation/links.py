@@ -20,7 +20,7 @@ from chromaloop.io.tables import source_of, write_table
 from chromaloop.io.tracks import TrackSource, read_promoters
 from chromaloop.loops.evidence import ALL_LABELS, evidence_of
 from chromaloop.loops.matching import expand_ranges
-from chromaloop.loops.selection import Labels, only_loops
+from chromaloop.loops.selection import Labels, loops_to_analyse
 from chromaloop.loops.table import LoopSource, as_numbers, read_loops
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def find_links(
         raise ChromaloopError(f"`promoter` and `padding` can be at most {format_length(MAX_REACH)}")
     if output is not None:
         check_output(output, files_among(loops, genes, elements))
-    table, promoters = only_loops(read_loops(loops, ranked=False), only), read_promoters(genes)
+    table, promoters = loops_to_analyse(read_loops(loops, ranked=False), only), read_promoters(genes)
     genome = {*table.chrom1.unique(), *promoters.chrom.unique()}
     if elements is None:
         sites = named_by_place(_anchors(table).drop_duplicates().assign(name="."))

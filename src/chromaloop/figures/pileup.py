@@ -22,7 +22,7 @@ from chromaloop.io.output import StrPath
 from chromaloop.io.tables import source_of
 from chromaloop.io.tracks import TrackSource, read_bed
 from chromaloop.loops.matching import bin_size, midpoints, spans
-from chromaloop.loops.selection import Labels, only_loops
+from chromaloop.loops.selection import Labels, loops_to_analyse
 from chromaloop.loops.table import LoopSource, NotLoopsError, read_loops
 from chromaloop.maps import ContactMap
 from chromaloop.parallel import Progress, no_progress, part_of, thread_count
@@ -164,7 +164,7 @@ def _read_loops_or_sites(
         raise ChromaloopError(f"{source_of(loops)} holds loops, and `partners` pairs sites; give two BED files")
     size = choose_resolution(samples, resolution, called_at=None if sites else bin_size(loops), allow_coarse=True)
     shortest, longest = distance_range(size, *distances)
-    loops = only_loops(site_pairs(sites, size, shortest, longest) if sites else loops, only)
+    loops = loops_to_analyse(site_pairs(sites, size, shortest, longest) if sites else loops, only)
     if only is not None and loops.empty:
         raise ChromaloopError(f"no loop of {source_of(loops)} has those labels; choose others for `only`")
     if not sites:

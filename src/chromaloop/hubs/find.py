@@ -13,6 +13,7 @@ from chromaloop.io.output import StrPath, check_output
 from chromaloop.io.tables import write_table
 from chromaloop.loops.anchors import anchors_of
 from chromaloop.loops.matching import tolerance_for
+from chromaloop.loops.selection import without_artefacts
 from chromaloop.loops.table import LoopSource, read_loops
 from chromaloop.parallel import Progress, no_progress
 
@@ -61,7 +62,7 @@ def find_hubs(
     check_fdr(fdr)
     if output is not None:
         check_output(output, files_among(loops))
-    calls = read_loops(loops, ranked=False)
+    calls = without_artefacts(read_loops(loops, ranked=False))
     if len(calls) > MAX_LOOPS:
         raise ChromaloopError(f"{len(calls):,} loops are over the limit of {MAX_LOOPS:,}; keep the strongest")
     anchors, edges = merge_anchors(calls, tolerance_for([calls], tolerance))

@@ -9,7 +9,7 @@ import pandas as pd
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.genome import comma_list
 from chromaloop.io.tables import find_column, source_of
-from chromaloop.loops.evidence import ALL_LABELS
+from chromaloop.loops.evidence import ALL_LABELS, ARTEFACTS, artefacts_in_words, count_artefacts
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,20 @@ _LABELS = {"evidence": ALL_LABELS, "change": ("gained", "lost", "changed", "stab
 def only_loops(loops: pd.DataFrame, only: Labels | None) -> pd.DataFrame:
     """The loops that have the labels in `only`, or all of them if it is None."""
     return only_in_lists([loops], only)[0]
+
+
+def without_artefacts(loops: pd.DataFrame) -> pd.DataFrame:
+    """The loops that are not labelled as artefacts, as some rows of a study's or a comparison's table are."""
+    if "evidence" not in loops or not (words := artefacts_in_words(count_artefacts(loops))):
+        return loops
+    log.info("%s: left out the calls that are labelled as artefacts: %s", source_of(loops), words)
+    return loops[~loops.evidence.isin(ARTEFACTS)].reset_index(drop=True)
+
+
+def loops_to_analyse(loops: pd.DataFrame, only: Labels | None) -> pd.DataFrame:
+    """`only_loops`, and without the artefacts unless `only` names one of their labels."""
+    loops = only_loops(loops, only)
+    return loops if only is not None and "evidence" in _by_column(only) else without_artefacts(loops)
 
 
 def only_in_lists(lists: Sequence[pd.DataFrame], only: Labels | None) -> list[pd.DataFrame]:
