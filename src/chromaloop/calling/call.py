@@ -11,10 +11,9 @@ import pandas as pd
 from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.junctions import restored_junctions
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
-from chromaloop.calling.region import RegionCaller, RegionCalls
+from chromaloop.calling.region import RegionCaller, RegionCalls, in_each_region
 from chromaloop.calling.table import by_position, loop_table
 from chromaloop.contacts.depth import measure_depth, shallowness_advice, shortfall
-from chromaloop.contacts.scan import BandReader, mention_estimated
 from chromaloop.errors import listing
 from chromaloop.genome import Length, Lengths, Loci, Region, comma_list, format_length, parse_regions, region_texts
 from chromaloop.io.output import StrPath
@@ -22,7 +21,7 @@ from chromaloop.io.tracks import TrackSource, read_bed
 from chromaloop.loops.evidence import ARTEFACTS, count_artefacts
 from chromaloop.maps import ContactMap, MapSource, as_maps
 from chromaloop.models.file import Model
-from chromaloop.parallel import Progress, no_progress, run, thread_count
+from chromaloop.parallel import Progress, no_progress, thread_count
 
 log = logging.getLogger(__name__)
 
@@ -146,15 +145,7 @@ def call_map(
     )
     plan = make_plan([opened], pooled=True, sites=sites, **options)
     joined, jobs = plan.scaffolds.joined(opened), plan.scaffolds.covering(regions)
-
-    def work(place: Region, threads: int) -> tuple[RegionCalls, set[str]]:
-        reader = BandReader(joined, plan.balance, threads, pull_down=plan.pull_down)
-        return RegionCaller(reader, plan, place).call(), reader.estimated
-
-    cells = [plan.cells(joined, place) for place in jobs]
-    results = list(run(work, jobs, cells, threads, progress, device=plan.scorer.device))
-    mention_estimated(path for _, (_, paths) in results for path in paths)
-    found = [(place, calls) for place, (calls, _) in results]
+    found = in_each_region(RegionCaller.call, plan, joined, jobs, threads, progress)
     junctions = restored_junctions(
         (each for _, calls in found for each in calls.junctions), plan.scaffolds, regions, plan.resolution
     )

@@ -26,7 +26,7 @@ from chromaloop.contacts.resolution import (
     resolution_of_peaks,
 )
 from chromaloop.contacts.scaffolds import NO_SCAFFOLDS, Scaffolds
-from chromaloop.contacts.scan import Piece, offsets_between, pieces_of
+from chromaloop.contacts.scan import BandReader, Piece, offsets_between, pieces_of
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import check_fdr
 from chromaloop.genome import Length, Lengths, Region, format_length, parse_lengths
@@ -125,6 +125,9 @@ class Plan:
         if self.fdr is not None:
             return by_score & (qvalues < self.fdr)
         return by_score | ((qvalues < DOT_FDR) & (self.min_score is None))
+
+    def reader(self, maps: Sequence[ContactMap], threads: int, hold: bool = False) -> BandReader:
+        return BandReader(maps, self.balance, threads, hold, pull_down=self.pull_down)
 
     def cells(self, maps: Sequence[ContactMap], region: Region) -> int:
         """How many pixels of the region are read in all the searches, summed over the maps; 0 if it is empty."""

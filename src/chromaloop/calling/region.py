@@ -9,10 +9,12 @@ from chromaloop.calling.caller import BandCaller
 from chromaloop.calling.junctions import Junction
 from chromaloop.calling.plan import Plan
 from chromaloop.calling.table import CALL, EVIDENCE, Artefact, by_position, points_of, positions_of, unmeasured
-from chromaloop.contacts.scan import BandReader, Piece
+from chromaloop.contacts.scan import BandReader, Piece, mention_estimated
 from chromaloop.genome import Region
 from chromaloop.loops.consensus import group_calls
 from chromaloop.loops.matching import Neighbours
+from chromaloop.maps import ContactMap
+from chromaloop.parallel import Progress, Result, run
 
 SAME_LOOP_BINS = 1.5
 """Two positions in one map are the same loop if they are this close, in bins of the coarser of them."""
@@ -101,6 +103,27 @@ class RegionCaller:
             if self.reader.holds(caller.band):
                 self._callers[piece, samples] = caller
         return caller
+
+
+def in_each_region(
+    work: Callable[[RegionCaller], Result],
+    plan: Plan,
+    maps: Sequence[ContactMap],
+    regions: Sequence[Region],
+    threads: int,
+    progress: Progress,
+    hold: bool = False,
+) -> list[tuple[Region, Result]]:
+    """Each region with the result of `work` on its caller. `hold` is that of `BandReader`."""
+
+    def job(region: Region, threads: int) -> tuple[Result, set[str]]:
+        reader = plan.reader(maps, threads, hold)
+        return work(RegionCaller(reader, plan, region)), reader.estimated
+
+    cells = [plan.cells(maps, region) for region in regions]
+    results = list(run(job, regions, cells, threads, progress, device=plan.scorer.device))
+    mention_estimated(path for _, (_, paths) in results for path in paths)
+    return [(region, result) for region, (result, _) in results]
 
 
 def merge_bin_sizes(calls: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from chromaloop.calling.given import explain_missing, given_by_region, loops_on
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, make_plan
 from chromaloop.calling.region import RegionCaller
 from chromaloop.calling.table import score_table, unmeasured
-from chromaloop.contacts.scan import BandReader, mention_estimated
+from chromaloop.contacts.scan import mention_estimated
 from chromaloop.genome import Length, Region
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output
@@ -99,7 +99,7 @@ def score_loops(
     given = given_by_region(table, joined[0].chromsizes, plan)
 
     def work(job: _Job, threads: int) -> tuple[np.ndarray, set[str]]:
-        reader = BandReader([joined[job.sample]], balance, threads, pull_down=plan.pull_down)
+        reader = plan.reader([joined[job.sample]], threads)
         found = RegionCaller(reader, plan, job.region).call(given=given[job.region][1], independent=independent)
         return found.measured, reader.estimated
 

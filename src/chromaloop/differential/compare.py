@@ -12,17 +12,16 @@ import pandas as pd
 from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.given import explain_missing, given_by_region, loops_on
 from chromaloop.calling.plan import DEFAULT_MODEL, Plan, make_plan
-from chromaloop.calling.region import RegionCaller
+from chromaloop.calling.region import RegionCaller, in_each_region
 from chromaloop.calling.table import loop_table
 from chromaloop.contacts.depth import require_depth, shallowness_advice
-from chromaloop.contacts.scan import BandReader, mention_estimated
 from chromaloop.differential.changes import Comparison, comparisons
 from chromaloop.differential.contrast import Contrast
 from chromaloop.differential.experiment import check_sample_names, experiment_of
 from chromaloop.differential.measure import RegionCounts, call_and_count, count_given, mention_junctions
 from chromaloop.errors import ChromaloopError
 from chromaloop.fdr import FDR, check_fdr
-from chromaloop.genome import Length, Region, comma_list, parse_regions
+from chromaloop.genome import Length, comma_list, parse_regions
 from chromaloop.io.named import files_among
 from chromaloop.io.output import StrPath, check_output, check_output_folder, report_folder
 from chromaloop.io.tables import write_table
@@ -31,7 +30,7 @@ from chromaloop.loops.evidence import ARTEFACTS
 from chromaloop.loops.table import LoopSource
 from chromaloop.maps import ContactMap, Maps, as_maps, named_maps
 from chromaloop.models.file import Model
-from chromaloop.parallel import Progress, no_progress, part_of, run, thread_count
+from chromaloop.parallel import Progress, no_progress, part_of, thread_count
 
 log = logging.getLogger(__name__)
 
@@ -137,18 +136,14 @@ def compare_maps(
     joined = plan.scaffolds.joined(opened)
     given = {} if table is None else given_by_region(table, joined[0].chromsizes, plan)
 
-    def work(region: Region, threads: int) -> tuple[RegionCounts, set[str]]:
-        caller = RegionCaller(
-            BandReader(joined, plan.balance, threads, hold=True, pull_down=plan.pull_down), plan, region
-        )
-        counts = count_given(caller, in_b, given[region][1]) if given else call_and_count(caller, in_b, plan.tolerance)
-        return counts, caller.reader.estimated
+    def work(caller: RegionCaller) -> RegionCounts:
+        if given:
+            return count_given(caller, in_b, given[caller.region][1])
+        return call_and_count(caller, in_b, plan.tolerance)
 
     jobs = plan.scaffolds.covering(regions) if table is None else list(given)
-    cells = [plan.cells(joined, each) for each in jobs]
-    results = dict(run(work, jobs, cells, threads, part_of(progress, "counting", 0, 0.9), device=device))
-    mention_estimated(path for _, paths in results.values() for path in paths)
-    counted = {region.chrom: counts for region, (counts, _) in results.items()}
+    results = in_each_region(work, plan, joined, jobs, threads, part_of(progress, "counting", 0, 0.9), hold=True)
+    counted = {region.chrom: counts for region, counts in results}
     mention_junctions(counted.values(), plan, regions)
     settings = report_settings(plan, fdr)
     if table is None:

@@ -14,7 +14,7 @@ from chromaloop.calling.plan import Plan
 from chromaloop.calling.region import GivenLoops, RegionCaller
 from chromaloop.calling.table import Artefact
 from chromaloop.calling.track_prior import FITTED
-from chromaloop.contacts.scan import BandReader, unusable_if_failing
+from chromaloop.contacts.scan import unusable_if_failing
 from chromaloop.differential.counts import Counts
 from chromaloop.differential.measure import RegionCounts, call_and_count
 from chromaloop.errors import ChromaloopError
@@ -98,7 +98,7 @@ def run_task(task: Task, threads: int, opened: Mapping[str, ContactMap] | None =
             files.append((opened or task.sent).get(each.map) or as_map(each.map))
     maps, plan = task.plan.scaffolds.joined(as_maps(files)), task.plan
     chrom = find_chromosome(task.chrom, maps[0].chromsizes)
-    reader = BandReader(maps, plan.balance, threads, hold=True, pull_down=plan.pull_down)
+    reader = plan.reader(maps, threads, hold=True)
     caller = RegionCaller(reader, plan, Region(chrom, 0, maps[0].chromsizes[chrom]))
     counted = call_and_count(caller, [each.condition for each in task.inputs], task.tolerance)
     by_sample = [caller.call((sample,), GivenLoops.of(counted.loops)) for sample in range(len(maps))]
