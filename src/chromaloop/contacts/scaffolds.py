@@ -13,7 +13,7 @@ import pandas as pd
 
 from chromaloop.contacts.scan import FEWEST_BINS
 from chromaloop.genome import Region, chromosome_key, match_names
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
+from chromaloop.maps.base import ContactMap, Pixels, WrappedMap, join_pixels
 
 POSITIONS = ["start1", "end1", "start2", "end2"]
 SHORT_BP = 3_000_000
@@ -117,14 +117,12 @@ def _groups(chromsizes: Mapping[str, int], resolutions: Sequence[int]) -> dict[s
 NO_SCAFFOLDS = Scaffolds({}, [1])
 
 
-class _Joined(ContactMap):
+class _Joined(WrappedMap):
     """A map that has each of the `groups` as a chromosome, beside its own."""
 
     def __init__(self, inner: ContactMap, groups: Mapping[str, Group]) -> None:
-        self._inner, self._groups = inner, groups
-        self.chromsizes = inner.chromsizes | {name: group.length for name, group in groups.items()}
-        self.path, self.format, self.assembly = inner.path, inner.format, inner.assembly
-        self.resolutions, self.sizes_known = inner.resolutions, inner.sizes_known
+        super().__init__(inner, inner.chromsizes | {name: group.length for name, group in groups.items()})
+        self._groups = groups
         self._names = match_names([chrom for group in groups.values() for chrom in group.names], inner.chromsizes)
 
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
@@ -133,11 +131,8 @@ class _Joined(ContactMap):
         parts = []
         for name, start, stop in self._members(chrom, resolution, first, last):
             own = self._inner.pixels(name, resolution, max(first - start, 0), min(last, stop) - start, width)
-            parts.append((own.rows + start, own.columns + start, own.values))
-        return Pixels(*map(np.concatenate, zip(*parts, strict=True))) if parts else NO_PIXELS
-
-    def weight_names(self, resolution: int) -> list[str]:
-        return self._inner.weight_names(resolution)
+            parts.append(Pixels(own.rows + start, own.columns + start, own.values))
+        return join_pixels(parts)
 
     def weights(self, chrom: str, resolution: int, name: str) -> np.ndarray:
         if chrom not in self._groups:

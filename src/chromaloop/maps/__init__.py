@@ -12,8 +12,8 @@ from chromaloop.io.map_paths import bins_file, split_numbering, split_source
 from chromaloop.io.named import as_list, named_files
 from chromaloop.io.output import StrPath
 from chromaloop.maps.aligned import align
-from chromaloop.maps.base import ContactMap, Pixels, not_a_map
-from chromaloop.maps.convert import refuse_other_text
+from chromaloop.maps.base import ContactMap, Pixels
+from chromaloop.maps.convert import refuse_other_forms
 
 __all__ = ["ContactMap", "MapSource", "Maps", "Pixels", "as_map", "as_maps", "named_maps"]
 
@@ -57,14 +57,11 @@ def as_map(source: MapSource, chromosome: str | None = None) -> ContactMap:
         if part:
             raise ChromaloopError(f"a .hic file has no groups; leave out ::{part} and use `resolution`")
         return HicMap(path)
-    gzipped = start.startswith(b"\x1f\x8b")
     if path.lower().removesuffix(".gz").endswith(_SUFFIXES):
-        if gzipped:
+        if start.startswith(b"\x1f\x8b"):
             raise ChromaloopError(f"{path} is gzipped; unpack it with gunzip first")
         raise ChromaloopError(f"{path} is neither a cooler nor a .hic file, despite its name; check where it came from")
-    if b"\0" in start and not gzipped and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise not_a_map(path, "it is a binary file of another kind")
-    refuse_other_text(path, gzipped)
+    refuse_other_forms(path)
     from chromaloop.maps.hicpro import read_matrix
     from chromaloop.maps.text import read_dump
 

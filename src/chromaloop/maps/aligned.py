@@ -6,7 +6,7 @@ import numpy as np
 
 from chromaloop.errors import ChromaloopError
 from chromaloop.genome import match_names, shared_names
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, WrappedMap
 
 
 def align(maps: Sequence[ContactMap]) -> list[ContactMap]:
@@ -39,22 +39,18 @@ def _common_size(chrom: str, lengths: Sequence[tuple[ContactMap, int]]) -> int:
     return size
 
 
-class _Aligned(ContactMap):
+class _Aligned(WrappedMap):
     """A map seen under the shared chromosome names. Chromosomes that its file lacks are empty."""
 
     def __init__(self, inner: ContactMap, sizes: dict[str, int], own_names: dict[str, str]) -> None:
-        self._inner, self._names, self.chromsizes = inner, own_names, sizes
-        self.path, self.format, self.assembly = inner.path, inner.format, inner.assembly
-        self.resolutions, self.sizes_known = inner.resolutions, inner.sizes_known
+        super().__init__(inner, sizes)
+        self._names = own_names
 
     def pixels(self, chrom: str, resolution: int, first: int, last: int, width: int) -> Pixels:
         if chrom not in self._names:
             return NO_PIXELS
         pixels = self._inner.pixels(self._names[chrom], resolution, first, last, width)
         return pixels.where(pixels.columns < self.bins(chrom, resolution))
-
-    def weight_names(self, resolution: int) -> list[str]:
-        return self._inner.weight_names(resolution)
 
     def weights(self, chrom: str, resolution: int, name: str) -> np.ndarray:
         weights = super().weights(chrom, resolution, name)

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,28 @@ class ContactMap(ABC):
         return -(-self.chromsizes[chrom] // resolution)
 
 
+class WrappedMap(ContactMap):
+    """Another map, seen with other chromosomes."""
+
+    def __init__(self, inner: ContactMap, chromsizes: dict[str, int]) -> None:
+        self._inner, self.chromsizes = inner, chromsizes
+        self.path, self.format, self.assembly = inner.path, inner.format, inner.assembly
+        self.resolutions, self.sizes_known = inner.resolutions, inner.sizes_known
+
+    def weight_names(self, resolution: int) -> list[str]:
+        return self._inner.weight_names(resolution)
+
+
 NO_PIXELS = Pixels(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
+
+
+def join_pixels(parts: Sequence[Pixels]) -> Pixels:
+    return Pixels(*map(np.concatenate, zip(*parts, strict=True))) if parts else NO_PIXELS
+
+
+def range_of(rows: np.ndarray) -> range:
+    """The range from the first of these sorted rows to the last."""
+    return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
 
 
 def not_a_map(path: str, reason: str) -> ChromaloopError:

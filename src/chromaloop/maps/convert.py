@@ -1,15 +1,15 @@
 """Forms of contacts that are not read. Each is refused with the name of a tool that converts it."""
 
-import gzip
 import re
 import shlex
-import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Container
 from itertools import count
 from os.path import lexists
-from pathlib import Path
 
 from chromaloop.errors import ChromaloopError
+from chromaloop.io.text import open_input
+from chromaloop.maps.base import not_a_map
 
 FEWEST_DENSE_COLUMNS = 20
 MOST_LABEL_COLUMNS = 4
@@ -30,13 +30,13 @@ def other_hdf5(path: str, groups: Container[str]) -> ChromaloopError:
     return ChromaloopError(f"{path} is an HDF5 file with no cooler in it; convert it to .cool")
 
 
-def refuse_other_text(path: str, gzipped: bool) -> None:
-    """Raise an error if the file holds read pairs or a dense matrix."""
-    try:
-        with gzip.open(path) if gzipped else Path(path).open("rb") as file:
-            lines = [file.readline(_SAMPLE_LINE_BYTES) for _ in range(_SAMPLE_LINES)]
-    except (OSError, EOFError, zlib.error):
-        return  # The reader of text maps names the damage.
+def refuse_other_forms(path: str) -> None:
+    """Raise an error if the file is not text, or holds read pairs or a dense matrix."""
+    with open_input(path) as file:
+        lines = [file.readline(_SAMPLE_LINE_BYTES) for _ in range(_SAMPLE_LINES)]
+    # UTF-16 has zero bytes too, but it is left to the reader of tables, which says how to save it.
+    if any(b"\0" in line[:512] for line in lines) and not lines[0].startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise not_a_map(path, "it is a binary file of another kind")
     name = path.lower().removesuffix(".gz")
     if lines[0].startswith(b"## pairs format") or name.endswith((".pairs", ".pairsam")):
         raise _pairs(path, "-c1 2 -p1 3 -c2 4 -p2 5")

@@ -12,7 +12,7 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, join_pixels, range_of, unreadable
 from chromaloop.maps.cool_groups import TABLES, find_coolers, measure_bins
 from chromaloop.maps.hdf5 import Column, open_hdf5
 from chromaloop.maps.totals import Totals, sample_evenly
@@ -50,7 +50,7 @@ class CoolMap(ContactMap):
                 end = origin + len(bin_numbers)
             offsets = cooler.row_offsets[origin + first : min(origin + last, end) + 1]
             parts = [cooler.read(offsets[a : b + 1], first + a, origin, end, width) for a, b in _batches(offsets)]
-        pixels = parts[0] if len(parts) == 1 else Pixels(*map(np.concatenate, zip(NO_PIXELS, *parts, strict=True)))
+        pixels = parts[0] if len(parts) == 1 else join_pixels([NO_PIXELS, *parts])
         if bin_numbers is None:
             return pixels
         rows, columns = bin_numbers[pixels.rows], bin_numbers[pixels.columns]
@@ -80,7 +80,7 @@ class CoolMap(ContactMap):
             bin_numbers = cooler.bin_numbers(chrom, self.bins(chrom, resolution))
         if bin_numbers is not None:
             rows = bin_numbers[rows[rows < len(bin_numbers)]]
-        return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+        return range_of(rows)
 
     def totals(self) -> Totals:
         with reading(self.path):

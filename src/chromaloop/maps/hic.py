@@ -8,7 +8,7 @@ import numpy as np
 from isal import isal_zlib
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, unreadable
+from chromaloop.maps.base import ContactMap, Pixels, join_pixels, unreadable
 from chromaloop.maps.hic_blocks import read_blocks
 from chromaloop.maps.hic_index import BlockLayout, HicIndex
 from chromaloop.maps.hic_totals import hic_totals
@@ -33,7 +33,7 @@ class HicMap(ContactMap):
             blocks = self._matrix(chrom, resolution).blocks_in_band(first, last, width)
             decoded = read_blocks(self._index, blocks, width, self.bins(chrom, resolution))
         parts = [part.where((part.rows >= first) & (part.rows < last)) for part in decoded]
-        return Pixels(*map(np.concatenate, zip(*parts, strict=True))) if parts else NO_PIXELS
+        return join_pixels(parts)
 
     def weight_names(self, resolution: int) -> list[str]:
         with self._reading():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, range_of
 from chromaloop.maps.totals import Totals
 
 
@@ -37,8 +37,7 @@ class MemoryMap(ContactMap):
         return Pixels(*(values[span][near] for values in held))
 
     def occupied(self, chrom: str, resolution: int) -> range:
-        rows = self._pixels.get(chrom, NO_PIXELS).rows
-        return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+        return range_of(self._pixels.get(chrom, NO_PIXELS).rows)
 
     def totals(self) -> Totals:
         return super().totals()._replace(trans=self._trans)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from chromaloop.errors import ChromaloopError
-from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels
+from chromaloop.maps.base import NO_PIXELS, ContactMap, Pixels, join_pixels, range_of
 from chromaloop.maps.cell_table import chosen_cells
 from chromaloop.maps.cool import CoolMap, reading
 from chromaloop.maps.hdf5 import member, open_hdf5
@@ -64,8 +64,7 @@ class PooledCells(ContactMap):
         return Pixels(rows, rows + band.indices[span], band.data[span]).where(band.indices[span] < width)
 
     def occupied(self, chrom: str, resolution: int) -> range:
-        rows = np.flatnonzero(np.diff(self._summed().bands[chrom].indptr))
-        return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+        return range_of(np.flatnonzero(np.diff(self._summed().bands[chrom].indptr)))
 
     def totals(self) -> Totals:
         return self._summed().totals
@@ -128,6 +127,6 @@ def _in_batches(cells: Iterable[Pixels]) -> Iterator[Pixels]:
     for cell in cells:
         waiting.append(cell)
         if (count := count + len(cell.rows)) >= PIXELS_PER_SUM:
-            yield Pixels(*map(np.concatenate, zip(*waiting, strict=True)))
+            yield join_pixels(waiting)
             waiting, count = [NO_PIXELS], 0
-    yield Pixels(*map(np.concatenate, zip(*waiting, strict=True)))
+    yield join_pixels(waiting)
