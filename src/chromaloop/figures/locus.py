@@ -127,19 +127,7 @@ def read_locus(
     """
     samples = as_samples(maps)
     table = None if genes is None else read_genes(genes, all_maps(samples)[0].bounds)
-    return locus_of(samples, region, table, resolution, balance, threads)
-
-
-def locus_of(
-    samples: Samples,
-    region: Locus,
-    genes: pd.DataFrame | None,
-    resolution: Length | None,
-    balance: str,
-    threads: int | None,
-) -> LocusMaps:
-    """`read_locus` for samples and genes that are already loaded."""
-    return read_frame(samples, *find_frame(samples, region, genes, resolution), balance, threads)
+    return read_frame(samples, *find_frame(samples, region, table, resolution), balance, threads)
 
 
 def find_frame(

@@ -38,7 +38,7 @@ def find_viewpoint(viewpoint: Length, region: Region, chromsizes: Mapping[str, i
     """The viewpoint in bp. It can be `chr8:128.7M`, `128.7M`, an interval (its middle) or a gene (its start)."""
     text = str(viewpoint).strip()
     name, colon, position = text.rpartition(":")
-    if genes is not None and not colon and (not text[:1].isdigit() or is_any_of(genes["name"], [text]).any()):
+    if genes is not None and not colon and _is_a_name(text, genes):
         gene = _gene(text, genes, region)
         chrom, at = gene.chrom, int(gene.end - 1 if gene.strand == "-" else gene.start)
     elif not position[:1].isdigit():
@@ -60,7 +60,7 @@ def find_shade(place: Locus, region: Region, chromsizes: Mapping[str, int], gene
     text = place.strip() if isinstance(place, str) else ":"
     if ":" in text:
         found = parse_region(place, chromsizes)
-    elif genes is not None and (not text[:1].isdigit() or is_any_of(genes["name"], [text]).any()):
+    elif genes is not None and _is_a_name(text, genes):
         found = Region(*_gene(text, genes, region)[["chrom", "start", "end"]])
     elif text[:1].isdigit() and set(text) & set("-–"):
         found = parse_region(f"{region.chrom}:{text}", chromsizes)
@@ -87,6 +87,11 @@ def is_any_of(names: pd.Series, asked: Sequence[str]) -> pd.Series:
     names, asked = names.astype(str), [name.strip() for name in asked]
     exact = names.isin(asked)
     return exact if exact.any() else names.str.lower().isin([name.lower() for name in asked])
+
+
+def _is_a_name(text: str, genes: pd.DataFrame) -> bool:
+    """Text that starts with a digit is a position, unless a gene has that name."""
+    return not text[:1].isdigit() or bool(is_any_of(genes["name"], [text]).any())
 
 
 def _gene(name: str, genes: pd.DataFrame, region: Region | None = None) -> pd.Series:

@@ -56,9 +56,9 @@ class Checkpoints:
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error):
             return False
 
-    def load(self, key: str, names: Collection[str] | None = None) -> Arrays:
+    def load(self, key: str) -> Arrays:
         with np.load(self._folder / f"{key}.npz", allow_pickle=False) as archive:
-            return {name: archive[name] for name in names or archive.files}
+            return dict(archive)
 
     def save(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
         with whole_file(self._folder / f"{key}.npz") as draft:
