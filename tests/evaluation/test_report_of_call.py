@@ -6,6 +6,7 @@ import pytest
 from chromaloop import evaluate, pile_up_groups
 from chromaloop.calling.call import call_map
 from chromaloop.evaluation.evaluate import report_calls
+from chromaloop.evaluation.methods import assay_in_words
 
 
 def test_loops_that_only_fine_bins_show_are_judged_at_those_bins(shared):
@@ -39,3 +40,9 @@ def test_the_methods_say_where_loops_were_sought_and_how_many_were_excluded(samp
     page = report_calls(calls, [sample.map], tmp_path).read_text()
     assert "limited to chr1:0-3M." in page
     assert f"Of those, {removed} had an anchor in the excluded" in page
+
+
+def test_the_methods_say_that_peaks_take_the_place_of_a_pull_downs_coverage():
+    used = {"assay": "pull-down", "model": "default"}
+    assert "given peaks" not in " ".join(assay_in_words(used))
+    assert "where the given peaks did not agree" in " ".join(assay_in_words(used | {"peaks": "ctcf.bed"}))

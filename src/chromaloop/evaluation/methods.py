@@ -91,9 +91,10 @@ def assay_in_words(used: Mapping[str, Any]) -> Iterator[str]:
         "both bins' coverage relative to their surroundings, fitted to each chromosome without its strong loops."
     )
     if "model" in used:
+        where = " where the given peaks did not agree with the map" if used.get("peaks") else ""
         yield (
-            "Coverage also served as prior evidence for anchors, so binding of the pulled-down protein at the anchors "
-            "is not an independent check of these loops."
+            f"Coverage also served as prior evidence for anchors{where}, so binding of the pulled-down protein at the "
+            "anchors is not an independent check of these loops."
         )
 
 
