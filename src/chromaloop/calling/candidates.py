@@ -46,19 +46,19 @@ def find_candidates(
     strips = scorer.strips(band, offsets)
     score = scorer.for_strips(strips, exhaustive) if run_network else lambda screen: join([])
 
-    def in_strip(first: int) -> tuple[Scored, DotTests, Scored]:
+    def in_strip(first: int) -> tuple[Scored, Scored, Scored]:
         screen = Screen(strips.cut(first))
         possible = screen.possible_dots()
         possible = possible.where(above_inner_quadrant(band, possible.rows, possible.columns))
-        tests = dot_tests(band, possible.rows, possible.columns)
-        return score(screen), tests.where(tests.zscore > SIGNIFICANT_ZSCORE), screen.enriched()
+        return score(screen), possible, screen.enriched()
 
-    scored, tested, enriched = zip(*in_order(in_strip, strips.starts, threads), strict=True)
+    pixels, possible, enriched = map(join, zip(*in_order(in_strip, strips.starts, threads), strict=True))
+    tests = dot_tests(band, possible.rows, possible.columns, threads=threads)
     # The screen sees spikes lowered, so they are tested regardless of it.
     in_range = np.isin(band.spikes.columns - band.spikes.rows, offsets)
     at_spikes = dot_tests(band, band.spikes.rows[in_range], band.spikes.columns[in_range], threads=threads)
-    dots, prior = DotTests.join([*tested, at_spikes]), DotPrior(band, join(enriched), tracks)
+    dots = DotTests.join([tests.where(tests.zscore > SIGNIFICANT_ZSCORE), at_spikes])
+    prior = DotPrior(band, enriched, tracks)
     fdr = WeightedFdr(prior, prior.total(offsets), dots, dot_radius(band.resolution))
-    pixels = join(scored)
     best = density_peaks(pixels, radius_in_bins(band.resolution), prior.tracks.rescored(pixels))
     return BandCandidates(strips, best, dots, fdr, prior)

@@ -33,7 +33,7 @@ PLACES_FOR_ARTEFACT = 5
 SIGNIFICANT_ZSCORE = 2.0
 """A lower z-score is not significant at any useful false discovery rate."""
 WINDOW, RING, INNER_QUADRANT, ROW, COLUMN, INNER_ROW, INNER_COLUMN = range(7)
-PIXELS_AT_ONCE = 256
+PIXELS_AT_ONCE = 512
 
 
 class DotTests(NamedTuple):

@@ -27,7 +27,7 @@ def local_decay(band: Band, counts: np.ndarray, expected: np.ndarray, offsets: n
     steps, step_of_pixel, quadrant, by_step = _layout(math.isqrt(counts.shape[1]))
     # These are (n, steps), with one entry for each diagonal of a window.
     distances = (offsets[:, None] + steps).clip(1, band.width - 1)
-    seen, usual = (each[:, quadrant] @ by_step / band.noise.unit for each in (counts, expected))
+    seen, usual = (each.take(quadrant, axis=1) @ by_step / band.noise.unit for each in (counts, expected))
     logs, decay = np.log(distances), np.log(np.maximum(band.decay, 1e-20))[distances]
     logs, decay = (each - each[:, steps == 0] for each in (logs, decay))
 
@@ -40,7 +40,7 @@ def local_decay(band: Band, counts: np.ndarray, expected: np.ndarray, offsets: n
         slope = slope + gradient / (total * (square - mean**2) + SLOPE_SPREAD**-2)
     change = slope.clip(max=0)[:, None] * logs - decay
     flatter = np.where(steps < 0, change.clip(-3, 0), change.clip(0, 3))
-    return np.exp(flatter).astype(np.float32)[:, step_of_pixel]
+    return np.exp(flatter).astype(np.float32).take(step_of_pixel, axis=1)
 
 
 @cache
