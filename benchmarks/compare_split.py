@@ -24,8 +24,8 @@ def splits(path: str, parts: int) -> dict[str, object]:
     for seed in range(SPLITS):
         drawn = np.random.default_rng([seed, parts]).binomial(band, 1 / (1 + parts))
         result = compare_maps(*(band_map(each, resolution=resolution) for each in (drawn, band - drawn)), threads=1)
-        one_sided = result.experiment.counts.only_in.any(1)
-        result.experiment.counts.only_in[:] = False
+        one_sided = result.experiment.counts.excess_needed.any(1)
+        result.experiment.counts.excess_needed[:] = 0
         [naive] = comparisons(result.experiment, [result.contrast], result.fdr)
         tables.append(
             result.table.assign(split=seed, one_sided=one_sided, naive=naive.table.pvalue).dropna(subset="pvalue")

@@ -21,6 +21,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from threading import Thread
@@ -120,8 +121,9 @@ def run(names: Sequence[str], rounds: int, threads: int, parts: Sequence[str]) -
     """Time the jobs and print the tables. False if a process failed."""
     cores = thread_count(None)
     counts = sorted({threads, cores, *(2**power for power in range(cores.bit_length()))})
-    planned = {name: steps_of(JOBS[name], threads) for name in names}
-    scaled = {(name, n): steps_of(JOBS[name], n)[0] for name in names if JOBS[name].scaled for n in counts}
+    jobs = {name: JOBS[name] if "beside" in parts else replace(JOBS[name], peer=()) for name in names}
+    planned = {name: steps_of(job, threads) for name, job in jobs.items()}
+    scaled = {(name, n): steps_of(jobs[name], n)[0] for name in names if JOBS[name].scaled for n in counts}
     scaled = scaled if "threads" in parts else {}
     # Keyed by their processes, so that a run which several jobs share is made once a round.
     wanted: dict[Steps, tuple[str, str]] = {}

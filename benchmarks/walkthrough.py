@@ -30,7 +30,6 @@ CASES = {
         },
         "chr16:92.4M-93.66M",
     ),
-    "sox9": ({"E10.5": ["mouse_sox9_10kb_E10.5"], "E13.5": ["mouse_sox9_10kb_E13.5"]}, "chr11:111.5M-114M"),
 }
 SHOWN = [
     "start1",
