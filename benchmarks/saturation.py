@@ -9,9 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cells import cpu_seconds
 from common import DATA, run_parts, show
-from compare_data import real_band, write_bands
 
 from chromaloop.calling.call import call_map
 from chromaloop.evaluation.saturation import saturation_table
@@ -88,16 +86,6 @@ def quarters(_: Path) -> None:
     check(4)
 
 
-def cost(folder: Path) -> None:
-    """K562's chr22 from 17 Mb on, tiled sixteen times into four chromosomes."""
-    band, size = real_band(DATA / MAPS["K562 chr22"], 700)
-    tiled = np.tile(band[17_000_000 // size : 50_800_000 // size], (4, 1))
-    path = write_bands(folder / "tiled.cool", {f"chr{number}": tiled for number in range(1, 5)}, size)
-    call = cpu_seconds("call", path, "-o", folder / "loops.bedpe", runs=1)
-    curve = cpu_seconds("evaluate", path, "--saturation", "-o", folder / "report", runs=1)
-    show("CPU seconds for 540 Mb", [{"call": call, "evaluate --saturation": curve, "ratio": round(curve / call, 1)}])
-
-
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    run_parts([halves, quarters, cost], __doc__)
+    run_parts([halves, quarters], __doc__)
