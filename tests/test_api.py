@@ -116,6 +116,15 @@ def test_several_regions_may_be_a_list_or_a_view(tmp_path):
         chromaloop.plot(path, arms)
 
 
+def test_overlapping_regions_list_a_loop_once_though_they_place_it_a_bin_apart(shared):
+    path, regions = shared / "data/maps/test/k562_chr22_5kb.cool", ["chr22:26M-36M", "chr22:30M-42M"]
+    together, *alone = (
+        chromaloop.call_loops(path, region=each)[["start1", "start2"]].to_numpy() for each in (regions, *regions)
+    )
+    assert (abs(together[:, None] - together).max(2) <= 5_000).sum() == len(together)
+    assert (abs(np.concatenate(alone)[:, None] - together).max(2).min(1) <= 5_000).all()
+
+
 def test_a_flank_is_in_bins_unless_it_has_a_unit(path):
     matrices = [chromaloop.pile_up(LOOPS, path, flank=flank).matrix() for flank in (10, "100kb")]
     assert matrices[0].shape == (21, 21)

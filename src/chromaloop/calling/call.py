@@ -11,13 +11,14 @@ import pandas as pd
 from chromaloop.calling.anchor_sites import warn_if_tracks_do_not_fit, with_anchor_sites
 from chromaloop.calling.junctions import restored_junctions
 from chromaloop.calling.plan import DEFAULT_BALANCE, DEFAULT_MODEL, Plan, make_plan
-from chromaloop.calling.region import RegionCaller, RegionCalls, in_each_region
-from chromaloop.calling.table import by_position, loop_table
+from chromaloop.calling.region import SAME_LOOP_BINS, RegionCaller, RegionCalls, in_each_region
+from chromaloop.calling.table import by_position, loop_table, points_of, positions_of
 from chromaloop.contacts.depth import measure_depth, shallowness_advice, shortfall
 from chromaloop.errors import listing
 from chromaloop.genome import Length, Lengths, Loci, Region, comma_list, format_length, parse_regions, region_texts
 from chromaloop.io.output import StrPath
 from chromaloop.io.tracks import TrackSource, read_bed
+from chromaloop.loops.consensus import group_calls
 from chromaloop.loops.evidence import ARTEFACTS, count_artefacts
 from chromaloop.maps import ContactMap, MapSource, as_maps
 from chromaloop.models.file import Model
@@ -153,7 +154,7 @@ def call_map(
         log.warning("junctions of rearrangements: %s", "; ".join(map(str, junctions)))
     warn_if_tracks_do_not_fit(plan.tracks, (calls.calls for _, calls in found))
 
-    table = plan.scaffolds.restored(loop_table(_by_chromosome(found).items(), joined[0].chromsizes), regions)
+    table = plan.scaffolds.restored(loop_table(_by_chromosome(found, plan).items(), joined[0].chromsizes), regions)
     before = _loop_count(table, plan)
     table = _outside(table.reset_index(drop=True), excluded)
     removed = None if excluded is None else before - _loop_count(table, plan)
@@ -178,15 +179,17 @@ def _loop_count(candidates: pd.DataFrame, plan: Plan) -> int:
     return int((plan.selects(candidates) & ~candidates.evidence.isin(ARTEFACTS)).sum())
 
 
-def _by_chromosome(found: Sequence[tuple[Region, RegionCalls]]) -> dict[str, np.ndarray]:
-    """Each chromosome's calls in order of position. A call in two overlapping regions is kept once."""
+def _by_chromosome(found: Sequence[tuple[Region, RegionCalls]], plan: Plan) -> dict[str, np.ndarray]:
+    """Each chromosome's calls in order of position. A loop in two overlapping regions is kept once."""
     parts: dict[str, list[np.ndarray]] = {}
     for place, each in found:
         parts.setdefault(place.chrom, []).append(each.calls)
     joined = {chrom: np.concatenate(each) for chrom, each in parts.items()}
     for chrom, calls in joined.items():
         if len(parts[chrom]) > 1:
-            calls = calls[np.unique(calls[["row", "column", "resolution"]], return_index=True)[1]]
+            region = np.repeat(np.arange(len(parts[chrom])), [len(each) for each in parts[chrom]])
+            points, tolerance = points_of(positions_of(calls)), int(SAME_LOOP_BINS * plan.resolution)
+            calls = calls[np.unique(group_calls(points, region, calls["score"], tolerance, ~plan.selects(calls)))]
             joined[chrom] = calls[by_position(calls)]
     return joined
 
