@@ -57,7 +57,9 @@ def band_at(depth):
 
 def prior_of(band, sites):
     tracks = read_tracks(sites, sites, ["chr1"])
-    return find_candidates(band, scorer_for(load_model("default")), range(3, 100), peaks=False, tracks=tracks).prior
+    return find_candidates(
+        band, scorer_for(load_model("default")), range(3, 100), run_network=False, tracks=tracks
+    ).prior
 
 
 @pytest.mark.parametrize("kinds", [["motifs"], ["peaks"], ["motifs", "peaks"]], ids=" and ".join)
@@ -114,7 +116,7 @@ def test_the_total_weight_is_the_sum_over_every_pixel():
     prior = prior_of(band, SITES)
     rows, offsets = np.nonzero(band.expected(101)[:, SHORTEST:])
     assert prior.tracks.weights.max() > 5
-    assert prior.total(100) == pytest.approx(prior(rows, rows + offsets + SHORTEST).sum(), rel=0.03)
+    assert prior.total(range(3, 100)) == pytest.approx(prior(rows, rows + offsets + SHORTEST).sum(), rel=0.03)
 
 
 def test_the_weight_from_the_tracks_does_not_see_the_window():
