@@ -1,7 +1,6 @@
 """The caller at work on one band: it finds the band's calls, and gives the same numbers for any other pixels."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -28,9 +27,24 @@ class BandCaller:
     def __init__(self, band: Band, plan: Plan, search: Search, threads: int = 1) -> None:
         self.band, self._plan, self._search, self._threads = band, plan, search, threads
         self._radius = dot_radius(band.resolution)
+        # In Python 3.11 a `cached_property` has one lock for all instances, so threads would call one band at a time.
+        self._candidates: BandCandidates | None = None
+        self._calls: tuple[np.ndarray, list[Junction]] | None = None
 
-    @cached_property
+    @property
+    def calls(self) -> tuple[np.ndarray, list[Junction]]:
+        """The candidates at any score, and the junctions that explain a selected call."""
+        if self._calls is None:
+            self._calls = self._call()
+        return self._calls
+
+    @property
     def _found(self) -> BandCandidates:
+        if self._candidates is None:
+            self._candidates = self._find_candidates()
+        return self._candidates
+
+    def _find_candidates(self) -> BandCandidates:
         plan, search = self._plan, self._search
         run_network = not search.dots_only and plan.sites is None
         return find_candidates(
@@ -43,9 +57,7 @@ class BandCaller:
             tracks=plan.tracks,
         )
 
-    @cached_property
-    def calls(self) -> tuple[np.ndarray, list[Junction]]:
-        """The candidates at any score, and the junctions that explain a selected call."""
+    def _call(self) -> tuple[np.ndarray, list[Junction]]:
         band = self.band
         if not band.depth or (shortfall(band.depth, band.resolution) > 1 and not self._plan.at_any_depth):
             return np.zeros(0, CALL), []
