@@ -155,10 +155,10 @@ def call_map(
     warn_if_tracks_do_not_fit(plan.tracks, (calls.calls for _, calls in found))
 
     table = plan.scaffolds.restored(loop_table(_by_chromosome(found, plan).items(), joined[0].chromsizes), regions)
-    before = _loop_count(table, plan)
-    table = _outside(table.reset_index(drop=True), excluded)
-    removed = None if excluded is None else before - _loop_count(table, plan)
-    if removed is not None:
+    table, removed = table.reset_index(drop=True), None
+    if excluded is not None:
+        before, table = _loop_count(table, plan), _outside(table, excluded)
+        removed = before - _loop_count(table, plan)
         log.info("left out %s loops with an anchor in `exclude`", f"{removed:,}")
     table = with_anchor_sites(table, plan.tracks)
     selected, set_aside = plan.selects(table), table.evidence.isin(ARTEFACTS).to_numpy()
@@ -194,9 +194,9 @@ def _by_chromosome(found: Sequence[tuple[Region, RegionCalls]], plan: Plan) -> d
     return joined
 
 
-def _outside(loops: pd.DataFrame, intervals: pd.DataFrame | None) -> pd.DataFrame:
+def _outside(loops: pd.DataFrame, intervals: pd.DataFrame) -> pd.DataFrame:
     """The loops with neither anchor on any of the intervals."""
-    if intervals is None or intervals.empty:
+    if intervals.empty:
         return loops
     import bioframe
 

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from chromaloop.contacts.band import IGNORED_DIAGONALS
+from chromaloop.contacts.depth import spread_out
 from chromaloop.contacts.pulldown import BASELINE_BP, baseline
 from chromaloop.errors import ChromaloopError, listing
 from chromaloop.maps import ContactMap
@@ -65,8 +66,7 @@ def _coverages(contact_map: ContactMap, stored: int, merged: int) -> Iterator[np
     length, sizes = STRETCH_BINS * merged, contact_map.chromsizes
     for chrom in sorted(sizes, key=lambda name: -sizes[name]):
         occupied, starts = contact_map.occupied(chrom, stored), np.arange(0, contact_map.bins(chrom, stored), length)
-        # In this order the first few lie far apart.
-        for start in starts[np.argsort((np.arange(len(starts)) * 0.618034 + 0.5) % 1)].tolist():
+        for start in spread_out(starts):
             if start >= occupied.stop or start + length <= occupied.start:
                 continue
             rows, columns, values = contact_map.pixels(chrom, stored, start, start + length, REACH_BINS * merged)

@@ -54,8 +54,7 @@ def measure_depth(
     for chrom in longest_first:
         occupied, bins = contact_map.occupied(chrom, stored), contact_map.bins(chrom, resolution)
         starts = np.arange(0, bins, length)
-        # Steps of the golden ratio spread the first few stretches over the whole chromosome.
-        for start in starts[np.argsort((np.arange(len(starts)) * 0.618034 + 0.5) % 1)].tolist():
+        for start in spread_out(starts):
             rows = range(start, min(start + length, bins))
             if len(rows) <= centre or not _overlap(rows, resolution, occupied, stored):
                 continue
@@ -93,3 +92,8 @@ def _outside_gaps(counts: np.ndarray) -> np.ndarray:
 
 def _without_outliers(counts: np.ndarray) -> np.ndarray:
     return counts.clip(max=20 * (np.sort(counts)[len(counts) * 9 // 10] + 1)) if len(counts) else counts
+
+
+def spread_out(starts: np.ndarray) -> list[int]:
+    """The starts of a chromosome's stretches, ordered by steps of the golden ratio so that the first few lie apart."""
+    return starts[np.argsort((np.arange(len(starts)) * 0.618034 + 0.5) % 1)].tolist()
