@@ -141,7 +141,7 @@ def _held_out(findings: Findings) -> Iterator[Block]:
 def _caveats(findings: Findings) -> Iterator[str]:
     lists, settings = findings.lists, findings.settings
     if findings.set_aside:
-        yield f"Calls set aside as artefacts are not counted here: {findings.set_aside}. `artefacts` lists them."
+        yield f"Calls set aside as artefacts are not counted here: {findings.set_aside}. “call” can list them."
     if findings.listed_artefacts:
         yield f"{findings.first} includes calls that it labels as artefacts: {findings.listed_artefacts}."
     for name, tracks in findings.called_with.items():
